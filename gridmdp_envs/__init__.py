@@ -1,0 +1,5 @@
+"""Gymnasium gridworlds that publish their full model."""
+
+from gridmdp_envs.model import MDP
+
+__all__ = ["MDP"]

@@ -1,0 +1,201 @@
+"""`MDP`: a table of outcomes with its discount, start distribution and goals."""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any, NoReturn, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model import matrices, toy_text
+from gridmdp_envs.model.arrays import Bools, Floats, frozen
+from gridmdp_envs.model.outcomes import Outcomes, checked
+from gridmdp_envs.model.states import start_distribution, state_mask
+from gridmdp_envs.model.view import Transitions
+from gridmdp_envs.model.wrappers import AnyEnv, model_source
+
+_VARIANTS_KEPT = 4
+_imported: "WeakKeyDictionary[AnyEnv, tuple[toy_text.Snapshot, MDP]]" = WeakKeyDictionary()
+
+
+class MDP:
+    """An immutable finite Markov decision process. Build one with `from_env` or `from_arrays`.
+
+    Attributes:
+        n_states, n_actions: S and A.
+        outcomes: The table itself. The constructor takes over the arrays that it is given.
+        gamma: The discount, from 0 to 1.
+        initial: `(S,)` start distribution.
+        R: `(S, A)` expected immediate rewards, `-inf` where an action is unavailable.
+        available: `(S, A)` bool.
+        live: `(S,)` bool, false where every action ends the episode in place and pays nothing.
+        goals: `(S,)` bool, the states in which an ending is a success, or `None` if unknown.
+        action_names: A word for each action, or `None`.
+    """
+
+    n_states: int
+    n_actions: int
+    outcomes: Outcomes
+    gamma: float
+    initial: Floats
+    R: Floats
+    available: Bools
+    live: Bools
+    goals: Bools | None
+    action_names: tuple[str, ...] | None
+    _state_names: Callable[[int], str] | None
+    _variants: dict[tuple[float, bytes | None], Self]
+
+    def __init__(
+        self,
+        outcomes: Outcomes,
+        n_actions: int,
+        *,
+        gamma: float,
+        initial: ArrayLike | None = None,
+        goals: ArrayLike | None = None,
+        action_names: Sequence[str] | None = None,
+        state_names: Callable[[int], str] | None = None,
+    ) -> None:
+        gamma = _discount(gamma)
+        table = checked(outcomes, n_actions)
+        rewards = table.row_sums(table.probability * table.reward).reshape(-1, n_actions)
+        available = rewards > -np.inf
+        if not available.all() and not available.any(axis=1).all():
+            raise ValueError(f"state {available.any(axis=1).argmin()} has no available action")
+        live = _live_states(table, n_actions)
+        self.__setstate__(
+            {
+                "n_states": len(live),
+                "n_actions": n_actions,
+                "outcomes": table,
+                "gamma": gamma,
+                "initial": start_distribution(initial, live),
+                "R": rewards,
+                "available": available,
+                "live": live,
+                "goals": None if goals is None else state_mask(goals, len(live), "goals"),
+                "action_names": None if action_names is None else tuple(action_names),
+                "_state_names": state_names,
+            }
+        )
+
+    @classmethod
+    def from_env(cls, env: AnyEnv, gamma: float | None = None, goals: ArrayLike | None = None) -> "MDP":
+        """The model of one of our environments, or of any that has a toy-text `P`.
+
+        `gamma` is required where the environment has no discount. `goals` lists the states in which
+        an ending is a success. A wrapper that changes rewards, actions or dynamics is refused.
+        """
+        source = model_source(env)
+        mdp = getattr(source, "mdp", None)
+        if not isinstance(mdp, MDP):
+            toy_text.check_supported(source)
+            gamma = getattr(source, "gamma", None) if gamma is None else gamma
+            if gamma is None:
+                raise ValueError(f"{type(source).__name__} has no discount of its own: pass gamma=")
+            snapshot, mdp = _imported.get(source, (None, None))
+            if snapshot is None or mdp is None or not snapshot.matches(source):  # its `P` can be edited
+                mdp = cls(gamma=gamma, **toy_text.read(source))
+                _imported[source] = toy_text.Snapshot(source), mdp
+        return mdp.replace(gamma=gamma, goals=goals)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        P: Any,
+        R: Any,
+        *,
+        gamma: float,
+        initial: ArrayLike | None = None,
+        terminal: ArrayLike | None = None,
+        goals: ArrayLike | None = None,
+        actions_first: bool | None = None,
+    ) -> "MDP":
+        """A model from transition and reward arrays, as other toolboxes hold them.
+
+        Args:
+            P: Dense `(S, A, S)` or `(A, S, S)`, a list of A sparse matrices, or `(S*A, S)` with row
+                `s * A + a` (`a * S + s` if `actions_first`).
+            R: `(S,)`, paid on leaving; `(S, A)`; or shaped like `P`. `-inf` marks an unavailable action.
+            gamma: The discount.
+            initial: A start state or distribution; by default, even over the live states.
+            terminal: States that end the episode, besides those that only self-loop at reward 0.
+            goals: The terminal states that count as a success.
+            actions_first: Required for a dense `P` with `S == A`, whose shape cannot tell.
+        """
+        table, n_actions = matrices.read(P, R, terminal, actions_first)
+        return cls(table, n_actions, gamma=gamma, initial=initial).replace(goals=goals)
+
+    def to_arrays(self, sparse: bool = False) -> tuple[Any, Floats]:
+        """New arrays `(P, R)` from which any other solver gets this model's values.
+
+        `P` is dense `(S, A, S)`, or sparse `(S*A, S)` with row `s * A + a`. Where an ending leads
+        to a live state, it is sent to one appended sink state instead, so S grows by one.
+        """
+        return matrices.write(self.outcomes, self.R, self.live, sparse)
+
+    def replace(self, *, gamma: float | None = None, goals: ArrayLike | None = None) -> Self:
+        """This model with another discount or other goals. The table is shared, not copied."""
+        gamma = self.gamma if gamma is None else _discount(gamma)
+        if gamma == self.gamma and goals is None:
+            return self
+        mask = self.goals if goals is None else state_mask(goals, self.n_states, "goals")
+        # Asking twice gives the same object, so that what is cached per model is found again.
+        key = gamma, None if goals is None or mask is None else mask.tobytes()
+        variant = self._variants.get(key)
+        if variant is None:
+            endings = self.outcomes.next_state[self.outcomes.terminated] if goals is not None else None
+            if endings is not None and mask is not None and mask.any() and not mask[endings].any():
+                raise ValueError("goals: no episode ends in any of these states; a goal must be terminal")
+            variant = object.__new__(type(self))
+            variant.__setstate__(self.__getstate__() | {"gamma": gamma, "goals": mask})
+            for stale in list(self._variants)[:-_VARIANTS_KEPT]:
+                self._variants.pop(stale, None)
+            self._variants[key] = variant
+        return variant
+
+    @property
+    def P(self) -> Transitions:
+        """The transitions, as Gymnasium's nested dict and as a dense `(S, A, S)` array."""
+        return Transitions(self.outcomes, self.R, self.live)
+
+    def state_name(self, state: int) -> str:
+        """A state in words, such as `cell (4, 0)`."""
+        return f"state {state}" if self._state_names is None else self._state_names(int(state))
+
+    def action_name(self, action: int) -> str:
+        """An action in words, such as `up`."""
+        return f"action {action}" if self.action_names is None else self.action_names[action]
+
+    def __repr__(self) -> str:
+        return f"MDP(n_states={self.n_states}, n_actions={self.n_actions}, gamma={self.gamma})"
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"an MDP is immutable, so {name} cannot be set; see MDP.replace")
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # Gymnasium deep-copies an environment's keywords once per wrapper
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_variants"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for value in (*state.values(), *state["outcomes"]):
+            if isinstance(value, np.ndarray):
+                frozen(value)
+        vars(self).update(state, _variants={})
+
+
+def _discount(gamma: object) -> float:
+    if isinstance(gamma, bool) or not isinstance(gamma, Real) or not 0 <= float(gamma) <= 1:
+        raise ValueError(f"gamma must be a number from 0 to 1, not {gamma!r}")
+    return float(gamma)
+
+
+def _live_states(table: Outcomes, n_actions: int) -> Bools:
+    bounds = table.offsets[::n_actions]
+    state = np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+    idle = table.terminated & (table.next_state == state) & (table.reward == 0)
+    return ~np.logical_and.reduceat(idle, bounds[:-1])

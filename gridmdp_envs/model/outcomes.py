@@ -1,0 +1,107 @@
+"""The table of outcomes, and the checks that every table passes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridmdp_envs.model.arrays import Bools, Floats, frozen
+
+ROW_SUM_TOLERANCE = 5e-6  # admits rows that were rounded to float32, or normalised in it
+_ROUNDING = 2 * np.finfo(np.float64).eps
+
+
+class Outcomes(NamedTuple):
+    """Everything that can happen, in compressed rows. Compiled code takes it as it is.
+
+    Row `state * n_actions + action` holds outcomes `offsets[row]` up to `offsets[row + 1]`. In a
+    model's table no row is empty and no probability is 0. A next state may come more than once in
+    a row. An unavailable action is a single self-loop that pays `-inf`.
+    """
+
+    offsets: NDArray[np.int64]
+    probability: Floats
+    next_state: NDArray[np.int32]
+    reward: Floats
+    terminated: Bools
+
+    def rows(self) -> NDArray[np.int64]:
+        """The row of each outcome."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def row_sums(self, per_outcome: Floats) -> Floats:
+        """Add up one number per outcome over each row."""
+        return np.add.reduceat(per_outcome, self.offsets[:-1])
+
+    def where(self, keep: Bools) -> "Outcomes":
+        """The same rows with only the outcomes marked in `keep`."""
+        offsets = np.concatenate(([0], np.cumsum(keep)))[self.offsets]
+        return Outcomes(
+            offsets, self.probability[keep], self.next_state[keep], self.reward[keep], self.terminated[keep]
+        )
+
+
+def checked(table: Outcomes, n_actions: int) -> Outcomes:
+    """Validate `table`, drop impossible outcomes, normalise its rows and freeze it."""
+    n_states = (len(table.offsets) - 1) // n_actions
+
+    def fault(row: int, problem: str) -> ValueError:
+        return ValueError(f"state {row // n_actions}, action {row % n_actions}: {problem}")
+
+    def refuse_first(bad: Bools, column: NDArray[np.number], problem: str) -> None:
+        if bad.any():
+            first = bad.argmax()
+            row = int(np.searchsorted(table.offsets, first, side="right")) - 1
+            raise fault(row, problem.format(column[first]))
+
+    # Each check is one reduction; only a table that fails it is searched for the place.
+    if not table.probability.min(initial=1.0) > 0:
+        refuse_first(~(table.probability >= 0), table.probability, "probability {} is not between 0 and 1")
+        table = table.where(table.probability > 0)
+    if table.next_state.min(initial=0) < 0 or table.next_state.max(initial=0) >= n_states:
+        outside = (table.next_state < 0) | (table.next_state >= n_states)
+        refuse_first(outside, table.next_state, f"next state {{}} is not in 0..{n_states - 1}")
+    if not table.reward.max(initial=0.0) < np.inf:
+        refuse_first(~(table.reward < np.inf), table.reward, "reward {} is not a finite number")
+
+    widths = np.diff(table.offsets)
+    if widths.min() < 1:
+        raise fault(int(widths.argmin()), "probabilities sum to 0, not 1")
+    sums = table.row_sums(table.probability)
+    if max(sums.max() - 1, 1 - sums.min()) > _ROUNDING:
+        wrong = np.abs(sums - 1) > ROW_SUM_TOLERANCE
+        if wrong.any():
+            raise fault(int(wrong.argmax()), f"probabilities sum to {sums[wrong.argmax()]:.9g}, not 1")
+        sums[np.abs(sums - 1) <= _ROUNDING] = 1
+        table = table._replace(probability=table.probability / np.repeat(sums, widths))
+
+    return Outcomes(
+        frozen(np.ascontiguousarray(table.offsets, np.int64)),
+        frozen(np.ascontiguousarray(table.probability, np.float64)),
+        frozen(np.ascontiguousarray(table.next_state, np.int32)),
+        frozen(np.ascontiguousarray(table.reward, np.float64)),
+        frozen(np.ascontiguousarray(table.terminated, np.bool_)),
+    )
+
+
+def with_self_loops(table: Outcomes, n_actions: int, rows: Bools, reward: float, ends: bool) -> Outcomes:
+    """Replace each row marked in `rows` by one certain self-loop."""
+    if not rows.any():
+        return table
+    table = table.where(~np.repeat(rows, np.diff(table.offsets)))
+    at = table.offsets[:-1][rows]
+    return Outcomes(
+        table.offsets + np.concatenate(([0], np.cumsum(rows))),
+        np.insert(table.probability, at, 1.0),
+        np.insert(table.next_state, at, np.flatnonzero(rows) // n_actions),
+        np.insert(table.reward, at, reward),
+        np.insert(table.terminated, at, ends),
+    )
+
+
+def with_unavailable_actions(table: Outcomes, n_actions: int) -> Outcomes:
+    """Give every row that can pay `-inf` the one form of an unavailable action."""
+    marks = np.flatnonzero(np.isneginf(table.reward) & (table.probability > 0))
+    rows = np.zeros(len(table.offsets) - 1, bool)
+    rows[np.searchsorted(table.offsets, marks, side="right") - 1] = True
+    return with_self_loops(table, n_actions, rows, -np.inf, ends=False)

@@ -1,0 +1,123 @@
+"""`P`: one read-only view of the table that serves as Gymnasium's nested dict and as a dense array."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import DTypeLike
+
+from gridmdp_envs.model import matrices
+from gridmdp_envs.model.arrays import Bools, Floats, frozen
+from gridmdp_envs.model.outcomes import Outcomes
+
+
+class _DictAndArray(NDArrayOperatorsMixin, Mapping[int, Any]):
+    """A dict when indexed by one integer or iterated over, and an array in every other use."""
+
+    shape: tuple[int, ...]
+    _dense: Floats
+
+    def _entry(self, key: int) -> Any:
+        raise NotImplementedError
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, np.ndarray) and key.ndim == 0:
+            key = key.item()
+        if isinstance(key, str | float) or (isinstance(key, int | np.integer) and key not in self):
+            raise KeyError(key)
+        return self._entry(int(key)) if key in self else self._dense[key]
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, int | np.integer) and 0 <= int(key) < len(self)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __eq__(self, other: object) -> Any:
+        return Mapping.__eq__(self, other) if isinstance(other, Mapping) else self._dense == other
+
+    def __ne__(self, other: object) -> Any:
+        return not self == other if isinstance(other, Mapping) else self._dense != other
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
+        return np.array(self._dense, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        written = inputs[:1] if method == "at" else keywords.get("out", ())
+        if any(isinstance(target, _DictAndArray) for target in written):
+            raise ValueError("P is read-only; np.array(P) is a copy that can be edited")
+        arrays = (x._dense if isinstance(x, _DictAndArray) else x for x in inputs)
+        return getattr(ufunc, method)(*arrays, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"P has no attribute {name!r}")
+        return getattr(self._dense, name)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+
+class Transitions(_DictAndArray):
+    """`P[s][a]` lists `(probability, next_state, reward, terminated)`; `P[s, a, s2]` is a probability.
+
+    Lists are made on request, and the dense `(S, A, S)` array on its first use.
+    """
+
+    def __init__(self, outcomes: Outcomes, R: Floats, live: Bools) -> None:
+        self._model = outcomes, R, live
+        self.shape = (*R.shape, len(R))
+
+    @cached_property
+    def _dense(self) -> Floats:  # type: ignore[override]
+        outcomes, R, live = self._model
+        if matrices.ends_in_live_state(outcomes, live).any():
+            raise ValueError(
+                "this model ends episodes in states that are live, which a dense P cannot express:"
+                " use mdp.to_arrays(), which adds a sink state"
+            )
+        dense: Floats = matrices.write(outcomes, R, live, sparse=False)[0]
+        return frozen(dense)
+
+    def _entry(self, key: int) -> "_StateTransitions":
+        return _StateTransitions(self, key)
+
+    def _outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
+        offsets, *columns = self._model[0]
+        row = state * self.shape[1] + action
+        span = slice(offsets[row], offsets[row + 1])
+        merged: dict[tuple[int, float, bool], float] = {}
+        for probability, *outcome in zip(*(column[span].tolist() for column in columns), strict=True):
+            merged[tuple(outcome)] = merged.get(tuple(outcome), 0.0) + probability
+        return [(min(probability, 1.0), *outcome) for outcome, probability in merged.items()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._model
+
+    def __repr__(self) -> str:
+        return f"<transitions of {self.shape[0]} states and {self.shape[1]} actions>"
+
+
+class _StateTransitions(_DictAndArray):
+    """`P[s]`."""
+
+    def __init__(self, parent: Transitions, state: int) -> None:
+        self._parent, self._state = parent, state
+        self.shape = parent.shape[1:]
+
+    @property
+    def _dense(self) -> Floats:  # type: ignore[override]
+        rows: Floats = self._parent._dense[self._state]
+        return rows
+
+    def _entry(self, key: int) -> list[tuple[float, int, float, bool]]:
+        return self._parent._outcomes(self._state, key)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

@@ -1,0 +1,1 @@
+"""Exact planners, and the scores and baselines that they make possible."""
