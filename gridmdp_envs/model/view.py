@@ -89,7 +89,7 @@ class Transitions(_DictAndArray):
         return _StateTransitions(self, key)
 
     def _outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
-        offsets, *columns = self._model[0]
+        offsets, columns = self._model[0].offsets, self._model[0][1:]
         row = state * self.shape[1] + action
         span = slice(offsets[row], offsets[row + 1])
         merged: dict[tuple[int, float, bool], float] = {}

@@ -73,7 +73,7 @@ def time_limit(env: object) -> int | None:
     if not isinstance(env, gym.Env | VectorEnv):
         return None
     chain = wrapper_chain(env)
-    limits = [layer._max_episode_steps for layer in chain if isinstance(layer, wrappers.TimeLimit)]
+    limits: list[Any] = [layer._max_episode_steps for layer in chain if isinstance(layer, wrappers.TimeLimit)]
     if isinstance(chain[-1], VectorEnv):  # a native vector environment truncates by itself
         limits.append(getattr(chain[-1], "max_episode_steps", None))
     return min((limit for limit in limits if limit is not None), default=None)

@@ -1,0 +1,1 @@
+"""The command, the plots and the explorer. Nothing else imports from here."""

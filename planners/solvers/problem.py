@@ -1,0 +1,45 @@
+"""The arguments that the planners have in common."""
+
+from numbers import Integral, Real
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.wrappers import AnyEnv
+
+Problem: TypeAlias = MDP | AnyEnv
+
+
+def as_mdp(problem: Problem, gamma: float | None = None) -> MDP:
+    """The model of `problem`, with `gamma` in place of its own discount if one is given."""
+    return problem.replace(gamma=gamma) if isinstance(problem, MDP) else MDP.from_env(problem, gamma)
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    """`value` as an int, if it is a whole number of at least `least`."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def check_epsilon(epsilon: object) -> None:
+    """Refuse an accuracy that is neither a positive number nor `None`."""
+    if epsilon is not None and not (isinstance(epsilon, Real) and 0 < float(epsilon) < np.inf):
+        raise ValueError(f"epsilon must be a positive number, not {epsilon!r}")
+
+
+def starting_values(mdp: MDP, initial_values: ArrayLike | None) -> Floats:
+    """A new `(S,)` array to iterate on. States that are not live are worth 0 whatever is given."""
+    values = np.asarray(0.0 if initial_values is None else initial_values, float)
+    if values.shape not in ((), (mdp.n_states,)):
+        raise ValueError(f"initial_values must have shape ({mdp.n_states},), not {values.shape}")
+    values = np.where(mdp.live, values, 0.0)
+    if not np.isfinite(values).all():
+        state = int(np.isfinite(values).argmin())
+        raise ValueError(f"initial_values: {mdp.state_name(state)} has the value {values[state]}")
+    return values

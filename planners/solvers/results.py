@@ -1,0 +1,146 @@
+"""What the planners return: frozen records of read-only arrays. Each is also an agent."""
+
+from dataclasses import dataclass
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+
+
+class _Record:
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+
+def _action(policy: Ints, state: SupportsIndex) -> int:
+    if np.ndim(state) or not 0 <= state.__index__() < len(policy):  # type: ignore[arg-type]
+        raise ValueError(f"expected a state from 0 to {len(policy) - 1}, not {state!r}")
+    return int(policy[state])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(_Record):
+    """Optimal values and a policy, with a proof of how far off they can be.
+
+    Attributes:
+        values: `(S,)`. At gamma 1 a value may be infinite.
+        q: `(S, A)` action values, `-inf` where an action is unavailable.
+        policy: `(S,)` actions. It loses at most epsilon in any state.
+        optimal_actions: `(S, A)` bool, the actions that `error_bound` cannot rule out.
+        start_value: The value of the start distribution.
+        error_bound: `max |values - V*| <= error_bound`, rounding included.
+        iterations: The algorithm's own rounds.
+        backups: Action values of live states that it computed, without the final check.
+    """
+
+    values: Floats
+    q: Floats
+    policy: Ints
+    optimal_actions: Bools
+    start_value: float
+    error_bound: float
+    iterations: int
+    backups: int
+
+    def __call__(self, state: SupportsIndex) -> int:
+        """The action to take in `state`."""
+        return _action(self.policy, state)
+
+    def __repr__(self) -> str:
+        return (
+            f"Solution(start_value={self.start_value:.9g}, error_bound={self.error_bound:.2g},"
+            f" iterations={self.iterations}, backups={self.backups})"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HorizonSolution(_Record):
+    """The optimum over a fixed number of steps.
+
+    Attributes:
+        values: `(S,)`, with all `horizon` steps to go.
+        policy: `(horizon, S)`; row `t` holds the actions after `t` steps.
+        horizon: The number of steps.
+        start_value: The value of the start distribution.
+        error_bound: A bound on the rounding in `values`.
+        iterations, backups: As in `Solution`.
+    """
+
+    values: Floats
+    policy: Ints
+    horizon: int
+    start_value: float
+    error_bound: float
+    iterations: int
+    backups: int
+
+    def __call__(self, state: SupportsIndex, step: int = 0) -> int:
+        """The action to take in `state` after `step` steps."""
+        if not 0 <= step < self.horizon:
+            raise ValueError(f"step must be from 0 to {self.horizon - 1}, not {step}")
+        return _action(self.policy[step], state)
+
+    def __repr__(self) -> str:
+        return f"HorizonSolution(start_value={self.start_value:.9g}, horizon={self.horizon})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AverageSolution(_Record):
+    """The best reward per step in the long run. An episode that has ended earns 0 from then on.
+
+    Attributes:
+        gain: `(S,)` reward per step.
+        bias: `(S,)`, the total by which the policy's rewards exceed its gain.
+        policy: `(S,)` actions.
+        start_gain: The gain of the start distribution.
+        error_bound: `max |gain - optimal gain| <= error_bound`.
+        iterations: Policies evaluated.
+    """
+
+    gain: Floats
+    bias: Floats
+    policy: Ints
+    start_gain: float
+    error_bound: float
+    iterations: int
+
+    def __call__(self, state: SupportsIndex) -> int:
+        """The action to take in `state`."""
+        return _action(self.policy, state)
+
+    def __repr__(self) -> str:
+        return f"AverageSolution(start_gain={self.start_gain:.9g}, error_bound={self.error_bound:.2g})"
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot(_Record):
+    """An iterative planner's state after one iteration, as its `callback` gets it.
+
+    Attributes:
+        iteration: Counts from 1.
+        values: `(S,)`, a copy that can be kept.
+        policy: `(S,)`: in policy iteration the policy just evaluated, elsewhere greedy in `values`.
+        change: The largest change of a value, by which the algorithm stops.
+        evaluation_sweeps: Fixed-policy sweeps in this iteration.
+    """
+
+    iteration: int
+    values: Floats
+    policy: Ints
+    change: float
+    evaluation_sweeps: int
+
+
+class ConvergenceError(RuntimeError):
+    """A planner could not prove its answer. `solution` is what it had, with a bound that is still true."""
+
+    def __init__(self, message: str, solution: Any = None) -> None:
+        super().__init__(message)
+        self.solution = solution
