@@ -1,0 +1,106 @@
+"""`Results`: the curves of an experiment, as a mapping, a tidy table, a summary and a file."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats, frozen
+from planners.learners import tables
+from planners.learners.curves import Curves
+from planners.learners.intervals import mean_interval
+from planners.learners.tables import Pair, Table
+
+
+class Results(Mapping[Pair, Curves]):
+    """What `experiment` returns. `results[problem, learner]` is that pair's `Curves`; it prints a summary."""
+
+    def __init__(self, curves: Mapping[Pair, Curves], policies: Mapping[Pair, Floats] | None = None) -> None:
+        self._curves = dict(curves)
+        self._policies = {pair: frozen(tables) for pair, tables in (policies or {}).items()}
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """The names of the problems."""
+        return tuple(dict.fromkeys(problem for problem, _ in self))
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        """The names of the learners."""
+        return tuple(dict.fromkeys(learner for _, learner in self))
+
+    @property
+    def table(self) -> Table:
+        """Columns by name, with a row for each run and checkpoint: `pandas.DataFrame(results.table)`."""
+        return tables.tidy(self)
+
+    def policies(self, problem: str, learner: str) -> Floats:
+        """`(seeds, S, A)`: the final policy of each seed, as probabilities that `score` takes."""
+        curves = self[problem, learner]
+        if (problem, learner) not in self._policies:
+            raise ValueError(
+                f"a CSV file holds the curves of {curves.learner!r} but not its policies:"
+                " call experiment with folder= to keep those"
+            )
+        return self._policies[problem, learner]
+
+    def summary(self, confidence: float = 0.95) -> Table:
+        """Columns by name, with a row for each problem and learner.
+
+        `regret` is the mean at the last checkpoint, `low` and `high` its interval, and `median` the
+        median. `reward_per_step` is what was earned while learning.
+        """
+        rows = []
+        for (problem, learner), curves in self.items():
+            final = curves.regret[:, -1:]
+            mean, low, high = np.ravel(mean_interval(final, confidence))
+            earned = curves.reward[:, -1].mean() / curves.steps[-1]
+            rows.append((problem, learner, len(final), mean, low, high, np.median(final), earned))
+        names = "problem", "learner", "seeds", "regret", "low", "high", "median", "reward_per_step"
+        return {name: np.array([row[i] for row in rows]) for i, name in enumerate(names)}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table as CSV, with each run's settings and a format version."""
+        tables.write(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file written by `save`, which a spreadsheet may have sorted or saved again since."""
+        return cls(tables.read(path))
+
+    def __getitem__(self, pair: Pair) -> Curves:
+        if pair not in self._curves:
+            raise KeyError(f"no results for {pair!r}; the (problem, learner) pairs are {list(self)}")
+        return self._curves[pair]
+
+    def __iter__(self) -> Iterator[Pair]:
+        return iter(self._curves)
+
+    def __len__(self) -> int:
+        return len(self._curves)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the curves and their settings are the same."""
+        if not isinstance(other, Results) or set(self) != set(other):
+            return False
+        return all(
+            np.array_equal(value, getattr(other[pair], name))
+            for pair, curves in self.items()
+            for name, value in vars(curves).items()
+        )
+
+    def __repr__(self) -> str:
+        rows = [("problem", "learner", "seeds", "final regret", "95% interval", "median", "reward per step")]
+        for problem, learner, seeds, mean, low, high, median, earned in zip(
+            *self.summary().values(), strict=True
+        ):
+            interval = f"{low:.3g} to {high:.3g}" if seeds > 1 else "-"
+            names = _printable(str(problem)), _printable(str(learner))
+            rows.append((*names, str(seeds), f"{mean:.3g}", interval, f"{median:.3g}", f"{earned:.3g}"))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)
