@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
 
 
 class Look(IntEnum):
@@ -34,6 +34,7 @@ class Board:
         moves: `(A, 2)`, each action's step in rows and columns.
         heights: `(H, W)` terrain, or `None`.
         wind: `(H, W, 2)`, the push in rows and columns on leaving each cell, or `None`.
+        live: `(S,)`, the model's live states. Without it, every goal is taken to end the episode.
     """
 
     looks: NDArray[np.uint8]
@@ -41,3 +42,21 @@ class Board:
     moves: Ints
     heights: Floats | None = None
     wind: Ints | None = None
+    live: Bools | None = None
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return int(self.looks.shape[1])
+
+    def cells(self, *looks: Look) -> Bools:
+        """`(S,)`, true for the cells that have one of `looks`."""
+        wanted = np.zeros(len(Look), bool)
+        wanted[list(looks)] = True
+        return wanted[self.looks.ravel()]
+
+    def acting(self) -> Bools:
+        """`(S,)`, true where an agent can stand and choose: only there do values and arrows show."""
+        if self.live is None:
+            return ~self.cells(Look.WALL, Look.CLIFF, Look.GOAL, Look.PIT, Look.HOLE)
+        return self.live & ~self.cells(Look.WALL, Look.CLIFF)

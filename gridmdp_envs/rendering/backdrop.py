@@ -1,0 +1,142 @@
+"""The part of a picture that stays the same through an episode: the map, its layers and their scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pygame
+from PIL import Image
+
+from gridmdp_envs.rendering import colours, shapes
+from gridmdp_envs.rendering.board import Board, Look
+from gridmdp_envs.rendering.colours import Heat, Pixels, short
+from gridmdp_envs.rendering.drawing import lettering, place, sprite, surface_over
+from gridmdp_envs.rendering.layers import Layers
+from gridmdp_envs.rendering.text import printable
+
+# In pixels: the largest cell, and the smallest that holds a number, a symbol and a gap.
+LARGEST_CELL, NUMBERED_CELL, DETAILED_CELL, RULED_CELL = 96, 40, 8, 12
+MARKER = 22  # the agent, a start or a goal is never smaller
+_THINNEST_MAP = 16
+_CONTOURS = 8
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a map of `rows` by `columns` cells lies in a picture."""
+
+    rect: pygame.Rect
+    rows: int
+    columns: int
+
+    @classmethod
+    def fitted(cls, board: Board, width: int, height: int, largest: int = LARGEST_CELL) -> "Placement":
+        """As large as fits at the origin, with whole pixels to a cell unless cells are tiny."""
+        rows, columns = board.looks.shape
+        cell = min(largest, width / columns, height / rows)
+        cell = int(cell) if cell >= 4 else cell
+        size = [max(round(cell * count), _THINNEST_MAP) for count in (columns, rows)]
+        return cls(pygame.Rect((0, 0), size), rows, columns)
+
+    @property
+    def cell(self) -> int:
+        """The side of a cell in whole pixels."""
+        return min(self.rect.width // self.columns, self.rect.height // self.rows)
+
+    def centre(self, state: int) -> tuple[int, int]:
+        """The pixel in the middle of a state's cell."""
+        row, column = divmod(state, self.columns)
+        return (
+            self.rect.left + (2 * column + 1) * self.rect.width // (2 * self.columns),
+            self.rect.top + (2 * row + 1) * self.rect.height // (2 * self.rows),
+        )
+
+    def state_at(self, point: tuple[int, int]) -> int | None:
+        """The state under a pixel, or `None` off the map."""
+        if not self.rect.collidepoint(point):
+            return None
+        row = (point[1] - self.rect.top) * self.rows // self.rect.height
+        return row * self.columns + (point[0] - self.rect.left) * self.columns // self.rect.width
+
+
+def draw_map(target: pygame.Surface, at: Placement, board: Board, layers: Layers, heat: Heat | None) -> None:
+    """Draw the cells and everything that lies on them."""
+    target.blit(surface_over(_ground(at, board, layers, heat)), at.rect)
+    numbered = heat is not None and heat.name != "height" and at.cell >= NUMBERED_CELL
+    if at.cell >= DETAILED_CELL:
+        _stamp(target, at, shapes.stamps(board, layers, numbered), at.cell)
+        _name_tiles(target, at, board, crowded=numbered or layers.policy is not None)
+    if at.cell < RULED_CELL:
+        _stamp(target, at, shapes.landmarks(board), MARKER)
+    if numbered and heat is not None:
+        for state in np.flatnonzero(~np.isnan(heat.numbers)).tolist():
+            number = lettering(short(heat.numbers[state]), max(11, at.cell // 5), room=at.cell * 11 // 20)
+            place(target, number, center=at.centre(state))
+    for rank, state in reversed(list(enumerate(layers.costliest().tolist(), start=1))):
+        _mark_mistake(target, at, state, rank)
+
+
+def draw_scale(target: pygame.Surface, heat: Heat, right: int, middle: int) -> int:
+    """Draw the key to a heat map leftward from `right`. Returns where it ends."""
+
+    def word(text: str) -> pygame.Surface:
+        return lettering(text, 12, colours.MUTED)
+
+    def swatch(ramp: colours.Ramp, width: int) -> pygame.Surface:
+        return surface_over(np.tile(colours.blend(ramp, np.linspace(0, 1, width)), (10, 1, 1)))
+
+    parts = [word(f"{heat.name} ")]
+    if np.isfinite(heat.numbers).any():
+        parts += [word(short(heat.low)), swatch(colours.RAMPS[heat.name], 90), word(short(heat.high))]
+    for infinity, colour in heat.infinities().items():
+        parts += [word(" "), swatch((colour, colour), 10), word(short(infinity))]
+    for part in reversed(parts):
+        right = place(target, part, midright=(right, middle)).left - 5
+    return right
+
+
+def _ground(at: Placement, board: Board, layers: Layers, heat: Heat | None) -> Pixels:
+    cells = colours.cell_colours(board, heat)
+    if at.cell < DETAILED_CELL and layers.visits is not None and layers.values is not None:
+        tint = np.sqrt(shapes.visit_shares(board, layers.visits)).reshape(at.rows, at.columns, 1)
+        cells = (cells + tint * np.subtract(colours.TRAIL, cells)).astype(np.uint8)
+    pixels = np.array(Image.fromarray(cells).resize(at.rect.size, Image.Resampling.BOX))
+    if at.cell >= RULED_CELL:
+        gap = 2 if at.cell >= NUMBERED_CELL else 1
+        for lines in (pixels, pixels.swapaxes(0, 1)):
+            for offset in range(gap):
+                rule = lines[at.cell - offset : -1 : at.cell]
+                rule += (255 - rule) // (1 if gap == 2 else 4)
+    if board.heights is not None and np.ptp(board.heights) > 0:
+        levels = (board.heights - board.heights.min()) / np.ptp(board.heights) * _CONTOURS
+        smooth = Image.fromarray(levels.astype(np.float32)).resize(at.rect.size, Image.Resampling.BICUBIC)
+        level = np.asarray(smooth).clip(0.5, _CONTOURS - 0.5)
+        pixels_to_contour = np.abs(level - level.round()) / (np.hypot(*np.gradient(level)) + 1e-9)
+        pixels = (pixels * (1 - 0.28 * (1 - pixels_to_contour).clip(0, 1))[..., None]).astype(np.uint8)
+    return pixels
+
+
+def _stamp(target: pygame.Surface, at: Placement, stamps: list[shapes.Stamp], size: int) -> None:
+    for shape, states in stamps:
+        picture = sprite(shape, size)
+        for state in states.tolist():
+            place(target, picture, center=at.centre(state))
+
+
+def _name_tiles(target: pygame.Surface, at: Placement, board: Board, crowded: bool) -> None:
+    """Write the character of each portal and user's tile: in a corner if the middle is taken."""
+    size, shift = (at.cell // 4, at.cell // 3) if crowded else (at.cell * 2 // 5, 0)
+    for state in np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL)).tolist():
+        x, y = at.centre(state)
+        symbol = lettering(printable(str(board.symbols.flat[state])), max(size, 7))
+        place(target, symbol, center=(x - shift, y - shift))
+
+
+def _mark_mistake(target: pygame.Surface, at: Placement, state: int, rank: int) -> None:
+    frame = pygame.Rect(0, 0, max(at.cell, 12), max(at.cell, 12))
+    frame.center = at.centre(state)
+    pygame.draw.rect(target, colours.RED, frame, max(2, at.cell // 24))
+    size = max(15, at.cell // 4)
+    inset = size // 2 if at.cell >= NUMBERED_CELL else -2
+    corner = (frame.right - inset, frame.top + inset)
+    place(target, sprite([(shapes.disc(0.5), colours.RED)], size), center=corner)
+    place(target, lettering(str(rank), size * 2 // 3, colours.PAPER), center=corner)

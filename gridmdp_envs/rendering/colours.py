@@ -1,0 +1,140 @@
+"""The palette and the colour of each cell, for frames and plots alike.
+
+Tiles differ in lightness and in shape as well as in hue, so they survive greyscale and colour blindness.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.rendering.board import Board, Look
+from gridmdp_envs.rendering.layers import Layers
+
+Colour: TypeAlias = tuple[int, int, int]
+Pixels: TypeAlias = NDArray[np.uint8]
+Ramp: TypeAlias = tuple[Colour, ...]
+
+PAPER = (255, 255, 255)
+INK = (28, 35, 51)
+MUTED = (104, 113, 130)
+FLOOR = (238, 240, 244)
+WALL = (58, 66, 84)
+GOLD = (252, 196, 48)
+RED = (196, 48, 43)
+AGENT = (104, 52, 190)
+TRAIL = (158, 122, 220)
+SLIP = (238, 116, 0)
+WIND = (150, 186, 222)
+MINUS_INFINITY = (176, 168, 164)
+PLUS_INFINITY = (96, 116, 232)
+
+TILES: dict[Look, Colour] = dict.fromkeys(Look, FLOOR) | {
+    Look.WALL: WALL,
+    Look.GOAL: GOLD,
+    Look.PIT: RED,
+    Look.HOLE: (98, 134, 178),
+    Look.OBSTACLE: (232, 176, 150),
+    Look.CLIFF: (128, 78, 60),
+    Look.PORTAL: (218, 204, 244),
+    Look.CUSTOM: (204, 226, 214),
+}
+
+# Every ramp darkens steadily, and stays light enough for ink on top.
+RAMPS: dict[str, Ramp] = {
+    "value": ((255, 253, 228), (208, 237, 186), (134, 207, 188), (74, 176, 200), (58, 140, 200)),
+    "visits": ((248, 246, 252), (214, 204, 236), (172, 148, 218)),
+    "regret": ((255, 244, 232), (253, 190, 140), (240, 110, 76)),
+    "height": ((226, 238, 208), (222, 216, 160), (204, 168, 116), (160, 116, 88)),
+}
+
+
+def blend(ramp: Ramp, shares: Floats) -> Pixels:
+    """The colours at `shares` of the way along `ramp`."""
+    stops, fine = np.linspace(0, 1, len(ramp)), np.linspace(0, 1, 256)
+    table = np.stack([np.interp(fine, stops, channel) for channel in np.transpose(ramp)], axis=-1)
+    colours: Pixels = table.round().astype(np.uint8)[(shares.clip(0, 1) * 255).round().astype(np.uint8)]
+    return colours
+
+
+@dataclass(frozen=True, eq=False)
+class Heat:
+    """Numbers shown as colour, on a scale that spans the finite ones.
+
+    Attributes:
+        name: What they are; a key of `RAMPS`.
+        numbers: `(S,)`, NaN in the cells that keep their own colour.
+        low, high: The ends of the scale.
+    """
+
+    name: str
+    numbers: Floats
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, board: Board, layers: Layers) -> "Heat | None":
+        """The first of values, visits, mistakes and terrain that there is."""
+        choices = {
+            "value": layers.values,
+            "visits": layers.visits,
+            "regret": layers.mistakes,
+            "height": board.heights,
+        }
+        for name, given in choices.items():
+            if given is not None:
+                numbers = np.where(board.acting(), given.ravel(), np.nan)
+                finite = numbers[np.isfinite(numbers)]
+                low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
+                return cls(name, numbers, float(low), float(high))
+        return None
+
+    def colours(self) -> Pixels:
+        """`(S, 3)`. Each infinity has a colour of its own, off the scale."""
+        finite = np.where(np.isfinite(self.numbers), self.numbers, self.low)
+        colours = blend(RAMPS[self.name], (finite - self.low) / (self.high - self.low or 1.0))
+        for infinity, colour in self.infinities().items():
+            colours[self.numbers == infinity] = colour
+        return colours
+
+    def infinities(self) -> dict[float, Colour]:
+        """The infinite values that occur, with their colours."""
+        both = {-np.inf: MINUS_INFINITY, np.inf: PLUS_INFINITY}
+        return {infinity: colour for infinity, colour in both.items() if (self.numbers == infinity).any()}
+
+
+def cell_colours(board: Board, heat: Heat | None) -> Pixels:
+    """`(H, W, 3)`: each tile's own colour or the heat, with hills lit from the top left."""
+    colours = np.array([TILES[look] for look in Look], np.uint8)[board.looks.ravel()]
+    if board.wind is not None:
+        strength = np.abs(board.wind).max(axis=-1).ravel()
+        windy = (strength > 0) & board.cells(Look.FLOOR, Look.START)
+        colours[windy] = blend((FLOOR, (200, 222, 244)), strength[windy] / max(strength.max(), 1))
+    if heat is not None:
+        heated = ~np.isnan(heat.numbers) & ~board.cells(Look.GOAL, Look.PIT)
+        np.copyto(colours, heat.colours(), where=heated[:, None])
+    grid = colours.reshape(*board.looks.shape, 3)
+    if board.heights is not None and heat is not None and heat.name == "height":
+        rise = sum(np.gradient(board.heights, axis=k) for k in (0, 1) if board.looks.shape[k] > 1)
+        light = 1 + 0.1 * np.float32(rise / (np.abs(rise).max() or 1.0))
+        return np.asarray(np.clip(grid * light[..., None], 0, 255), np.uint8)
+    return grid
+
+
+def short(number: float) -> str:
+    """A number in a few characters, to fit a cell."""
+    if np.isinf(number):
+        return "inf" if number > 0 else "-inf"
+    if 1000 <= abs(number) < 1e5:
+        return f"{number:.0f}"
+    if number == 0 or 0.01 <= abs(number) < 1000:
+        return (
+            f"{number:.2f}"
+            if 0 < abs(number) < 1
+            else f"{number + 0.0:.4g}"
+            if abs(number) > 999
+            else f"{number + 0.0:.3g}"
+        )
+    return f"{number:.0e}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")

@@ -1,0 +1,93 @@
+"""`Renderer`: follows an episode and shows it in one of Gymnasium's render modes."""
+
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.rendering.board import Board
+from gridmdp_envs.rendering.colours import Pixels
+from gridmdp_envs.rendering.episode import Episode
+from gridmdp_envs.rendering.layers import Layers
+from gridmdp_envs.rendering.text import frame_text
+
+if TYPE_CHECKING:
+    from gridmdp_envs.rendering.frames import Frames
+    from gridmdp_envs.rendering.window import Window
+
+MODES = ("human", "rgb_array", "ansi")
+
+
+class Renderer:
+    """Draws a map with the agent on it. An environment keeps its own as `env.unwrapped.renderer`.
+
+    Attributes:
+        board: The map, or `None` for a model that has none.
+        mode: `"human"`, `"rgb_array"` or `"ansi"`.
+        fps: Frames a second in the window.
+        layers: What `overlay` last set.
+        note: Text of your own, shown under the status line.
+    """
+
+    def __init__(self, board: Board | None, mode: str, fps: float) -> None:
+        if mode not in MODES:
+            raise ValueError(f"render_mode must be one of {', '.join(MODES)}, not {mode!r}")
+        self.board, self.mode, self.fps = board, mode, fps
+        self.layers, self.episode, self.note = Layers(), Episode(), ""
+        self._frames: Frames | None = None
+        self._window: Window | None = None
+
+    def overlay(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        policy: ArrayLike | None = None,
+        visits: ArrayLike | None = None,
+        mistakes: ArrayLike | None = None,
+    ) -> None:
+        """Show these layers under the agent, in place of any earlier ones. See `Layers.on`."""
+        if self.board is not None:
+            self.layers = Layers.on(
+                self.board, values=values, policy=policy, visits=visits, mistakes=mistakes
+            )
+        elif any(layer is not None for layer in (values, policy, visits, mistakes)):
+            raise ValueError("this problem has no map to draw layers on")
+        self._frames = None
+
+    def begin(self, state: int) -> None:
+        """Start an episode in `state`."""
+        self.episode = Episode(int(state))
+
+    def record(self, action: int, next_state: int, reward: float, terminated: bool, slipped: bool) -> None:
+        """Note one step."""
+        self.episode.record(action, next_state, reward, terminated, slipped)
+
+    def render(self) -> Pixels | str | None:
+        """A new `(height, width, 3)` array, or text, or nothing once the window is up to date."""
+        if self.mode == "ansi":
+            return frame_text(self.board, self.layers, self.episode, self.note)
+        if self.mode == "rgb_array":
+            return self.frame()
+        from gridmdp_envs.rendering.window import Window
+
+        self._window = self._window or Window("GridMDP")
+        if not self._window.dismissed:
+            self._window.show(self.frame())
+            self._window.wait(1 / self.fps)
+        return None
+
+    def frame(self) -> Pixels:
+        """The picture as a new array, whatever the mode."""
+        if self._frames is None:
+            from gridmdp_envs.rendering.frames import Frames
+
+            self._frames = Frames(self.board, self.layers)
+        return self._frames.draw(self.episode, self.note)
+
+    def close(self) -> None:
+        """Close the window and free the pictures. Rendering again brings them back."""
+        if self._window is not None:
+            self._window.close()
+        self._frames = self._window = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_frames": None, "_window": None}

@@ -1,0 +1,164 @@
+"""Every symbol as polygons, so that frames and plots draw the same ones.
+
+Points are `(x, y)` in cells from a cell's centre, with y downward.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.rendering import colours
+from gridmdp_envs.rendering.board import Board, Look
+from gridmdp_envs.rendering.colours import Colour
+from gridmdp_envs.rendering.layers import Layers
+
+Shape: TypeAlias = list[tuple[Floats, Colour]]
+_LEVELS = 8  # sizes of arrow and disc that can be told apart
+
+
+class Stamp(NamedTuple):
+    """One shape, and the states on which it is drawn."""
+
+    shape: Shape
+    states: Ints
+
+
+def disc(radius: float, x: float = 0.0, y: float = 0.0, corners: int = 48) -> Floats:
+    """A regular polygon with a corner at the top; by default, round to the eye."""
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    return np.column_stack((x + radius * np.sin(angles), y - radius * np.cos(angles)))
+
+
+def box(half_width: float, half_height: float) -> Floats:
+    """A rectangle."""
+    return np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * np.array([half_width, half_height])
+
+
+def outline(outer: Floats, inner_share: float) -> Floats:
+    """`outer` with a smaller copy of itself cut out."""
+    loop = np.vstack((outer, outer[:1]))
+    return np.vstack((loop, inner_share * loop[::-1]))
+
+
+def turned(points: Floats, move: Ints | tuple[int, int]) -> Floats:
+    """`points`, drawn facing right, turned to face along a `(row, column)` move."""
+    y, x = np.divide(move, np.hypot(*move))
+    return points @ np.array([(x, y), (-y, x)])
+
+
+def arrow(move: Ints, tail: float, tip: float, weight: float) -> Floats:
+    """An arrow along `move`, or a ring for staying. `weight` is half the width of its head."""
+    if not move.any():
+        return outline(disc(1.1 * weight), 0.55)
+    neck, shaft = tip - 1.45 * weight, 0.3 * weight
+    side = np.array([(min(tail, neck), shaft), (neck, shaft), (neck, weight)])
+    return turned(np.vstack((side, [(tip, 0)], side[::-1] * (1, -1))), move)
+
+
+def agent(move: Ints) -> Shape:
+    """The agent, looking along `move`."""
+    y, x = 0.06 * np.sign(move)
+    eyes = [(disc(0.065, side + x, y - 0.03), colours.PAPER) for side in (-0.09, 0.09)]
+    pupils = [(disc(0.032, side + 1.4 * x, 1.4 * y - 0.03), colours.INK) for side in (-0.09, 0.09)]
+    return [(disc(0.31), colours.PAPER), (disc(0.275), colours.AGENT), *eyes, *pupils]
+
+
+_STAR = disc(0.34, corners=10) * np.tile([[1.0], [0.45]], (5, 1)) + (0, 0.025)
+_CROSS = [turned(box(0.28, 0.055), diagonal) for diagonal in ((1, 1), (1, -1))]
+_TEETH = np.array(
+    [(-0.33, 0.2), (-0.2, -0.1), (-0.11, 0.08), (0, -0.24), (0.11, 0.08), (0.2, -0.1), (0.33, 0.2)]
+)
+_CHEVRON = np.array([(0.07, 0), (-0.04, 0.13), (-0.09, 0.13), (0.02, 0), (-0.09, -0.13), (-0.04, -0.13)])
+_HATCH = [
+    np.array([(-0.5, near), (near, -0.5), (near + 0.1, -0.5), (-0.5, near + 0.1)]) * side
+    for near in (-0.4, -0.15, 0.1, 0.35)
+    for side in (1, -1)
+]
+
+ICONS: dict[Look, Shape] = {
+    Look.START: [(outline(box(0.43, 0.43), 0.9), colours.AGENT)],
+    Look.GOAL: [(_STAR * 1.2, (150, 100, 0)), (_STAR, colours.PAPER)],
+    Look.PIT: [(bar, colours.PAPER) for bar in _CROSS],
+    Look.HOLE: [(disc(0.33), (214, 230, 246)), (disc(0.28), colours.INK)],
+    Look.OBSTACLE: [(stripe, (214, 118, 88)) for stripe in _HATCH],
+    Look.CLIFF: [(_TEETH, (244, 226, 210))],
+    Look.PORTAL: [(outline(disc(0.47, corners=4), 0.86), colours.TRAIL)],
+}
+
+
+def tile_stamps(board: Board, faint_goals: bool) -> Iterator[Stamp]:
+    """The wind and the tiles' icons. `faint_goals` leaves room on the goals in which the agent acts."""
+    if board.wind is not None:
+        pushes = board.wind.reshape(-1, 2)
+        windy = np.flatnonzero(pushes.any(axis=1) & board.acting())
+        for push in np.unique(pushes[windy], axis=0):
+            count = min(np.abs(push).max(), 4)
+            offsets = 0.14 * (np.arange(count) - (count - 1) / 2)
+            gusts = [(turned(_CHEVRON + np.array((along, 0.32)), push), colours.WIND) for along in offsets]
+            yield Stamp(gusts, windy[(pushes[windy] == push).all(axis=1)])
+    busy = board.cells(Look.GOAL) & board.acting() & faint_goals
+    yield Stamp([(_STAR * 1.3, (255, 232, 160))], np.flatnonzero(busy))
+    for look, icon in ICONS.items():
+        yield Stamp(icon, np.flatnonzero(board.cells(look) & ~busy))
+
+
+def visit_stamps(board: Board, visits: Floats) -> Iterator[Stamp]:
+    """Discs whose area follows the visits."""
+    levels = np.round(np.sqrt(visit_shares(board, visits)) * _LEVELS)
+    for level in range(1, _LEVELS + 1):
+        shape = [(disc(0.42 * level / _LEVELS), colours.RAMPS["visits"][1])]
+        yield Stamp(shape, np.flatnonzero(levels == level))
+
+
+def visit_shares(board: Board, visits: Floats) -> Floats:
+    """`(S,)` visits as shares of the largest finite number of them, at most 1."""
+    shown = np.where(board.acting(), visits, 0.0)
+    shares: Floats = np.minimum(shown / (shown[np.isfinite(shown)].max(initial=0.0) or 1.0), 1.0)
+    return shares
+
+
+def policy_stamps(board: Board, layers: Layers, numbered: bool) -> Iterator[Stamp]:
+    """An arrow for each action, with an area that follows its probability.
+
+    In `numbered` cells they keep to the rim. Elsewhere a lone arrow spans its cell, and several
+    start from the centre.
+    """
+    weights = layers.arrow_weights()
+    levels = np.ceil(np.sqrt(weights) * _LEVELS)
+    alone = np.count_nonzero(weights, axis=1) == 1
+    for action, move in enumerate(board.moves):
+        below = (0.0, 0.3 if numbered and not move.any() else 0.0)
+        if not numbered:
+            whole = arrow(move, -0.3, 0.32, 0.17)
+            yield Stamp([(whole, colours.INK)], np.flatnonzero(alone & (weights[:, action] > 0)))
+        for level in range(1, _LEVELS + 1):
+            size = level / _LEVELS
+            if numbered:
+                rim = 0.23 if move[0] else 0.28
+                points = arrow(move, 1.0, rim + 0.16 * size, 0.11 * size) + below
+            else:
+                points = arrow(move, 0.0, 0.14 + 0.28 * size, 0.12 * size)
+            states = np.flatnonzero((levels[:, action] == level) & (numbered | ~alone))
+            yield Stamp([(points, colours.INK)], states)
+
+
+def stamps(board: Board, layers: Layers, numbered: bool) -> list[Stamp]:
+    """Everything drawn on the cells but text, from the bottom up."""
+    found = list(tile_stamps(board, faint_goals=numbered or layers.policy is not None))
+    if layers.visits is not None and layers.values is not None:
+        found += visit_stamps(board, layers.visits)
+    if layers.policy is not None:
+        found += policy_stamps(board, layers, numbered)
+    return [stamp for stamp in found if stamp.states.size]
+
+
+def landmarks(board: Board) -> list[Stamp]:
+    """Markers for a few starts and goals, on maps whose cells are too small to find them in."""
+    markers: dict[Look, Shape] = {
+        Look.START: [(box(0.36, 0.36), colours.AGENT), (box(0.22, 0.22), colours.PAPER)],
+        Look.GOAL: [(_STAR * 1.5, colours.INK), (_STAR * 1.1, colours.GOLD)],
+    }
+    found = [Stamp(shape, np.flatnonzero(board.cells(look))) for look, shape in markers.items()]
+    return [stamp for stamp in found if 0 < stamp.states.size <= 20]

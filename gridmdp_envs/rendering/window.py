@@ -1,0 +1,80 @@
+"""A window that shows frames. Each is its own, so closing one leaves the others alone."""
+
+import os
+import time
+from weakref import WeakSet
+
+import pygame
+
+from gridmdp_envs.rendering.colours import PAPER, Pixels
+from gridmdp_envs.rendering.drawing import surface_over
+
+_POLL_SECONDS = 0.02
+_open: "WeakSet[Window]" = WeakSet()
+
+
+def require_display() -> None:
+    """Refuse to wait for a person where no window can be seen, unless `SDL_VIDEODRIVER` asks for that."""
+    pygame.display.init()
+    if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
+        raise RuntimeError("there is no display to open a window on")
+
+
+class Window:
+    """Opens on the first frame. `dismissed` turns true when the user closes it, and it then stays shut."""
+
+    _quit_hooked = False
+
+    def __init__(self, title: str) -> None:
+        self.title, self.dismissed = title, False
+        self._native: pygame.Window | None = None
+
+    def show(self, frame: Pixels) -> None:
+        """Put `frame` on the screen, scaled to the size that the user gave the window."""
+        if self.dismissed:
+            return
+        picture = surface_over(frame)
+        if self._native is None:
+            pygame.display.init()
+            if not Window._quit_hooked:
+                pygame.register_quit(Window._close_all)
+                Window._quit_hooked = True
+            self._native = pygame.Window(self.title, picture.size, resizable=True)
+            _open.add(self)
+        screen = self._native.get_surface()
+        area = picture.get_rect().fit(screen.get_rect())
+        screen.fill(PAPER)
+        screen.blit(
+            picture if area.size == picture.size else pygame.transform.smoothscale(picture, area.size), area
+        )
+        self._native.flip()
+
+    def wait(self, seconds: float) -> None:
+        """Answer the desktop for `seconds`, or until the window is closed. Key presses stay queued."""
+        deadline = time.monotonic() + seconds
+        while self._native is not None:
+            for event in pygame.event.get(pygame.WINDOWCLOSE):
+                for window in [
+                    window for window in _open if window._native is getattr(event, "window", None)
+                ]:
+                    window.dismissed = True
+                    window.close()
+            pygame.event.clear(pygame.MOUSEMOTION)  # they would fill the queue and crowd out a close
+            left = deadline - time.monotonic()
+            if left <= 0:
+                return
+            time.sleep(min(left, _POLL_SECONDS))
+
+    def close(self) -> None:
+        """Take the window off the screen."""
+        if self._native is not None:
+            self._native.destroy()
+            self._native = None
+            _open.discard(self)
+
+    @staticmethod
+    def _close_all() -> None:
+        """Other code is quitting pygame, which takes our windows too. Each reopens on its next frame."""
+        Window._quit_hooked = False
+        for window in list(_open):
+            window.close()
