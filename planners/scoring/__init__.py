@@ -1,0 +1,1 @@
+"""Ground truth for any agent: exact scores, and regret while it learns."""

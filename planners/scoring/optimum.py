@@ -1,0 +1,61 @@
+"""The yardsticks that depend only on the problem. Each is computed once per model."""
+
+import warnings
+
+import numpy as np
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats, frozen
+from planners.scoring.cache import per_model
+from planners.scoring.flow import fewest_steps
+from planners.solvers.results import Solution
+from planners.solvers.solve import solve
+
+
+@per_model
+def optimum(mdp: MDP) -> Solution:
+    """The solution that agents are scored against."""
+    return solve(mdp)
+
+
+@per_model
+def action_gaps(mdp: MDP) -> Floats:
+    """`(S, A)`, `V*(s) - Q*(s, a)`: exactly 0 where an action is optimal, `inf` where it is unavailable."""
+    best = optimum(mdp)
+    gaps = np.where(best.optimal_actions, 0.0, shortfall(best.q.max(axis=1, keepdims=True), best.q))
+    return frozen(np.where(mdp.available, gaps, np.inf))
+
+
+def shortfall(best: Floats, got: Floats) -> Floats:
+    """`best - got`, where the same infinity on both sides falls short by 0."""
+    difference: Floats = np.subtract(best, got, out=np.zeros(got.shape), where=best != got)
+    return difference
+
+
+@per_model
+def goal_chances(mdp: MDP) -> Floats:
+    """`(S, A)`, the probability that a step ends the episode in a goal."""
+    table = mdp.outcomes
+    wins = False if mdp.goals is None else table.terminated & mdp.goals[table.next_state]
+    return frozen(table.row_sums(table.probability * wins).reshape(mdp.R.shape))
+
+
+@per_model
+def steps_to_goal(mdp: MDP) -> float:
+    """The length of the shortest episode that can end in a goal; `inf` if none can."""
+    return 1 + float(fewest_steps(mdp).min(where=goal_chances(mdp).any(axis=1), initial=np.inf))
+
+
+def warn_if_goal_unreachable(mdp: MDP, horizon: int | None) -> str | None:
+    """Warn if the time limit cuts off every route to a goal, and return the warning's text.
+
+    The warning points at the line that called this function's caller.
+    """
+    if horizon is None or not horizon < steps_to_goal(mdp) < np.inf:
+        return None
+    message = (
+        f"no policy can reach a goal within the time limit of {horizon} steps, since the nearest is"
+        f" {steps_to_goal(mdp):.0f} steps away: pass a larger max_episode_steps to gym.make"
+    )
+    warnings.warn(message, UserWarning, stacklevel=3)
+    return message
