@@ -1,0 +1,184 @@
+"""Which states can lead to which. An edge is an outcome that does not end the episode."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from planners.kernels.jit import kernel
+from planners.kernels.model import Model, span
+
+
+class Edges(NamedTuple):
+    """A Markov chain without its self-loops, in compressed rows.
+
+    `weight` is gamma times a probability. `leak` is each state's chance to stop, by an ending or
+    by the discount. It is a sum, never 1 minus a sum, so it keeps its digits however small it is.
+    """
+
+    offsets: Ints
+    target: Ints
+    weight: Floats
+    leak: Floats
+
+
+class Arrivals(NamedTuple):
+    """For each state, the rows that can lead to it; and the state of each row."""
+
+    offsets: Ints
+    row: Ints
+    state_of: Ints
+
+
+@kernel
+def chain_edges(model: Model, share: Floats) -> Edges:
+    """The chain of the policy that takes each row with probability `share`. A state with no row stops."""
+    n, most = len(model.live), 0
+    for row in range(len(share)):
+        most += model.offsets[row + 1] - model.offsets[row] if share[row] > 0 else 0
+    offsets, target, weight = np.zeros(n + 1, np.int64), np.empty(most, np.uint32), np.empty(most)
+    leak, slot, count = np.empty(n), np.full(n, -1), 0
+    for state in range(n):
+        ending, acts = 0.0, False
+        for row in span(model.first_row, state):
+            if share[row] > 0:
+                acts = True
+                for k in span(model.offsets, row):
+                    to, chance = model.next_state[k], model.gamma * share[row] * model.probability[k]
+                    if model.terminated[k]:
+                        ending += chance
+                    elif slot[to] >= offsets[state]:
+                        weight[slot[to]] += chance
+                    elif to != state:
+                        slot[to], target[count], weight[count] = count, to, chance
+                        count += 1
+        leak[state] = (1 - model.gamma) + ending if acts else 1.0
+        offsets[state + 1] = count
+    return Edges(offsets, target[:count], weight[:count], leak)
+
+
+@kernel
+def strong_components(edges: Edges) -> tuple[Ints, Ints]:
+    """Each state's strongly connected component, and their sizes (Tarjan 1972).
+
+    Every edge leads to the same component or to one with a lower number.
+    """
+    n = len(edges.leak)
+    component, sizes = np.full(n, -1), np.zeros(n, np.int64)
+    found, low, next_edge = np.zeros(n, np.int64), np.empty(n, np.int64), edges.offsets.copy()
+    path, pending = np.empty(n, np.int64), np.empty(n, np.int64)
+    n_found = n_pending = n_components = 0
+    for root in range(n):
+        path[0], depth = root, 0 if found[root] else 1
+        while depth:
+            state = path[depth - 1]
+            if not found[state]:
+                n_found += 1
+                found[state] = low[state] = n_found
+                pending[n_pending] = state
+                n_pending += 1
+            if next_edge[state] < edges.offsets[state + 1]:
+                to = edges.target[next_edge[state]]
+                if not found[to]:  # go down; this edge is looked at again on the way back
+                    path[depth] = to
+                    depth += 1
+                    continue
+                if component[to] < 0:
+                    low[state] = min(low[state], low[to])
+                next_edge[state] += 1
+                continue
+            depth -= 1
+            if low[state] == found[state]:
+                while component[state] < 0:
+                    n_pending -= 1
+                    component[pending[n_pending]] = n_components
+                    sizes[n_components] += 1
+                n_components += 1
+    return component, sizes[:n_components]
+
+
+@kernel
+def arrivals_of(model: Model) -> Arrivals:
+    """The model's edges, reversed."""
+    n = len(model.live)
+    offsets, state_of = np.zeros(n + 2, np.int64), np.empty(len(model.R), np.uint32)
+    for k in range(len(model.next_state)):
+        offsets[model.next_state[k] + 2] += not model.terminated[k]
+    for state in range(n):
+        offsets[state + 2] += offsets[state + 1]
+    rows = np.empty(offsets[-1], np.uint32)
+    for state in range(n):
+        for row in span(model.first_row, state):
+            state_of[row] = state
+            for k in span(model.offsets, row):
+                if not model.terminated[k]:
+                    rows[offsets[model.next_state[k] + 1]] = row
+                    offsets[model.next_state[k] + 1] += 1
+    return Arrivals(offsets[:-1], rows, state_of)
+
+
+@kernel
+def distances(arrivals: Arrivals, allowed: Bools, targets: Bools) -> Ints:
+    """The fewest steps in which `allowed` rows can reach a target, or -1."""
+    distance, queue, queued = np.full(len(targets), -1), np.empty(len(targets), np.int64), 0
+    for state in range(len(targets)):
+        if targets[state]:
+            distance[state], queue[queued] = 0, state
+            queued += 1
+    done = 0
+    while done < queued:
+        for k in span(arrivals.offsets, queue[done]):
+            source = arrivals.state_of[arrivals.row[k]]
+            if distance[source] < 0 and allowed[arrivals.row[k]]:
+                distance[source], queue[queued] = distance[queue[done]] + 1, source
+                queued += 1
+        done += 1
+    return distance
+
+
+@kernel
+def approach(model: Model, allowed: Bools, distance: Ints, policy: Ints) -> None:
+    """Give each state at a distance the row, of those that can get nearer, that gets nearest on average."""
+    for state in range(len(distance)):
+        least = np.inf
+        for row in span(model.first_row, state):
+            if distance[state] > 0 and allowed[row]:
+                mean, nearer = 0.0, False
+                for k in span(model.offsets, row):
+                    after = -1 if model.terminated[k] else distance[model.next_state[k]]
+                    nearer |= 0 <= after < distance[state]
+                    mean += model.probability[k] * (after if after >= 0 else distance[state] + 1)
+                if nearer and mean < least:
+                    least, policy[state] = mean, row
+
+
+@kernel
+def avoid_traps(model: Model, arrivals: Arrivals, allowed: Bools, spared: Bools) -> None:
+    """Disallow every row that can enter a trap: a state, not `spared`, that no allowed row can leave.
+
+    That makes new traps, which are followed up here. Finding them one search of the whole graph
+    at a time would take quadratic time on a corridor.
+    """
+    n = len(spared)
+    exits, traps, n_traps = np.zeros(n, np.int64), np.empty(n, np.int64), 0
+    for state in range(n):
+        for row in span(model.first_row, state):
+            leaves = False
+            for k in span(model.offsets, row):
+                leaves |= model.terminated[k] or model.next_state[k] != state
+            exits[state] += leaves and allowed[row]
+        if not exits[state] and not spared[state]:
+            traps[n_traps] = state
+            n_traps += 1
+    while n_traps:
+        n_traps -= 1
+        trap = traps[n_traps]
+        for k in span(arrivals.offsets, trap):
+            row = arrivals.row[k]
+            source = arrivals.state_of[row]
+            if allowed[row] and source != trap:
+                allowed[row] = False
+                exits[source] -= 1
+                if not exits[source] and not spared[source]:
+                    traps[n_traps] = source
+                    n_traps += 1

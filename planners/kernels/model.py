@@ -1,0 +1,58 @@
+"""The form in which compiled code sees a model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from planners.kernels.jit import inlined
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+class Model(NamedTuple):
+    """A table of outcomes in which states may differ in their number of actions.
+
+    A *row* is one action of one state: state `s` has rows `first_row[s]` up to `first_row[s + 1]`,
+    and inside the solvers a policy is one row for each state. The other fields are as in `MDP` and
+    `Outcomes`. Every array is read-only, so that each kernel is compiled once.
+    """
+
+    first_row: NDArray[np.int64]
+    offsets: NDArray[np.int64]
+    probability: Floats
+    next_state: NDArray[np.uint32]
+    reward: Floats
+    terminated: Bools
+    R: Floats
+    live: Bools
+    gamma: float
+
+    @classmethod
+    def of(cls, mdp: MDP) -> "Model":
+        """A view of `mdp`."""
+        offsets, probability, next_state, reward, terminated = mdp.outcomes
+        first_row = frozen(np.arange(0, mdp.R.size + 1, mdp.n_actions, dtype=np.int64))
+        columns = probability, next_state.view(np.uint32), reward, terminated
+        return cls(first_row, offsets, *columns, mdp.R.ravel(), mdp.live, mdp.gamma)
+
+    def states(self) -> Ints:
+        """The state of each row."""
+        return np.repeat(np.arange(len(self.live)), np.diff(self.first_row))
+
+    def per_state(self, combine: np.ufunc, per_row: NDArray[Any]) -> NDArray[Any]:
+        """Reduce one entry per row to one per state."""
+        return combine.reduceat(per_row, self.first_row[:-1])
+
+    def per_row(self, combine: np.ufunc, per_outcome: NDArray[Any]) -> NDArray[Any]:
+        """Reduce one entry per outcome to one per row."""
+        return combine.reduceat(per_outcome, self.offsets[:-1])
+
+
+@inlined
+def span(offsets: Ints, index: int) -> range:
+    """Entry `index` of a compressed list. Unsigned, which spares each access a test for negative indices."""
+    at = np.uint32(index)
+    return range(np.uint32(offsets[at]), np.uint32(offsets[at + 1]))

@@ -1,0 +1,63 @@
+"""The best average reward per step."""
+
+import numpy as np
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats
+from planners.kernels.model import EPS, Model
+from planners.kernels.residuals import advantages, reward_range
+from planners.solvers.core.gain import best_gain
+from planners.solvers.core.graph import Graph
+from planners.solvers.core.proof import DEFAULT_ACCURACY, Judge, start_value
+from planners.solvers.core.quotient import merge
+from planners.solvers.core.reduction import Reduction
+from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.results import AverageSolution, ConvergenceError
+from planners.solvers.solve import solve
+
+
+def solve_average(problem: Problem, *, gamma: float | None = None) -> AverageSolution:
+    """The best reward per step in the long run, from each state, by multichain policy iteration.
+
+        g = max_a P g,    g + h = max R + P h  over the actions that attain the first
+
+    An episode that has ended earns 0 from then on. The discount plays no part, so `gamma` is
+    ignored. The gain is proven to 1e-8 of the largest reward. Puterman (1994), section 9.2.
+    """
+    mdp = as_mdp(problem, 1.0)
+    graph = Graph(Model.of(mdp))
+    first_rows = graph.model.first_row[:-1]
+    far_sighted = solve(mdp, gamma=1 - 0.01 / min(mdp.n_states, 1000)).policy  # near the answer, as a rule
+    gain, bias, policy, iterations = best_gain(graph.model, graph.available, first_rows + far_sighted)
+    bound = _error_bound(mdp, graph, gain, bias)
+    solution = AverageSolution(
+        gain, bias, policy - first_rows, start_value(mdp.initial, gain), bound, iterations
+    )
+    if not bound <= DEFAULT_ACCURACY * reward_range(mdp.outcomes.reward)[1]:
+        raise ConvergenceError(f"float64 can prove the gain of this model only to {bound:.2g}", solution)
+    return solution
+
+
+def _error_bound(mdp: MDP, graph: Graph, gain: Floats, bias: Floats) -> float:
+    """Bound the optimal gain without trusting the policy.
+
+    In an end component it lies between the least and the most of T h - h, for any h (Odoni 1969).
+    From anywhere else it is the best mean of those gains that a policy can reach, a total reward.
+    """
+    model = graph.model
+    component, inside = graph.end_components(graph.available)
+    surplus, error = advantages(model, bias, True)
+    states = graph.having(inside)
+    least, most = np.full(len(gain), np.inf), np.full(len(gain), -np.inf)
+    for bounds, combine, rounded in (
+        (least, np.minimum, surplus - error),
+        (most, np.maximum, surplus + error),
+    ):
+        best = model.per_state(np.maximum, np.where(inside, rounded, -np.inf))
+        combine.at(bounds, component[states], best[states])
+    width = float((most - least).max(initial=0.0))
+
+    choice = merge(model, component, graph.available & ~inside, most, np.zeros(len(model.reward)))
+    judge = Judge(Reduction(mdp, choice.model), None)
+    proof, _ = judge.optimise(judge.quick(np.zeros(len(choice.model.live))).policy)
+    return (float(np.abs(gain - proof.values[choice.node]).max()) + proof.bound + width) * (1 + 4 * EPS)

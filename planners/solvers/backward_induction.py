@@ -1,0 +1,79 @@
+"""Backward induction: the optimum over a fixed number of steps."""
+
+import numpy as np
+
+from gridmdp_envs.model import MDP, time_limit
+from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from planners.kernels.backups import optimal_sweep
+from planners.kernels.model import EPS, Model
+from planners.kernels.residuals import reward_range
+from planners.solvers.problem import Problem, as_mdp, whole_number
+from planners.solvers.results import HorizonSolution
+
+MAX_HORIZON = 10_000_000
+MAX_POLICY_BYTES = 2 * 2**30
+
+
+def backward_induction(
+    problem: Problem, horizon: int | None = None, *, gamma: float | None = None
+) -> HorizonSolution:
+    """The best values and actions with `horizon` steps to go; by default, the environment's time limit.
+
+        V_0 = 0,    V_n(s) = max_a R(s, a) + gamma sum_s' P(s, a, s') V_n-1(s')
+
+    Rewards are discounted by the problem's gamma; pass `gamma=1` for the plain total. Only the
+    latest values are kept, and the policy takes a byte per step and state. Puterman (1994), section 4.5.
+    """
+    mdp = as_mdp(problem, gamma)
+    horizon = time_limit(problem) if horizon is None else horizon
+    if horizon is None:
+        raise ValueError("this problem has no time limit: pass horizon=")
+    horizon = checked_horizon(mdp, horizon)
+    action_type = np.min_scalar_type(-mdp.n_actions)
+    size = horizon * mdp.n_states * action_type.itemsize
+    if size > MAX_POLICY_BYTES:
+        raise ValueError(
+            f"a policy for horizon={horizon:,} and {mdp.n_states:,} states takes {size / 2**30:,.1f} GiB,"
+            f" over the limit of {MAX_POLICY_BYTES // 2**30} GiB"
+        )
+    policy = np.empty((horizon, mdp.n_states), action_type)
+    values, sweeps = _induct(Model.of(mdp), horizon, policy)
+
+    # Each sweep adds the rounding of one backup, which later sweeps discount.
+    steps = horizon if mdp.gamma == 1 else min(horizon, 1 / (1 - mdp.gamma))
+    largest_value = steps * reward_range(mdp.outcomes.reward)[1]
+    error_bound = steps * (int(np.diff(mdp.outcomes.offsets).max()) + 4) * EPS * largest_value
+    backups = sweeps * int(mdp.available[mdp.live].sum())
+    return HorizonSolution(values, policy, horizon, float(mdp.initial @ values), error_bound, sweeps, backups)
+
+
+def best_values(mdp: MDP, horizon: int, rewards: Floats | None = None) -> Floats:
+    """The values of `backward_induction` alone. `rewards`, `(S, A)`, replaces `mdp.R`."""
+    model = Model.of(mdp)
+    if rewards is not None:
+        model = model._replace(R=frozen(np.where(mdp.available, rewards, -np.inf).ravel()))
+    return _induct(model, horizon, None)[0]
+
+
+def checked_horizon(mdp: MDP, horizon: object) -> int:
+    """`horizon` as an int, if it is within the limit."""
+    steps = whole_number("horizon", horizon, 0)
+    if steps > MAX_HORIZON:
+        raise ValueError(f"horizon={steps:,} is over the limit of {MAX_HORIZON:,} steps")
+    return steps
+
+
+def _induct(model: Model, horizon: int, policy: Ints | None) -> tuple[Floats, int]:
+    live, rows = np.flatnonzero(model.live), model.first_row[:-1].copy()
+    values, earlier = np.zeros(len(rows)), np.zeros(len(rows))
+    for sweeps in range(1, horizon + 1):
+        settled = (
+            optimal_sweep(model, live, values, earlier, rows) == 0
+        )  # then every earlier step is the same
+        values, earlier = earlier, values
+        if policy is not None:
+            step = horizon - sweeps
+            policy[0 if settled else step : step + 1] = rows - model.first_row[:-1]
+        if settled:
+            return values, sweeps
+    return values, horizon

@@ -1,0 +1,1 @@
+"""What the planners share: exact evaluation, the structure of a model, and the proof of an answer."""

@@ -1,0 +1,58 @@
+"""Policy iteration for the average reward, multichain models included (Puterman 1994, section 9.2)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from planners.kernels.backups import best_rows
+from planners.kernels.model import Model
+from planners.kernels.residuals import advantages
+from planners.solvers.core.chain import Chain
+from planners.solvers.results import ConvergenceError
+
+ZERO_GAIN = 1e-12  # a gain that is this small a part of the rewards that make it up is rounding
+_MOST_ITERATIONS = 10_000
+
+
+class BestGain(NamedTuple):
+    """A policy that no step of policy iteration improves."""
+
+    gain: Floats
+    bias: Floats
+    policy: Ints
+    iterations: int
+
+
+def best_gain(model: Model, allowed: Bools, policy: Ints) -> BestGain:
+    """Improve `policy` with `allowed` rows: first the gain P g, then among ties the bias R + P h.
+
+    `model` has gamma 1. A state that has no allowed row stops there.
+    """
+    state_of, acts = model.states(), allowed[policy]
+
+    def improved(score: Floats, noise: Floats, candidates: Bools) -> Ints:
+        best = best_rows(model, np.where(candidates, score - noise, -np.inf))
+        return np.where(acts & ((score - noise)[best] > (score + noise)[policy]), best, policy)
+
+    def local_size(values: Floats) -> Floats:
+        ahead = model.per_row(np.add, model.probability * np.abs(values)[model.next_state])
+        size: Floats = ahead + np.abs(values)[state_of]
+        return size
+
+    for iteration in range(1, _MOST_ITERATIONS):
+        chain = Chain.of(model, policy[acts])
+        rewards = np.where(acts, model.R[policy], 0.0)
+        gain, gain_size = chain.gain(rewards), chain.gain(np.abs(rewards))
+        bias = chain.bias(rewards, gain)
+
+        rise, noise = advantages(model, gain, False)[0], ZERO_GAIN / 64 * local_size(gain_size)
+        better = improved(rise, noise, allowed)
+        if (better == policy).all():
+            surplus, error = advantages(model, bias, True)
+            bias_noise = error + ZERO_GAIN / 64 * local_size(np.abs(bias) + gain_size)
+            better = improved(surplus, bias_noise, allowed & (rise >= -noise))
+            if (better == policy).all():
+                return BestGain(gain, bias, policy, iteration)
+        policy = better
+    raise ConvergenceError(f"average-reward policy iteration did not settle in {_MOST_ITERATIONS} iterations")

@@ -1,0 +1,178 @@
+"""Proving how close values and a policy are to the optimum, whichever algorithm found them.
+
+Both proofs rest on the monotony of Bellman's operator: if T U <= U then V* <= U, and if
+T_pi L >= L for a policy that stops, then L <= V_pi <= V*.
+
+- The quick proof takes U, L = V +- residual / (1 - gamma).
+- The sharp proof takes the policy's exact values, plus or minus a small allowance for each step
+  that it is expected to take. It needs no discount, so it serves at and near gamma 1.
+"""
+
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.backups import best_rows
+from planners.kernels.model import EPS, Model
+from planners.kernels.residuals import CLEARLY, advantages, residual, reward_range
+from planners.solvers.core.chain import Chain
+from planners.solvers.core.graph import Graph
+from planners.solvers.core.reduction import Reduction
+from planners.solvers.problem import check_epsilon
+from planners.solvers.results import Solution
+
+DEFAULT_ACCURACY = 1e-8
+_MOST_SHARP_ROUNDS = 200
+
+
+class Proof(NamedTuple):
+    """`max |values - V*| <= bound`, and `policy` loses at most `2 * bound`. `scale` is max |V|."""
+
+    values: Floats
+    policy: Ints
+    q: Floats
+    rounding: float
+    scale: float
+    bound: float
+
+
+class Judge:
+    """The one check that every planner's answer passes through."""
+
+    def __init__(self, reduction: Reduction, epsilon: float | None) -> None:
+        check_epsilon(epsilon)
+        self.reduction, self.model, self._epsilon = reduction, reduction.model, epsilon
+
+    @cached_property
+    def graph(self) -> Graph:
+        """Searches over the model."""
+        return Graph(self.model)
+
+    @cached_property
+    def _smallest_reward(self) -> float:
+        return reward_range(self.reduction.original.reward)[0]
+
+    def epsilon(self, scale: float) -> float:
+        """The accuracy to reach if the largest value is `scale`."""
+        if self._epsilon is not None:
+            return self._epsilon
+        return DEFAULT_ACCURACY * max(scale, DEFAULT_ACCURACY * self._smallest_reward)
+
+    def scale(self, values: Floats) -> float:
+        """The size of the largest finite value that `values` stand for."""
+        restored = self.reduction.restore_values(values)
+        finite = np.isfinite(restored) if self.model.gamma == 1 else True
+        return float(np.abs(restored).max(initial=0.0, where=finite))
+
+    def accepts(self, proof: Proof) -> bool:
+        """Whether `proof` is good enough."""
+        bound = proof.bound + self.reduction.error
+        if self._epsilon is None and proof.scale <= 2 * bound:  # V* may be 0 everywhere
+            return bound <= DEFAULT_ACCURACY / 2 * self._smallest_reward
+        return bound <= self.epsilon(proof.scale - bound) / 2
+
+    def quick(self, values: Floats, preferred: Ints | None = None) -> Proof:
+        """The proof from one sweep, for the greedy policy. Of tied rows it takes the `preferred` one."""
+        model, q = self.model, np.empty(len(self.model.R))
+        policy = (model.first_row[:-1] if preferred is None else preferred).copy()
+        largest, rounding, scale = residual(model, values, q, policy)
+        if model.gamma == 1:
+            return Proof(values, policy, q, rounding, self.scale(values), np.inf if len(values) else 0.0)
+        return Proof(values, policy, q, rounding, scale, largest / (1 - model.gamma) * (1 + 4 * EPS))
+
+    def check(self, values: Floats, preferred: Ints | None = None) -> Proof:
+        """The quick proof of `values`; or the sharp one, if the discount is too weak for the quick."""
+        proof = self.quick(values, preferred)
+        if self.accepts(proof) or not np.isfinite(values).all():
+            return proof
+        optimum, _ = self.optimise(proof.policy)
+        bound = (float(np.abs(values - optimum.values).max()) + optimum.bound) * (1 + 4 * EPS)
+        return proof._replace(policy=optimum.policy, bound=bound) if bound < proof.bound else proof
+
+    def optimise(self, policy: Ints) -> tuple[Proof, int]:
+        """Improve `policy` until the sharp proof holds for its values. Also counts the policies evaluated."""
+        model = self.model
+        policy = self.graph.ending_policy(policy) if model.gamma == 1 else policy
+        chain, allowance, bound, sharp_rounds = Chain.of(model, policy), np.inf, np.inf, 0
+        for rounds in count(1):
+            values = chain.total(model.R[policy])
+            steps = chain.total(np.ones(len(values)))
+            if not np.isfinite(values).all():
+                break
+            advantage, error = advantages(model, values, True)
+            scale = self.scale(values)
+            epsilon = min(self.epsilon(scale), DEFAULT_ACCURACY * scale)
+            allowance = min(allowance, epsilon / 16 / steps.max())
+
+            # Policy iteration, while it gains more than the allowance and more than rounding.
+            best = best_rows(model, advantage - error)
+            noise = allowance + 256 * EPS * np.abs(values).max()
+            switch = (advantage - error)[best] - (advantage + error)[policy] > noise
+            if not switch.any() or rounds > 10 * len(values) + 1000:
+                # V_pi = values + remainder. Keeping the two apart gives twice the digits of float64.
+                remainder, margin = chain.total(advantage[policy]), chain.total(2 * error[policy])
+                least = 1024 * EPS * float((np.abs(remainder) + margin).max())
+                margin += max(allowance, least) * steps
+                excess = _shifted(model, advantage + error, remainder + margin, 1)
+                best = best_rows(model, excess)
+                switch = excess[best] > 0  # a tied row that takes longer breaks T U <= U
+                sharp_rounds += 1
+                if not switch.any():
+                    if (_shifted(model, advantage - error, remainder - margin, -1)[policy] >= 0).all():
+                        bound = float((np.abs(remainder) + margin).max()) * (1 + 4 * EPS)
+                    break
+                if sharp_rounds > _MOST_SHARP_ROUNDS or (best == policy)[switch].all():
+                    break
+            better = np.where(switch, best, policy)
+            better_chain = Chain.of(model, better)
+            if not len(better_chain.anchors):
+                policy, chain = better, better_chain
+            elif allowance > EPS * EPS * scale:
+                allowance /= 1024  # it was enough to pay for going round a loop forever
+            else:
+                break
+        proof = self.quick(values, policy)
+        return (proof._replace(policy=policy, bound=bound) if bound < proof.bound else proof), rounds
+
+    def solution(self, proof: Proof, iterations: int, backups: int) -> Solution:
+        """`proof` in the terms of the MDP that the user gave."""
+        reduction, mdp = self.reduction, self.reduction.mdp
+        values, q, rounding = reduction.restore_values(proof.values), proof.q, proof.rounding
+        if self.accepts(proof):
+            reduction.check_optimum(proof.policy)
+        if reduction.model is not reduction.original:
+            q = np.empty(mdp.R.size)
+            rounding = residual(reduction.original, values, q, reduction.original.first_row[:-1].copy())[1]
+            q[
+                np.isnan(q)
+            ] = -np.inf  # an unavailable action in a state of endless gain, or a risk of endless loss
+        q, bound = q.reshape(mdp.R.shape), proof.bound + reduction.error
+        doubt = min((1 + mdp.gamma) * bound * (1 + 2 / CLEARLY) + rounding, np.finfo(float).max)
+        return Solution(
+            values=values,
+            q=q,
+            policy=reduction.restore_policy(proof.policy) - reduction.original.first_row[:-1],
+            optimal_actions=(q >= (values - doubt)[:, None]) & mdp.available,
+            start_value=start_value(mdp.initial, values),
+            error_bound=bound,
+            iterations=iterations,
+            backups=backups,
+        )
+
+
+def start_value(initial: Floats, values: Floats) -> float:
+    """The mean of `values` over the start distribution. A chance of `-inf` outweighs one of `+inf`."""
+    starts = np.flatnonzero(initial)
+    chances, reached = initial[starts], values[starts]
+    if reached.max() == np.inf and reached.min() == -np.inf:
+        return -np.inf
+    return float((chances * reached).sum())
+
+
+def _shifted(model: Model, advantage: Floats, shift: Floats, side: int) -> Floats:
+    """The advantages after adding `shift` to the values, rounded up (`side` 1) or down (-1)."""
+    change, error = advantages(model, shift, False)
+    return advantage + change + side * 2 * error

@@ -1,0 +1,54 @@
+"""Merging each end component into one state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from planners.kernels.model import Model
+
+
+class Quotient(NamedTuple):
+    """A smaller `model`; the `node` that each state became, or -1; each new row's `origin`, or -1 to stay."""
+
+    model: Model
+    node: Ints
+    origin: Ints
+
+
+def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) -> Quotient:
+    """Merge states with the same `label`, and drop those labelled -1.
+
+    Only the rows in `keep` remain, with `reward` on their outcomes. A merged state with a finite
+    `stay[label]` gets one more row, which pays that and ends: it stands for staying there forever.
+    """
+    states = np.flatnonzero(label >= 0)
+    labels, first, inverse = np.unique(label[states], return_index=True, return_inverse=True)
+    rank = np.argsort(first)  # nodes keep the order of the states
+    labels, node = labels[rank], np.full(len(label), -1)
+    node[states] = np.argsort(rank)[inverse]
+
+    staying = np.flatnonzero(np.isfinite(stay[labels]))
+    rows = np.flatnonzero(keep)
+    owner = np.concatenate((node[model.states()[rows]], staying))
+    order = np.argsort(owner, kind="stable")
+    owner, origin = owner[order], np.concatenate((rows, np.full(len(staying), -1)))[order]
+
+    widths = np.where(origin >= 0, np.diff(model.offsets)[origin], 1)
+    offsets = np.concatenate(([0], np.cumsum(widths)))
+    source = np.arange(offsets[-1]) + np.repeat(model.offsets[np.maximum(origin, 0)] - offsets[:-1], widths)
+    probability, reward, terminated = model.probability[source], reward[source], model.terminated[source]
+    stays = offsets[:-1][origin < 0]
+    probability[stays], reward[stays], terminated[stays] = 1.0, stay[labels[owner[origin < 0]]], True
+
+    arrays = (
+        np.searchsorted(owner, np.arange(len(labels) + 1)),
+        offsets,
+        probability,
+        np.where(terminated, 0, node[model.next_state[source]]).astype(np.uint32),
+        reward,
+        terminated,
+        np.add.reduceat(probability * reward, offsets[:-1]),
+        model.live[states[first[rank]]],
+    )
+    return Quotient(Model._make((*map(frozen, arrays), model.gamma)), node, origin)

@@ -1,0 +1,196 @@
+"""From an MDP to a model on which Bellman's equation has one solution, and back.
+
+Below gamma 1 that is the MDP itself. At gamma 1 two things go. States of infinite value are found
+by graph search and dropped. Each *free* end component, in which a policy can move about at no net
+cost, becomes one state. In what is left a policy can always end, and one that does not loses
+without limit: a stochastic shortest path problem (Bertsekas and Tsitsiklis 1991).
+"""
+
+import numpy as np
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from planners.kernels.backups import best_rows
+from planners.kernels.model import Model
+from planners.kernels.residuals import advantages
+from planners.solvers.core.gain import ZERO_GAIN, best_gain
+from planners.solvers.core.graph import Graph
+from planners.solvers.core.quotient import merge
+
+
+class Reduction:
+    """The reduction that changes nothing.
+
+    Attributes:
+        original: The MDP, as kernels see it.
+        model: The model to solve.
+        error: What going back and forth adds to a bound.
+    """
+
+    def __init__(self, mdp: MDP, model: Model | None = None) -> None:
+        self.mdp = mdp
+        self.original = Model.of(mdp)
+        self.model = self.original if model is None else model
+        self.error = 0.0
+
+    def nodes(self, states: Ints) -> Ints:
+        """The states of `model` that stand for `states`, in the same order."""
+        return states
+
+    def reduce_values(self, values: Floats) -> Floats:
+        """Values of the MDP as values of `model`."""
+        return values
+
+    def reduce_policy(self, rows: Ints) -> Ints:
+        """A policy of the MDP as one of `model`."""
+        return rows
+
+    def restore_values(self, values: Floats) -> Floats:
+        """Values of `model` as values of the MDP."""
+        return values
+
+    def restore_policy(self, rows: Ints) -> Ints:
+        """A policy of `model` as one of the MDP that earns as much."""
+        return rows
+
+    def check_optimum(self, rows: Ints) -> None:
+        """Raise if the optimal policy `rows` of `model` stands for none of the MDP."""
+
+
+def reduced(mdp: MDP) -> Reduction:
+    """The reduction that `mdp` needs."""
+    return Reduction(mdp) if mdp.gamma < 1 else _Undiscounted(mdp)
+
+
+class _Undiscounted(Reduction):
+    def __init__(self, mdp: MDP) -> None:
+        super().__init__(mdp)
+        model = self.original
+        self._graph = graph = Graph(model)
+        self._fixed_rows = best_rows(model, graph.available + graph.ending)  # where nothing is left to solve
+        self._potential = np.zeros(mdp.n_states)
+
+        growing, costless = self._classify_loops()
+        label, self._free = graph.end_components(costless)
+        merged = graph.having(self._free)
+        safe = graph.safe_rows(growing | merged)
+        rich, ruined = graph.reaching(safe, growing), ~graph.having(safe)
+        gambles = graph.having(graph.entering(rich)) & ~rich if rich.any() else rich
+        if gambles.any():
+            raise self._no_limit(gambles, "its chance of endless gain comes with one of endless loss")
+        graph.steer(self._fixed_rows, safe, growing)
+        graph.steer(self._fixed_rows, graph.available & ruined[graph.state_of], ~ruined)
+        self._infinite = np.where(rich, np.inf, np.where(ruined, -np.inf, 0.0))
+        self._finite = ~(rich | ruined)
+        self._free &= self._finite[graph.state_of]
+        merged &= self._finite
+        self._potential[~merged] = 0.0
+
+        self._node: Ints = np.arange(mdp.n_states)
+        self._origin: Ints = np.arange(len(model.R))
+        self._resting = np.zeros(mdp.n_states, bool)
+        if not merged.any() and self._finite.all():
+            return
+        keep = safe & ~self._free & self._finite[graph.state_of]
+        label = np.where(self._finite, label, -1)
+        self.model, self._node, self._origin = merge(
+            model, label, keep, self._staying_rewards(label, merged), self._shaped_rewards()
+        )
+
+    def _classify_loops(self) -> tuple[Bools, Bools]:
+        """The states of end components in which reward can grow forever, and the rows that cost nothing."""
+        graph, model = self._graph, self.original
+        rewards, state_of = graph.rewards, graph.state_of
+        if not ((rewards > 0) & (graph.ending == 0)).any():
+            return np.zeros(len(model.live), bool), rewards == 0
+        component, inside = graph.end_components(graph.available)
+
+        def whole_components(states: Bools) -> Bools:
+            return np.isin(component, component[states])
+
+        paid = graph.having(inside & (rewards > 0))
+        gains, loses = whole_components(paid), whole_components(graph.having(inside & (rewards < 0)))
+        growing, mixed, costless = gains & ~loses, gains & loses, rewards == 0
+        policy = best_rows(model, np.where(inside, rewards, -np.inf))
+        graph.steer(policy, inside, paid)
+        if mixed.any():  # signs alone do not tell, so find the best gain inside each
+            allowed = inside & mixed[state_of]
+            gain, bias, policy, _ = best_gain(model, allowed, policy)
+            size = np.abs(model.R[policy]) + np.abs(bias)
+            noise = np.zeros(len(component))
+            np.maximum.at(noise, component[mixed], ZERO_GAIN * size[mixed])
+            growing |= whole_components(mixed & (gain > noise[component]))
+            level = mixed & ~growing & whole_components(gain >= -noise[component])
+            # At gain 0 the bias is a potential: a row costs nothing if it pays what it loses of that.
+            self._potential[level] = bias[level]
+            balanced = advantages(model, self._potential, True)[0] >= -4 * noise[component][state_of]
+            costless = np.where(level[state_of], allowed & balanced, costless)
+            self.error = 4 * float(noise[component[level]].max(initial=0.0))
+        self._fixed_rows[growing] = policy[growing]
+        return growing, costless
+
+    def _staying_rewards(self, label: Ints, merged: Bools) -> Floats:
+        """By label, the most that staying in a free component can bring: all its potential down to the lowest.
+
+        A policy can keep that only by coming to rest there, on rows that pay nothing. Otherwise its
+        total swings forever, and leaving is preferred if it brings as much.
+        """
+        graph = self._graph
+        stay = np.full(len(label), -np.inf)
+        np.maximum.at(stay, label[merged], -self._potential[merged])
+        still = self._free
+        if self._potential.any():
+            lowest = -self._potential >= stay[label] - self.error
+            still = graph.end_components(self._free & (graph.rewards == 0) & lowest[graph.state_of])[1]
+        self._resting = graph.having(still)
+        self._fixed_rows[self._resting] = best_rows(self.original, still.astype(float))[self._resting]
+        stay[np.setdiff1d(label[merged], label[self._resting])] -= self.error / 2
+        return stay
+
+    def _shaped_rewards(self) -> Floats:
+        model, potential = self.original, self._potential
+        if not potential.any():
+            return model.reward
+        here = np.repeat(potential, np.diff(model.offsets[model.first_row]))
+        return model.reward + np.where(model.terminated, 0.0, potential[model.next_state]) - here
+
+    def _no_limit(self, states: Bools, why: str) -> ValueError:
+        return ValueError(
+            f"at gamma 1 the total reward from {self.mdp.state_name(int(states.argmax()))} has no limit:"
+            f" {why}. Use a gamma below 1, backward_induction or solve_average"
+        )
+
+    def _staying(self, rows: Ints) -> Bools:
+        return np.append(self._origin[rows] < 0, False)[self._node]
+
+    def nodes(self, states: Ints) -> Ints:
+        nodes = self._node[states[self._finite[states]]]
+        return nodes[np.sort(np.unique(nodes, return_index=True)[1])]
+
+    def reduce_values(self, values: Floats) -> Floats:
+        merged = np.full(len(self.model.live), -np.inf)
+        np.maximum.at(merged, self._node[self._finite], (values - self._potential)[self._finite])
+        return merged
+
+    def reduce_policy(self, rows: Ints) -> Ints:
+        chosen = np.isin(self._origin, rows) + (self.model.R > -np.inf).astype(float)
+        return best_rows(self.model, chosen)
+
+    def restore_values(self, values: Floats) -> Floats:
+        return np.append(values, 0.0)[self._node] + self._potential + self._infinite
+
+    def restore_policy(self, rows: Ints) -> Ints:
+        graph, policy = self._graph, self._fixed_rows.copy()
+        exits = self._origin[rows][self._origin[rows] >= 0]
+        policy[graph.state_of[exits]] = exits
+        if self._free.any():  # the other states of a merged one make their way to its exit, or come to rest
+            targets = self._resting & self._staying(rows)
+            targets[graph.state_of[exits]] = True
+            graph.steer(policy, self._free, targets)
+        return policy
+
+    def check_optimum(self, rows: Ints) -> None:
+        staying = self._staying(rows)
+        swinging = staying & ~np.isin(self._node, self._node[self._resting])
+        if swinging.any():
+            raise self._no_limit(swinging, "it does best in a loop whose gains and losses cancel")

@@ -1,0 +1,139 @@
+"""The bookkeeping that the textbook algorithms share, so that each file holds only its own idea."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.backups import action_values, best_rows
+from planners.kernels.model import EPS
+from planners.solvers.core.proof import Judge, Proof
+from planners.solvers.core.reduction import reduced
+from planners.solvers.policies import Policy, policy_actions
+from planners.solvers.problem import Problem, as_mdp, starting_values, whole_number
+from planners.solvers.results import ConvergenceError, Snapshot, Solution
+
+Callback: TypeAlias = Callable[[Snapshot], object]
+
+DEFAULT_MAX_ITERATIONS = 1_000_000
+
+
+class Run:
+    """One run of a planner: it counts, reports to the callback, applies the stopping rule and has the result checked.
+
+    The rule is to stop once a sweep changes no value by epsilon (1 - gamma) / (2 gamma) or more
+    (Puterman 1994, theorem 6.3.1). At gamma 1 no such rule exists, so a small change only prompts
+    the check, and the sweeps go on for as long as it fails.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        gamma: float | None,
+        epsilon: float | None,
+        max_iterations: int | None = None,
+        callback: Callback | None = None,
+    ) -> None:
+        self.mdp = as_mdp(problem, gamma)
+        limit = DEFAULT_MAX_ITERATIONS if max_iterations is None else max_iterations
+        self.max_iterations = whole_number("max_iterations", limit, 1)
+        self.reduction = reduced(self.mdp)
+        self.judge = Judge(self.reduction, epsilon)
+        self.model = self.reduction.model
+        self.iterations = self.backups = 0
+        self._callback, gamma = callback, self.mdp.gamma
+        self._rule = 0.5 if gamma == 1 else (1 - gamma) / (2 * gamma) if gamma else np.inf
+        self._scale = np.inf  # at least max |V|
+        self._accepted: Proof | None = None
+
+    def live_states(self) -> tuple[Ints, int]:
+        """The states that a sweep updates, and the backups that it takes."""
+        model = self.model
+        actions = np.count_nonzero((model.R > -np.inf) & np.repeat(model.live, np.diff(model.first_row)))
+        return np.flatnonzero(model.live), int(actions)
+
+    def starting_values(self, initial_values: ArrayLike | None) -> Floats:
+        """The user's values, or zeros."""
+        return self.reduction.reduce_values(starting_values(self.mdp, initial_values))
+
+    def starting_policy(self, initial_policy: Policy | None) -> Ints:
+        """The user's policy, or the first available action everywhere."""
+        mdp = self.mdp
+        actions = mdp.available.argmax(1) if initial_policy is None else policy_actions(mdp, initial_policy)
+        return self.reduction.reduce_policy(self.reduction.original.first_row[:-1] + actions)
+
+    def greedy(self, values: Floats) -> Ints:
+        """The policy that is greedy in `values`."""
+        return best_rows(self.model, action_values(self.model, values))
+
+    def threshold(self, scale: float) -> float:
+        """The change below which the rule fires, if the largest value is `scale`. Never below rounding."""
+        return max(self._rule * self.judge.epsilon(scale), 4 * EPS * scale)
+
+    def is_small(self, change: float, values: Floats) -> bool:
+        """Whether the rule fires for a sweep that led to `values`."""
+        if not change < np.inf:
+            raise ValueError("the values overflow float64: scale the rewards down")
+        self._scale += change
+        if self._scale < np.inf and change > self.threshold(self._scale) and self.iterations % 64:
+            return False  # decided without a pass over the values
+        self._scale = self.judge.scale(values)
+        return change < self.threshold(self._scale) or change == 0
+
+    def moved(self) -> None:
+        """Note that the values have changed by more than `is_small` has been told."""
+        self._scale = np.inf
+
+    def proven(self, values: Floats, change: float, policy: Ints | None = None) -> bool:
+        """Whether the rule fires and the check agrees."""
+        if not self.is_small(change, values):
+            return False
+        proof = self.judge.check(values, policy)
+        if self.judge.accepts(proof):
+            self._accepted = proof
+            return True
+        epsilon = self.judge.epsilon(proof.scale)
+        if change <= 4 * EPS * proof.scale:
+            raise self.failure(f"float64 rounding stops the values short of epsilon={epsilon:.2g}", proof)
+        self._rule = change / epsilon * max(min(epsilon / 2 / proof.bound, 0.5), 1e-3)
+        return False
+
+    def record(self, values: Floats, change: float, policy: Ints | None = None, sweeps: int = 0) -> None:
+        """Count one iteration and report it. Raises if it was the last allowed and proved nothing."""
+        self.iterations += 1
+        if self._callback is not None:
+            rows = self.reduction.restore_policy(self.greedy(values) if policy is None else policy)
+            actions = rows - self.reduction.original.first_row[:-1]
+            restored = self.reduction.restore_values(values).copy()
+            self._callback(Snapshot(self.iterations, restored, actions, change, sweeps))
+        if self._accepted is None and self.iterations >= self.max_iterations:
+            raise self.out_of_iterations(values)
+
+    def ends_with(self, values: Floats, change: float) -> bool:
+        """Record an iteration that was one sweep, and tell whether it is the last."""
+        proven = self.proven(values, change)
+        self.record(values, change)
+        return proven
+
+    def solution(self, proof: Proof | None = None) -> Solution:
+        """The result: from `proof`, or from the one that `proven` accepted."""
+        proof = proof or self._accepted
+        assert proof is not None
+        if not self.judge.accepts(proof):
+            epsilon = self.judge.epsilon(proof.scale)
+            raise self.failure(f"float64 is too coarse to prove epsilon={epsilon:.2g} on this model", proof)
+        return self.judge.solution(proof, self.iterations, self.backups)
+
+    def out_of_iterations(self, values: Floats) -> ConvergenceError:
+        """The error for a run that has used up `max_iterations`."""
+        proof = self.judge.quick(values) if self.model.gamma < 1 else self.judge.check(values)
+        return self.failure(
+            f"no convergence in max_iterations={self.max_iterations}: raise it, or use planners.solve", proof
+        )
+
+    def failure(self, why: str, proof: Proof) -> ConvergenceError:
+        """An error that carries the partial result."""
+        partial = self.judge.solution(proof, self.iterations, self.backups)
+        return ConvergenceError(f"{why}. The values so far are within {partial.error_bound:.2g}", partial)

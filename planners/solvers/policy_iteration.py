@@ -1,0 +1,90 @@
+"""Policy iteration."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.backups import action_values, best_rows, policy_sweep
+from planners.kernels.model import EPS
+from planners.solvers.core.chain import Chain
+from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
+from planners.solvers.policies import Policy
+from planners.solvers.problem import Problem, whole_number
+from planners.solvers.results import Solution
+
+
+def policy_iteration(
+    problem: Problem,
+    epsilon: float | None = None,
+    *,
+    evaluation: Literal["exact", "iterative"] = "exact",
+    max_evaluation_sweeps: int | None = None,
+    gamma: float | None = None,
+    initial_policy: Policy | None = None,
+    initial_values: ArrayLike | None = None,
+    max_iterations: int | None = None,
+    callback: Callback | None = None,
+) -> Solution:
+    """Evaluate a policy, make it greedy in its own values, and stop when that changes nothing.
+
+        V = R_pi + gamma P_pi V,    pi(s) <- argmax_a R(s, a) + gamma sum_s' P(s, a, s') V(s')
+
+    `"iterative"` evaluation sweeps from the previous values until the rule of value iteration fires,
+    or `max_evaluation_sweeps` times. The first policy is `initial_policy`, or greedy in
+    `initial_values`, or else action 0. At gamma 1, where a policy never ends it is first turned
+    towards an ending. Howard (1960).
+    """
+    if evaluation not in ("exact", "iterative"):
+        raise ValueError(f"evaluation must be 'exact' or 'iterative', not {evaluation!r}")
+    if max_evaluation_sweeps is not None:
+        if evaluation == "exact":
+            raise ValueError("max_evaluation_sweeps needs evaluation='iterative'")
+        max_evaluation_sweeps = whole_number("max_evaluation_sweeps", max_evaluation_sweeps, 1)
+    run = Run(problem, gamma, epsilon, max_iterations, callback)
+    model, (states, backups) = run.model, run.live_states()
+    values = run.starting_values(initial_values)
+    from_values = initial_policy is None and initial_values is not None
+    policy = run.greedy(values) if from_values else run.starting_policy(initial_policy)
+    while True:
+        if model.gamma == 1 and max_evaluation_sweeps is None:
+            policy = run.judge.graph.ending_policy(policy)
+        previous = values
+        if evaluation == "exact":
+            values, sweeps, unsettled = Chain.of(model, policy).total(model.R[policy]), 0, 0.0
+            run.moved()
+        else:
+            values, sweeps, unsettled = _evaluate_by_sweeps(
+                run, states, policy, values, max_evaluation_sweeps
+            )
+        better = _improved(run, policy, values)
+        run.backups += sweeps * len(states) + backups
+        proven = np.array_equal(better, policy) and run.proven(values, unsettled, policy)
+        run.record(values, float(np.abs(values - previous).max(initial=0.0)), policy, sweeps)
+        if proven:
+            return run.solution()
+        policy = better
+
+
+def _improved(run: Run, policy: Ints, values: Floats) -> Ints:
+    """The greedy policy. An action gives way only to one better beyond rounding, or ties would cycle."""
+    q = action_values(run.model, values)
+    best = best_rows(run.model, q)
+    return np.where(q[best] - q[policy] > 32 * EPS * np.abs(values).max(initial=0.0), best, policy)
+
+
+def _evaluate_by_sweeps(
+    run: Run, states: Ints, policy: Ints, start: Floats, most: int | None
+) -> tuple[Floats, int, float]:
+    """The values, the sweeps that they took, and the last change."""
+    values, previous = start.copy(), start.copy()
+    for sweeps in range(1, (most or DEFAULT_MAX_ITERATIONS) + 1):
+        previous, values = values, previous
+        change = policy_sweep(run.model, states, previous, values, policy)
+        if run.is_small(change, values) or sweeps == most:
+            return values, sweeps, change
+    raise run.failure(
+        f"a policy's values did not settle in {DEFAULT_MAX_ITERATIONS} sweeps: use planners.solve",
+        run.judge.quick(values),
+    )

@@ -1,0 +1,56 @@
+"""Prioritized sweeping."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.backups import optimal_sweep
+from planners.kernels.model import Model
+from planners.kernels.priority import prioritized_updates, priority_tree
+from planners.solvers.core.run import Callback, Run
+from planners.solvers.problem import Problem
+from planners.solvers.results import Solution
+
+
+def prioritized_sweeping(
+    problem: Problem,
+    epsilon: float | None = None,
+    *,
+    gamma: float | None = None,
+    initial_values: ArrayLike | None = None,
+    max_iterations: int | None = None,
+    callback: Callback | None = None,
+) -> Solution:
+    """Always update the state whose value may be furthest from its backup. A change D in V(s') adds
+
+        priority(s) += gamma max_a P(s, a, s') |D|
+
+    so a priority bounds its state's residual. One iteration is as many updates as there are live
+    states, and its `change` is the highest priority left. Moore and Atkeson (1993).
+    """
+    run = Run(problem, gamma, epsilon, max_iterations, callback)
+    states, run.backups = run.live_states()
+    values = run.starting_values(initial_values)
+    backed_up = values.copy()
+    optimal_sweep(run.model, states, values, backed_up, run.starting_policy(None))
+    tree, readers = priority_tree(np.abs(backed_up - values)), _readers(run.model)
+    while True:
+        enough = run.threshold(run.judge.scale(values)) / 2 if run.model.gamma else 0.0
+        run.backups += prioritized_updates(run.model, readers, tree, values, len(states), enough)
+        run.moved()
+        if run.ends_with(values, float(tree[1:2].sum())):
+            return run.solution()
+
+
+def _readers(model: Model) -> tuple[Ints, Ints, Floats]:
+    """For each state s', in compressed rows, the states s that read its value and gamma max_a P(s, a, s')."""
+    n = len(model.live)
+    weight = model.gamma * model.probability * ~model.terminated
+    by_target = csr_array((weight, model.next_state.astype(int), model.offsets), (len(model.R), n)).tocsc()
+    by_target.sum_duplicates()
+    by_target.eliminate_zeros()
+    pair = np.repeat(np.arange(n), np.diff(by_target.indptr)) * n + model.states()[by_target.indices]
+    pairs, starts = np.unique(pair, return_index=True)
+    influence = np.maximum.reduceat(by_target.data, starts)
+    return np.searchsorted(pairs, np.arange(n + 1) * n), pairs % max(n, 1), influence

@@ -1,0 +1,35 @@
+"""Value iteration."""
+
+from numpy.typing import ArrayLike
+
+from planners.kernels.backups import optimal_sweep
+from planners.solvers.core.run import Callback, Run
+from planners.solvers.problem import Problem
+from planners.solvers.results import Solution
+
+
+def value_iteration(
+    problem: Problem,
+    epsilon: float | None = None,
+    *,
+    gamma: float | None = None,
+    initial_values: ArrayLike | None = None,
+    max_iterations: int | None = None,
+    callback: Callback | None = None,
+) -> Solution:
+    """Synchronous sweeps, from 0 by default, until one changes less than epsilon (1 - gamma) / (2 gamma).
+
+        V_k+1(s) = max_a R(s, a) + gamma sum_s' P(s, a, s') V_k(s')
+
+    Bellman (1957); Puterman (1994), section 6.3.
+    """
+    run = Run(problem, gamma, epsilon, max_iterations, callback)
+    states, backups = run.live_states()
+    values = run.starting_values(initial_values)
+    previous, policy = values.copy(), run.starting_policy(None)
+    while True:
+        previous, values = values, previous
+        change = optimal_sweep(run.model, states, previous, values, policy)
+        run.backups += backups
+        if run.ends_with(values, change):
+            return run.solution()
