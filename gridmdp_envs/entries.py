@@ -1,0 +1,93 @@
+"""The kinds of entry in the suite's table: how an id's keywords become a world."""
+
+import difflib
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.rules import Rules
+from gridmdp_envs.model import MDP
+from gridmdp_envs.world import World
+
+_DISPLAY_KEYWORDS = ("observation", "render_mode")
+_RULES_OF_EVERY_GRID = ("gamma", "moves", "slip", "slip_to", "step_reward", "bump_reward")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(ABC):
+    """One id of the suite.
+
+    Attributes:
+        probes: What the problem tests in an agent, in one sentence.
+        max_episode_steps: The default time limit.
+        reward_threshold: A mean undiscounted return that counts as solved under the default keywords.
+    """
+
+    probes: str
+    max_episode_steps: int
+    reward_threshold: float | None = None
+
+    @property
+    @abstractmethod
+    def keywords(self) -> tuple[str, ...]:
+        """The names that `gym.make` accepts for this id."""
+
+    @abstractmethod
+    def _build(self, observation: str, given: dict[str, Any]) -> World: ...
+
+    def world(self, name: str, keywords: dict[str, Any]) -> World:
+        """The world that `keywords` describe. A keyword set to `None` keeps its default."""
+        for keyword in keywords:
+            if keyword not in self.keywords:
+                close = difflib.get_close_matches(keyword, self.keywords, n=1, cutoff=0.8)
+                hint = f" (did you mean {close[0]!r}?)" if close else ""
+                raise TypeError(
+                    f"{name} has no keyword {keyword!r}{hint}; it takes {', '.join(self.keywords)}."
+                )
+        given = {keyword: value for keyword, value in keywords.items() if value is not None}
+        return self._build(given.pop("observation", "state"), given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gridworld(Entry):
+    """A map and its rules.
+
+    Attributes:
+        draw: Makes the map. Its parameters are keywords of the id.
+        rules: The default rules.
+        adjustable: The rules that have a meaning on this map, beyond those that have one on every map.
+    """
+
+    draw: Callable[..., Grid]
+    rules: Rules
+    adjustable: tuple[str, ...] = ("goal_reward",)
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        """The names that `gym.make` accepts for this id."""
+        own = inspect.signature(self.draw).parameters
+        return (*own, *_RULES_OF_EVERY_GRID, *self.adjustable, *_DISPLAY_KEYWORDS)
+
+    def _build(self, observation: str, given: dict[str, Any]) -> World:
+        changes = {rule.name: given.pop(rule.name) for rule in fields(Rules) if rule.name in given}
+        grid = self.draw(**given)
+        return World.of_grid(grid, replace(self.rules, **{**grid.customary_rules, **changes}), observation)
+
+
+class Tabular(Entry):
+    """Any model, which the user brings."""
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        """The names that `gym.make` accepts for this id."""
+        return ("mdp", "gamma", *_DISPLAY_KEYWORDS)
+
+    def _build(self, observation: str, given: dict[str, Any]) -> World:
+        mdp = given.get("mdp")
+        if not isinstance(mdp, MDP):
+            instead = "" if mdp is None else f", not {type(mdp).__name__}"
+            raise ValueError(f"pass mdp=, an MDP from MDP.from_arrays or MDP.from_env{instead}")
+        return World.of_model(mdp.replace(gamma=given.get("gamma")), observation)

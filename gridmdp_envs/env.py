@@ -1,0 +1,145 @@
+"""The one environment class: it samples a model's table."""
+
+from operator import index
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from gridmdp_envs.world import METADATA, Published, World
+
+_DRAWN_AHEAD = 512
+_NOT_STARTED = -1
+
+
+class GridMDPEnv(Published, gym.Env[Any, Any]):
+    """An environment whose every step is drawn from `mdp`. Make one with `gym.make`.
+
+    Attributes:
+        s: The current state.
+        renderer: What draws the episode, or `None` without a `render_mode`.
+    """
+
+    metadata = METADATA
+
+    def __init__(self, world: World, render_mode: str | None = None) -> None:
+        self._world = world
+        self.metadata = dict(METADATA)
+        self.observation_space = world.view.space()
+        self.action_space = spaces.Discrete(world.mdp.n_actions)
+        self.render_mode = render_mode
+        self.renderer = None if render_mode is None else world.renderer(render_mode)
+        self.s = _NOT_STARTED
+        self._n_actions = world.mdp.n_actions
+        self._is_plain = self.observation == "state" and not world.has_action_mask and render_mode is None
+        self._draws: list[float] = []  # uniform numbers drawn ahead, the next one last
+        self._generator_states: tuple[Any, Any] = None, None  # before and after drawing them
+        self._table = self._table_views()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode; `options={"state": s}` starts it in `s`."""
+        chosen = self._world.chosen_states(options, ()) if options else self._world.only_start
+        if seed is not None:
+            super().reset(seed=seed)
+            self._draws.clear()
+        if chosen is None:
+            chosen = self._world.starts((self._draws or self._draw_ahead()).pop())
+        self.s = int(chosen)
+        if self.renderer is not None:
+            self.renderer.begin(self.s)
+        return self._show()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Draw one outcome of `action` from the model."""
+        try:
+            number = index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < self._n_actions:
+            raise ValueError(f"an action is a whole number from 0 to {self._n_actions - 1}, not {action!r}")
+        state = self.s
+        if state < 0:
+            raise ResetNeeded("call reset() before step()")
+
+        offsets, probability, next_state, reward, terminated = self._table
+        row = state * self._n_actions + number
+        outcome = offsets[row]
+        left = (self._draws or self._draw_ahead()).pop() - probability[outcome]
+        while left >= 0.0 and outcome + 1 < offsets[row + 1]:
+            outcome += 1
+            left -= probability[outcome]
+
+        if self._is_plain:
+            self.s = state = next_state[outcome]
+            return state, reward[outcome], terminated[outcome], False, {}
+        if reward[outcome] == -np.inf:
+            raise self._world.unavailable(state, number)
+        self.s = next_state[outcome]
+        if self.renderer is not None:
+            self._world.record(self.renderer, state, number, outcome)
+        observation, info = self._show()
+        return observation, reward[outcome], terminated[outcome], False, info
+
+    def render(self) -> Any:
+        """A picture or text of the episode, as `render_mode` asks."""
+        if self.renderer is None:
+            gym.logger.warn("render() draws nothing without a mode: pass render_mode= to gym.make")
+            return None
+        if self.s < 0:
+            raise ResetNeeded("call reset() before render()")
+        return self.renderer.render()
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        if self.renderer is not None:
+            self.renderer.close()
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The dice, just past the last number used, so that their state can be saved and restored."""
+        generator = super().np_random
+        if self._draws:
+            before, after = self._generator_states
+            if repr(generator.bit_generator.state) == repr(after):  # nobody else has drawn from it since
+                generator.bit_generator.state = before
+                generator.random(_DRAWN_AHEAD - len(self._draws))
+            self._draws.clear()
+        return generator
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = value, -1
+        self._draws.clear()
+
+    def _draw_ahead(self) -> list[float]:
+        """Refill the stock of uniform numbers: one call for each would take as long as the rest of a step."""
+        generator = self.np_random
+        before = generator.bit_generator.state
+        self._draws = generator.random(_DRAWN_AHEAD)[::-1].tolist()
+        self._generator_states = before, generator.bit_generator.state
+        return self._draws
+
+    def _show(self) -> tuple[Any, dict[str, Any]]:
+        if self._is_plain:
+            return self.s, {}
+        if self.render_mode == "human":
+            self.render()
+        observation = self.s if self.observation == "state" else self._world.view(np.array([self.s]))[0]
+        return observation, {
+            "action_mask": self._world.action_mask(self.s)
+        } if self._world.has_action_mask else {}
+
+    def _table_views(self) -> tuple[Any, ...]:
+        """The table's columns as memoryviews, which yield plain Python numbers and copy nothing."""
+        return tuple(column.data for column in self.mdp.outcomes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_table"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._table = self._table_views()

@@ -1,0 +1,54 @@
+"""Maps that are drawn in text: the suite's and the user's."""
+
+import os
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gridmdp_envs.grid.grid import Cells, Grid, Start
+from gridmdp_envs.grid.reading import Layout, read_file, read_layout
+from gridmdp_envs.grid.tiles import Legend, with_standard_tiles
+
+_REFERENCE = ("....G", ".#.P.", ".#...", "...#.", "S....")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A fixed map. Calling it gives the grid, with the user's changes.
+
+    Attributes:
+        rows: The map.
+        tiles: Tiles beyond the standard ones.
+        starts_anywhere: Whether episodes start on any cell rather than on `S`.
+        upward_wind: The wind's strength in each column, on a map without walls.
+    """
+
+    rows: tuple[str, ...]
+    tiles: Legend = field(default_factory=dict)
+    starts_anywhere: bool = False
+    upward_wind: tuple[int, ...] | None = None
+
+    def __call__(
+        self, tiles: Legend | None = None, start: Start | None = None, goal: Cells | None = None
+    ) -> Grid:
+        grid = read_layout(self.rows, with_standard_tiles(self.tiles, tiles))
+        wind = None
+        if self.upward_wind is not None:
+            wind = np.broadcast_to(np.outer(self.upward_wind, (-1, 0)), (*grid.shape, 2))
+        return replace(grid, starts_anywhere=self.starts_anywhere, wind=wind).marked(start, goal)
+
+
+def own_map(
+    layout: Layout | None = None,
+    layout_file: str | os.PathLike[str] | None = None,
+    tiles: Legend | None = None,
+    start: Start | None = None,
+    goal: Cells | None = None,
+) -> Grid:
+    """The user's map, or else the reference gridworld."""
+    if layout is not None and layout_file is not None:
+        raise ValueError("pass layout or layout_file, not both")
+    legend = with_standard_tiles(tiles)
+    if layout_file is not None:
+        return read_file(layout_file, legend).marked(start, goal)
+    return read_layout(_REFERENCE if layout is None else layout, legend).marked(start, goal)

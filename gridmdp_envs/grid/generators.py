@@ -1,0 +1,130 @@
+"""Maps made to order. A seed gives the same map everywhere: only PCG64's raw stream is used."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.grid.checks import Size, as_shape, fraction, whole_number
+from gridmdp_envs.grid.grid import Cells, Grid, Start, Symbols
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+
+_DRAWS_BEFORE_CARVING = 10
+_HILLS_SIDE = 30
+_HILLS_START = (25, 4)
+# Row, column and radius as shares of the map's sides, and the height.
+_HILLS = ((0.55, 0.36, 0.12, 1.0), (0.17, 0.62, 0.10, 0.8), (0.72, 0.84, 0.11, 0.9))
+
+
+def random_grid(
+    size: Size = 20, map_seed: int = 0, wall_density: float = 0.2, pit_density: float = 0.04
+) -> Grid:
+    """Walls and pits at random, with a route between opposite corners that crosses neither.
+
+    A map without a route is drawn again. Where routes are rare, one is cleared through the last draw.
+    """
+    shape = as_shape(size)
+    walls, pits = fraction("wall_density", wall_density), fraction("pit_density", pit_density)
+    if walls + pits > 1:
+        raise ValueError(f"wall_density and pit_density add up to {walls + pits:g}, which is more than 1")
+    bits = _bits(map_seed)
+    for _ in range(_DRAWS_BEFORE_CARVING):
+        draw = (bits.random_raw(shape) >> np.uint64(11)) * 2.0**-53
+        free = draw >= walls + pits
+        free[-1, 0] = free[0, -1] = True
+        if _corners_connect(free):
+            break
+    else:
+        _clear_staircase(free, bits)
+    return _corner_to_corner(np.where(free, ".", np.where(draw < walls, "#", "P")))
+
+
+def maze(size: Size = 21, map_seed: int = 0) -> Grid:
+    """A maze with exactly one route between any two cells: a random spanning tree of its rooms."""
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
+    free = np.zeros(as_shape(size), bool)
+    free[::2, ::2] = True
+    rooms = np.arange(free.sum(), dtype=np.int32).reshape(free[::2, ::2].shape)
+    first = np.concatenate((rooms[:, :-1].ravel(), rooms[:-1].ravel()))
+    second = np.concatenate((rooms[:, 1:].ravel(), rooms[1:].ravel()))
+    # No two weights are equal, so there is one least tree, whichever algorithm finds it.
+    weights = 1.0 + _shuffled(len(first), _bits(map_seed))
+    tree = csgraph.minimum_spanning_tree(coo_array((weights, (first, second)), (rooms.size,) * 2)).tocoo()
+    (row, column), (next_row, next_column) = (np.divmod(end, rooms.shape[1]) for end in (tree.row, tree.col))
+    free[row + next_row, column + next_column] = True
+    # An even side leaves a last row or column over, which becomes dead ends.
+    free[-1, ::2] = free[::2, -1] = True
+    return _corner_to_corner(np.where(free, ".", "#"))
+
+
+def hills(
+    size: Size | None = None,
+    heights: ArrayLike | None = None,
+    start: Start | None = None,
+    goal: Cells | None = None,
+) -> Grid:
+    """Open terrain, with the goal at the top right and the start near the bottom left."""
+    if heights is None:
+        terrain = _three_hills(as_shape(_HILLS_SIDE if size is None else size))
+    else:
+        terrain = _own_terrain(heights)
+        if size is not None and as_shape(size) != terrain.shape:
+            raise ValueError(
+                f"size={size!r} does not match heights, of shape {terrain.shape}: leave size out"
+            )
+    row, column = np.rint(np.multiply(_HILLS_START, np.subtract(terrain.shape, 1)) / (_HILLS_SIDE - 1))
+    return Grid(np.full(terrain.shape, "."), heights=frozen(terrain)).marked(
+        (int(row), int(column)) if start is None else start,
+        (0, terrain.shape[1] - 1) if goal is None else goal,
+    )
+
+
+def _three_hills(shape: tuple[int, int]) -> Floats:
+    down, across = (np.linspace(0, 1, side) for side in shape)
+    terrain = np.zeros(shape)
+    for row, column, radius, height in _HILLS:
+        profiles = (np.exp(-0.5 * (offset / radius) ** 2) for offset in (down - row, across - column))
+        terrain += height * np.outer(*profiles)
+    return terrain
+
+
+def _own_terrain(heights: ArrayLike) -> Floats:
+    try:
+        given = np.asarray(heights)
+    except ValueError:
+        raise ValueError("heights must be a 2-D array of numbers, but its rows differ in length") from None
+    if given.ndim != 2 or given.dtype.kind not in "biuf" or given.size < 2:
+        raise ValueError(
+            f"heights must be a 2-D array of at least two numbers, not {given.dtype} of shape {given.shape}"
+        )
+    as_shape(given.shape)
+    if not np.isfinite(given).all():
+        row, column = np.argwhere(~np.isfinite(given))[0]
+        raise ValueError(f"heights: cell ({row}, {column}) is {given[row, column]}, not a finite number")
+    return np.array(given, float, order="C")
+
+
+def _bits(map_seed: int) -> np.random.PCG64:
+    return np.random.PCG64(whole_number("map_seed", map_seed, 0))
+
+
+def _shuffled(count: int, bits: np.random.PCG64) -> Ints:
+    return np.argsort(bits.random_raw(count), kind="stable")
+
+
+def _corners_connect(free: Bools) -> bool:
+    from scipy import ndimage  # slow to import
+
+    regions, _ = ndimage.label(free)
+    return bool(regions[-1, 0] == regions[0, -1])
+
+
+def _clear_staircase(free: Bools, bits: np.random.PCG64) -> None:
+    """Free a random shortest route from the bottom left to the top right."""
+    rows, columns = free.shape
+    goes_up = _shuffled(rows + columns - 2, bits) < rows - 1
+    free[rows - 1 - np.cumsum(goes_up), np.cumsum(~goes_up)] = True
+
+
+def _corner_to_corner(symbols: Symbols) -> Grid:
+    symbols[-1, 0], symbols[0, -1] = "S", "G"
+    return Grid(symbols)

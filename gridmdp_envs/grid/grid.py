@@ -1,0 +1,128 @@
+"""`Grid`: a map's characters, what they mean, and the layers that lie over them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gridmdp_envs.grid.checks import Cell, as_cell
+from gridmdp_envs.grid.tiles import STANDARD_TILES, Legend, Tile, spellings
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+
+Symbols: TypeAlias = NDArray[np.str_]
+Cells: TypeAlias = Cell | Sequence[Cell]
+Start: TypeAlias = Cells | Literal["anywhere"]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A map.
+
+    Attributes:
+        symbols: `(H, W)`, each cell's key in `legend`.
+        legend: The tile for each character.
+        starts_anywhere: Episodes start on every cell that the agent can stand on.
+        heights: `(H, W)` terrain.
+        wind: `(H, W, 2)`, the push in rows and columns on leaving each cell.
+        water: `(H, W)`, cells that can be entered only from each other.
+        customary_rules: Values for `Rules` that come with the map's format.
+    """
+
+    symbols: Symbols
+    legend: Legend = field(default_factory=lambda: STANDARD_TILES)
+    starts_anywhere: bool = False
+    heights: Floats | None = None
+    wind: Ints | None = None
+    water: Bools | None = None
+    customary_rules: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self.symbols.shape[0], self.symbols.shape[1]
+
+    def per_cell(self, of_tile: Callable[[Tile], object], dtype: DTypeLike = bool) -> NDArray[Any]:
+        """A new `(H, W)` array of something about each cell's tile."""
+        return self.per_symbol({symbol: of_tile(tile) for symbol, tile in self.legend.items()}, dtype)
+
+    def per_symbol(self, values: Mapping[str, object], dtype: DTypeLike) -> NDArray[Any]:
+        """A new `(H, W)` array of the value for each cell's character."""
+        by_code = np.zeros(max(map(ord, values)) + 1, dtype)
+        by_code[[ord(symbol) for symbol in values]] = list(values.values())
+        return by_code.take(self.symbols.view(np.uint32))
+
+    @cached_property
+    def starts(self) -> Bools:
+        """`(H, W)`, the cells that share the start evenly."""
+        starts = self.per_cell(_can_stand_on if self.starts_anywhere else lambda tile: tile.start)
+        if not starts.any():
+            raise ValueError(
+                f"the map has no start from line 1, column 1 to line {self.shape[0]}, column {self.shape[1]}:"
+                " mark a cell with S, or pass start=(row, column) or start='anywhere'"
+            )
+        return starts
+
+    def states_at(self, name: str, place: Cell | str) -> Ints:
+        """The states of a cell, of every cell with one character, or of the `"start"`. None is a wall."""
+        if place == "start":
+            return np.flatnonzero(self.starts)
+        if isinstance(place, str):
+            states = np.flatnonzero(self.symbols == spellings(self.legend).get(place, ""))
+            if not states.size:
+                raise ValueError(f"{name}: the map has no cell marked {place!r}")
+        elif place[0] < self.shape[0] and place[1] < self.shape[1]:
+            states = np.array([place[0] * self.shape[1] + place[1]])
+        else:
+            raise ValueError(
+                f"{name}: (row, column) {place} is outside the map of {self.shape[0]} x {self.shape[1]} cells"
+            )
+        if self.legend[self.symbols.flat[states[0]]].blocks:
+            raise ValueError(f"{name}: {place!r} is a wall")
+        return states
+
+    def marked(self, start: Start | None, goal: Cells | None) -> Self:
+        """This map with the given start and goal in place of its own."""
+        anywhere = isinstance(start, str) and start == "anywhere"
+        symbols = self.symbols.copy()
+        if start is not None:
+            symbols[self.per_cell(lambda tile: tile.start)] = "."
+        if goal is not None:
+            symbols[self.per_cell(lambda tile: tile.goal)] = "."
+            goals = self._listed_states("goal", goal)
+            if any(self.legend[symbol].start for symbol in symbols.flat[goals]):
+                raise ValueError(f"goal: {goal} is also a start")
+            symbols.flat[goals] = "G"
+        if start is not None and not anywhere:
+            starts = self._listed_states("start", start)
+            if any(self.legend[symbol].ends for symbol in symbols.flat[starts]):
+                raise ValueError(f"start: {start} is a goal or another cell that ends the episode")
+            symbols.flat[starts] = "S"
+        return replace(
+            self, symbols=symbols, starts_anywhere=self.starts_anywhere if start is None else anywhere
+        )
+
+    def to_text(self) -> str:
+        """One line a row and one character a cell."""
+        symbols = np.where(self.starts & (self.symbols == "."), "S", self.symbols)
+        return "".join(f"{row}\n" for row in symbols.view(f"U{self.shape[1]}").ravel())
+
+    def _listed_states(self, name: str, cells: Any) -> Ints:
+        cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
+        several = (
+            isinstance(cells, list | tuple) and cells and isinstance(cells[0], list | tuple | np.ndarray)
+        )
+        return np.concatenate(
+            [self.states_at(name, as_cell(name, cell)) for cell in (cells if several else [cells])]
+        )
+
+
+def symbols_of(rows: Sequence[str]) -> Symbols:
+    """The `(H, W)` characters of rows of equal length."""
+    return np.array(rows).view("U1").reshape(len(rows), -1)
+
+
+def _can_stand_on(tile: Tile) -> bool:
+    return not (tile.blocks or tile.ends) and (tile.sends_to is None or tile.on_leaving)

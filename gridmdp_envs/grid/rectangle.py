@@ -1,0 +1,104 @@
+"""From rows of cells to a full rectangle of known characters."""
+
+import re
+from collections import Counter
+
+from gridmdp_envs.grid.cells import EMPTY, Row, tiles_used
+from gridmdp_envs.grid.checks import check_cell_count
+from gridmdp_envs.grid.grid import Symbols, symbols_of
+from gridmdp_envs.grid.tiles import Legend, spellings
+
+
+def rectangle(rows: list[Row], legend: Legend) -> Symbols:
+    """The key in `legend` of each cell. Empty cells are floor, on a map that spells out no floor."""
+    known = spellings(legend)
+    blank = "" if EMPTY in legend else EMPTY
+    filled = [index for index, row in enumerate(rows) if row.text.strip(blank)]
+    if not filled:
+        raise ValueError("the map is empty")
+    _refuse_unknown(rows, "".join(known), legend)
+
+    body = rows[filled[0] : filled[-1] + 1]
+    left = min(len(rows[index].text) - len(rows[index].text.lstrip(blank)) for index in filled)
+    ends = [len(rows[index].text.rstrip(blank)) for index in filled]
+    right = max(ends)
+    if not blank or legend["."] in tiles_used(body, legend):
+        body = [row for row in body if row.text.strip(blank) or len(row.text) == right]
+        if blank:
+            _refuse_empty_cells(body, left)
+        refuse_ragged([Row(line, text.rstrip(blank)) for line, text in body], _commonest(ends))
+    else:
+        if any(EMPTY in row.text[left:right] for row in body):
+            _refuse_lost_rows(body)
+        body = [row for row in body if row.text]
+        refuse_ragged([Row(line, text[:right]) for line, text in body], right)
+        _refuse_open_margins(rows, body, left, right, legend)
+    check_cell_count(len(body), right - left)
+    respell = str.maketrans({EMPTY: "."} | known)
+    return symbols_of([text[left:right].translate(respell) for _, text in body])
+
+
+def refuse_ragged(rows: list[Row], width: int) -> None:
+    """Refuse the first row that is not `width` cells long."""
+    for row in rows:
+        if len(row.text) != width:
+            raise row.fault(
+                min(len(row.text), width),
+                f"the map is ragged: this row has {len(row.text)} cells, where {width} are expected",
+            )
+
+
+def _commonest(widths: list[int]) -> int:
+    return Counter(widths).most_common(1)[0][0]
+
+
+def _refuse_unknown(rows: list[Row], known: str, legend: Legend) -> None:
+    unknown = re.compile(f"[^{re.escape(known + EMPTY)}]")
+    for row in rows:
+        if found := unknown.search(row.text):
+            advice = (
+                "Save the map as UTF-8, not as UTF-16"
+                if found[0] == "\0"
+                else f"The map characters are {' '.join(legend)}, and tiles= adds more."
+                " If this line is a title, heading or note, delete it"
+            )
+            raise row.fault(found.start(), f"unknown character {found[0]!r}. {advice}")
+
+
+def _refuse_empty_cells(rows: list[Row], left: int) -> None:
+    for row in rows:
+        if (index := (row.text.rstrip(EMPTY) or row.text).find(EMPTY, left)) >= 0:
+            raise row.fault(
+                index,
+                "this cell is blank, on a map that spells out its floor. Fill it in or delete it,"
+                " or make blanks floor with tiles={' ': Tile()}",
+            )
+
+
+def _refuse_lost_rows(rows: list[Row]) -> None:
+    """Where blanks are floor, an empty line may be a row of it that an editor has trimmed."""
+    for row in rows:
+        if not row.text:
+            raise row.fault(
+                0, "this empty line could be a row of floor. Write floor as '.', or delete the line"
+            )
+
+
+def _refuse_open_margins(rows: list[Row], body: list[Row], left: int, right: int, legend: Legend) -> None:
+    """Blank cells around a map whose floor is blank may belong to it, unless a wall shuts them out."""
+    top, bottom = body[0], body[-1]
+    full = [row for row in rows if len(row.text) >= right]
+    margins = (
+        (top.text[left:right], [(row, 0) for row in full if row.line < top.line]),
+        (bottom.text[left:right], [(row, 0) for row in full if row.line > bottom.line]),
+        ("".join(row.text[left] for row in body), [(top, 0)] if left else []),
+        (
+            "".join(row.text[right - 1] for row in body),
+            [(top, right)] if all(len(row.text) > right for row in body) else [],
+        ),
+    )
+    walls = {typed for typed, symbol in spellings(legend).items() if legend[symbol].blocks}
+    for edge, outside in margins:
+        if outside and not set(edge) <= walls:
+            row, index = outside[0]
+            raise row.fault(index, "the blank cells here could be floor or a margin. Write floor as '.'")

@@ -1,0 +1,79 @@
+"""From a map and its rules to the model."""
+
+from functools import partial
+
+import numpy as np
+
+from gridmdp_envs.grid.checks import check_outcome_count
+from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.movement import Effects, effects
+from gridmdp_envs.grid.rules import Rules
+from gridmdp_envs.grid.teleports import with_teleports
+from gridmdp_envs.model import MDP, Outcomes
+from gridmdp_envs.model.arrays import Bools
+
+_BAND = 4096  # states filled at a time, so that the scratch arrays stay in the cache
+
+
+def build_mdp(grid: Grid, rules: Rules) -> MDP:
+    """The model of `grid` under `rules`."""
+    starts = grid.starts.ravel()
+    idle = grid.per_cell(lambda tile: tile.blocks or tile.ends).ravel()
+    can_end = grid.per_cell(lambda tile: tile.ends).any()
+    return MDP(
+        with_teleports(_with_slips(effects(grid, rules), idle, rules), grid, rules, idle),
+        len(rules.actions),
+        gamma=rules.gamma,
+        initial=starts / starts.sum(),
+        goals=grid.per_cell(lambda tile: tile.goal and tile.ends).ravel() if can_end else None,
+        action_names=list(rules.actions),
+        state_names=partial(_cell_name, grid.shape[1]),
+    )
+
+
+def _with_slips(moves: Effects, idle: Bools, rules: Rules) -> Outcomes:
+    """One outcome for each move that an action can turn into; in an idle state, one self-loop an action."""
+    n_actions, n_states = moves.landing.shape
+    resting = np.flatnonzero(idle)
+    moves.landing[:, resting] = resting
+    moves.reward[:, resting] = 0
+
+    # A state's outcomes follow one of two patterns, the first for live states and the second for idle ones.
+    patterns = [
+        [rules.chances(action) for action in range(n_actions)],
+        [[(action, 1.0)] for action in range(n_actions)],
+    ]
+    row_widths = np.array([[len(row) for row in pattern] for pattern in patterns])
+    slots = [slot for pattern in patterns for row in pattern for slot in row]
+    slot_source = np.array([move * n_states for move, _ in slots])
+    slot_chance = np.array([chance for _, chance in slots])
+
+    kind = idle.view(np.uint8)
+    widths = row_widths.sum(axis=1).take(kind)
+    total = int(widths.sum())
+    check_outcome_count(total)
+    offsets = np.zeros(n_states * n_actions + 1, np.int64)
+    np.cumsum(row_widths.take(kind, axis=0), out=offsets[1:])
+    first_outcome = offsets[::n_actions]
+    first_slot = idle * row_widths[0].sum()
+
+    table = Outcomes(
+        offsets, np.empty(total), np.empty(total, np.int32), np.empty(total), np.empty(total, bool)
+    )
+    for low in range(0, n_states, _BAND):
+        high = min(low + _BAND, n_states)
+        band = slice(first_outcome[low], first_outcome[high])
+        slot = np.arange(band.start, band.stop)
+        slot += np.repeat(first_slot[low:high] - first_outcome[low:high], widths[low:high])
+        source = slot_source.take(slot)
+        source += np.repeat(np.arange(low, high), widths[low:high])
+        # With mode="clip", `take` writes straight into `out`.
+        slot_chance.take(slot, out=table.probability[band], mode="clip")
+        moves.landing.take(source, out=table.next_state[band], mode="clip")
+        moves.reward.take(source, out=table.reward[band], mode="clip")
+        idle.take(table.next_state[band], out=table.terminated[band], mode="clip")
+    return table
+
+
+def _cell_name(width: int, state: int) -> str:
+    return f"cell {divmod(state, width)}"

@@ -1,0 +1,60 @@
+"""Tiles that send the agent elsewhere: cliffs and portals."""
+
+import numpy as np
+
+from gridmdp_envs.grid.checks import check_outcome_count
+from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.movement import entry_rewards
+from gridmdp_envs.grid.rules import Rules
+from gridmdp_envs.model import Outcomes
+from gridmdp_envs.model.arrays import Bools, Ints
+
+
+def with_teleports(table: Outcomes, grid: Grid, rules: Rules, idle: Bools) -> Outcomes:
+    """Send on every outcome that meets such a tile. An agent is sent once a step, so portals may pair up."""
+    senders = [
+        (symbol, tile, grid.states_at(f"tiles[{symbol!r}].sends_to", tile.sends_to))
+        for symbol, tile in grid.legend.items()
+        if tile.sends_to is not None and (grid.symbols == symbol).any()
+    ]
+    if not senders:
+        return table
+    sender = _sender_of_each_outcome(table, grid, [symbol for symbol, _, _ in senders])
+    table, sender = _split(table, sender, np.array([1, *(len(targets) for _, _, targets in senders)]))
+    on_entry = entry_rewards(grid, rules)
+    for number, (_, tile, targets) in enumerate(senders, start=1):
+        sent = np.flatnonzero(sender == number)
+        landing = np.tile(targets, len(sent) // len(targets))
+        table.next_state[sent] = landing
+        table.terminated[sent] = idle[landing]
+        if tile.reward is None:
+            table.reward[sent] = on_entry[landing]
+        elif tile.on_leaving:
+            table.reward[sent] = tile.reward
+    return table
+
+
+def _sender_of_each_outcome(table: Outcomes, grid: Grid, symbols: list[str]) -> Ints:
+    """Which of `symbols`, counted from 1, acts on each outcome; 0 for none."""
+    numbers = dict.fromkeys(grid.legend, 0) | {symbol: number for number, symbol in enumerate(symbols, 1)}
+    sender = grid.per_symbol(numbers, np.min_scalar_type(len(symbols))).ravel()
+    on_leaving = grid.per_cell(lambda tile: tile.on_leaving).ravel()
+    n_actions = (len(table.offsets) - 1) // len(sender)
+    left = np.repeat(sender * on_leaving, np.diff(table.offsets[::n_actions]))
+    return np.where(left > 0, left, (sender * ~on_leaving)[table.next_state])
+
+
+def _split(table: Outcomes, sender: Ints, n_targets: Ints) -> tuple[Outcomes, Ints]:
+    """Divide each outcome evenly into one for each destination of its sender."""
+    if n_targets.max() == 1:
+        return table, sender
+    copies = n_targets[sender]
+    check_outcome_count(int(copies.sum()))
+    split = Outcomes(
+        np.concatenate(([0], np.cumsum(copies)))[table.offsets],
+        np.repeat(table.probability / copies, copies),
+        np.repeat(table.next_state, copies),
+        np.repeat(table.reward, copies),
+        np.repeat(table.terminated, copies),
+    )
+    return split, np.repeat(sender, copies)

@@ -1,0 +1,95 @@
+"""What each map character means."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from gridmdp_envs.grid.checks import Cell, as_cell, number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tile:
+    """A kind of cell. `Tile()` is plain floor; `tiles={"~": Tile(reward=-5)}` adds mud to a map.
+
+    Attributes:
+        reward: Paid on entering, in place of the step, goal or pit reward.
+        blocks: It cannot be entered.
+        ends: Entering it ends the episode. By default, true of goals and pits.
+        goal: It pays `goal_reward`, and an episode that ends here is a success.
+        pit: It pays `pit_reward`.
+        start: Episodes start here.
+        sends_to: Where it sends the agent: a cell, a map character or `"start"`; evenly, if that
+            names several cells. Without a `reward` it pays what the destination pays.
+        on_leaving: It is entered like floor, and pays and sends on the next action, whichever that is.
+    """
+
+    reward: float | None = None
+    blocks: bool = False
+    ends: bool | None = None
+    goal: bool = False
+    pit: bool = False
+    start: bool = False
+    sends_to: Cell | str | None = None
+    on_leaving: bool = False
+
+    def __post_init__(self) -> None:
+        if self.ends is None:
+            object.__setattr__(self, "ends", self.goal or self.pit)
+        if self.reward is not None:
+            object.__setattr__(self, "reward", number("a tile's reward", self.reward))
+        if not isinstance(self.sends_to, str | None):
+            object.__setattr__(self, "sends_to", as_cell("sends_to", self.sends_to))
+        for flag in ("blocks", "ends", "goal", "pit", "start", "on_leaving"):
+            if not isinstance(getattr(self, flag), bool | np.bool_):
+                raise ValueError(f"a tile's {flag} must be True or False, not {getattr(self, flag)!r}")
+        for first, second in _CONTRADICTIONS:
+            if all(getattr(self, field) not in (None, False) for field in (first, second)):
+                raise ValueError(f"a tile cannot have both {first} and {second}")
+        if self.on_leaving and self.sends_to is None:
+            raise ValueError("a tile with on_leaving needs sends_to")
+
+
+_CONTRADICTIONS = (
+    *(("blocks", other) for other in ("reward", "goal", "pit", "ends", "start", "sends_to")),
+    ("goal", "pit"),
+    ("ends", "start"),
+    ("ends", "sends_to"),
+)
+
+Legend: TypeAlias = Mapping[str, Tile]
+
+STANDARD_TILES: Legend = {
+    ".": Tile(),
+    "#": Tile(blocks=True),
+    "S": Tile(start=True),
+    "G": Tile(goal=True),
+    "P": Tile(pit=True),
+    "H": Tile(ends=True),
+    "X": Tile(reward=-100),
+    "C": Tile(reward=-100, sends_to="start"),
+}
+_SYNONYMS = {"F": ".", "□": ".", "●": "G", "×": "X"}
+
+
+def with_standard_tiles(*additions: Legend | None) -> Legend:
+    """The standard tiles, extended and overridden by each of `additions` in turn."""
+    legend = dict(STANDARD_TILES)
+    for tiles in additions:
+        if not isinstance(tiles, Mapping | None):
+            raise ValueError(f"tiles must be a dict from map characters to Tile, not {tiles!r}")
+        legend |= tiles or {}
+    for symbol, tile in legend.items():
+        if not (isinstance(symbol, str) and len(symbol) == 1 and symbol.isprintable()):
+            raise ValueError(f"tiles: the key {symbol!r} is not one printable character")
+        if not isinstance(tile, Tile):
+            raise ValueError(f"tiles[{symbol!r}] must be a Tile, such as Tile(reward=-5), not {tile!r}")
+    return legend
+
+
+def spellings(legend: Legend) -> dict[str, str]:
+    """Each character that a map may hold, and the key of `legend` that it stands for."""
+    exact = _SYNONYMS | {symbol: symbol for symbol in legend}
+    other_case = {typed.swapcase(): symbol for typed, symbol in exact.items() if len(typed.swapcase()) == 1}
+    return other_case | exact

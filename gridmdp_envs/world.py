@@ -1,0 +1,182 @@
+"""`World`: a model with the map that it came from, and what an environment publishes of it."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gridmdp_envs import rendering
+from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.looks import board_of
+from gridmdp_envs.grid.rules import Rules
+from gridmdp_envs.grid.table import build_mdp
+from gridmdp_envs.model import MDP, Transitions, wrapper_chain
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from gridmdp_envs.model.wrappers import AnyEnv
+from gridmdp_envs.observations import Observer, observer
+from gridmdp_envs.rendering.board import Board
+
+METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 4}
+
+
+class World:
+    """Everything about an environment that no step or reset changes."""
+
+    def __init__(
+        self, mdp: MDP, view: Observer, grid: Grid | None = None, board: Board | None = None, slip: float = 0
+    ) -> None:
+        self.mdp, self.view, self.grid, self.board, self._slip = mdp, view, grid, board, slip
+        self.has_action_mask = not mdp.available.all()
+        self._starts = np.flatnonzero(mdp.initial)
+        self._start_bounds = np.cumsum(mdp.initial[self._starts])[:-1]
+        self.only_start = int(self._starts[0]) if len(self._starts) == 1 else None
+
+    @classmethod
+    def of_grid(cls, grid: Grid, rules: Rules, observation: str) -> Self:
+        """The world of a map."""
+        board = board_of(grid, rules)
+        view = observer(observation, grid.symbols.size, board)  # may refuse, so it precedes the slow part
+        return cls(build_mdp(grid, rules), view, grid, board, rules.slip)
+
+    @classmethod
+    def of_model(cls, mdp: MDP, observation: str) -> Self:
+        """The world of a model that has no map."""
+        return cls(mdp, observer(observation, mdp.n_states, None))
+
+    @cached_property
+    def transitions(self) -> Transitions:
+        """One view of the table, so that its dense form is built once."""
+        return self.mdp.P
+
+    def starts(self, draws: ArrayLike) -> Ints:
+        """The start state for each uniform draw."""
+        return self._starts.take(self._start_bounds.searchsorted(np.asarray(draws), side="right"))
+
+    def chosen_states(self, options: dict[str, Any] | None, shape: tuple[int, ...]) -> Ints | None:
+        """The start that the options of a reset ask for, as an array of `shape`, if they ask for one."""
+        if unknown := set(options or ()) - {"state"}:
+            raise ValueError(
+                f"reset has no option {unknown.pop()!r}; options={{'state': s}} chooses the start"
+            )
+        if not options or options["state"] is None:
+            return None
+        states = self.checked_states(options["state"])
+        if states.shape not in ((), shape):
+            raise ValueError(
+                f"options['state'] must be a state number{' or one for each environment' if shape else ''},"
+                f" not {options['state']!r}; a cell's state is row * width + column"
+            )
+        return np.broadcast_to(states, shape)
+
+    def checked_states(self, states: ArrayLike) -> Ints:
+        """`states` as an array, if each is a state of this world."""
+        array = np.asarray(states)
+        if array.size and not (
+            array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < self.mdp.n_states
+        ):
+            raise ValueError(f"a state is a whole number from 0 to {self.mdp.n_states - 1}, not {states!r}")
+        return array.astype(np.int64)
+
+    def action_mask(self, states: int | Ints) -> NDArray[np.int8]:
+        """The available actions, in the form that `action_space.sample(mask)` takes."""
+        mask: NDArray[np.int8] = self.mdp.available[states].astype(np.int8)
+        return mask
+
+    def unavailable(self, state: int, action: int) -> ValueError:
+        """The error for a step with an unavailable action."""
+        return ValueError(
+            f"{self.mdp.action_name(action)} is unavailable in {self.mdp.state_name(state)}:"
+            " info['action_mask'] shows the actions that can be taken"
+        )
+
+    def renderer(self, mode: str) -> "rendering.Renderer":
+        """A new renderer for one agent in this world."""
+        if mode not in METADATA["render_modes"]:
+            raise ValueError(f"render_mode must be one of {METADATA['render_modes']} or None, not {mode!r}")
+        return rendering.Renderer(self.board, mode, METADATA["render_fps"])
+
+    def record(self, renderer: "rendering.Renderer", state: int, action: int, outcome: int) -> None:
+        """Tell `renderer` of a step that drew the table's entry number `outcome`."""
+        table, row = self.mdp.outcomes, state * self.mdp.n_actions + action
+        first, end = table.offsets[row : row + 2]
+        if self._slip == 1:
+            slipped = end - first > 1
+        else:  # a row opens with the intended move
+            unintended = self._slip > 0 and table.probability[first:outcome].sum() > 1 - self._slip - 1e-12
+            slipped = unintended and table.next_state[outcome] != table.next_state[first]
+        next_state, reward, terminated = (column[outcome].item() for column in table[2:])
+        renderer.record(action, next_state, reward, terminated, bool(slipped))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Published:
+    """The ground truth that `env.unwrapped` offers, on single and vector environments alike."""
+
+    _world: World
+
+    @property
+    def mdp(self) -> MDP:
+        """The model that `step` samples."""
+        return self._world.mdp
+
+    @property
+    def P(self) -> Transitions:
+        """The transitions, as Gymnasium's nested dict and as a dense `(S, A, S)` array."""
+        return self._world.transitions
+
+    @property
+    def R(self) -> Floats:
+        """`(S, A)` expected immediate rewards."""
+        return self.mdp.R
+
+    @property
+    def live(self) -> Bools:
+        """`(S,)`, false for walls and terminal states."""
+        return self.mdp.live
+
+    @property
+    def initial_state_distrib(self) -> Floats:
+        """`(S,)` start distribution."""
+        return self.mdp.initial
+
+    @property
+    def gamma(self) -> float:
+        """The problem's discount."""
+        return self.mdp.gamma
+
+    @property
+    def board(self) -> Board | None:
+        """The map as arrays to draw, or `None` for a model without one."""
+        return self._world.board
+
+    @property
+    def shape(self) -> tuple[int, int] | None:
+        """The map's rows and columns, or `None`."""
+        return None if self._world.grid is None else self._world.grid.shape
+
+    @property
+    def heights(self) -> Floats | None:
+        """`(H, W)` terrain, or `None` on a flat map."""
+        return None if self.board is None else self.board.heights
+
+    @property
+    def observation(self) -> str:
+        """The kind of observation."""
+        return self._world.view.kind
+
+    def observe(self, states: ArrayLike) -> NDArray[Any]:
+        """What the environment would show in each of `states`."""
+        checked = self._world.checked_states(states)
+        shown = self._world.view(checked.ravel())
+        return shown.reshape(checked.shape + shown.shape[1:])
+
+
+def to_text(env: AnyEnv) -> str:
+    """The map of a gridworld, as text that `layout=` and `layout_file=` read back."""
+    source = wrapper_chain(env)[-1]
+    if not isinstance(source, Published) or source._world.grid is None:
+        raise ValueError(f"{source} is not one of the gridworlds, so it has no map to write")
+    return source._world.grid.to_text()
