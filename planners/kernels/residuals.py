@@ -35,7 +35,7 @@ def residual(model: Model, values: Floats, q: Floats, policy: Ints) -> tuple[flo
             error = terms * EPS * size if total > -np.inf else 0.0
             q[row] = total
             ceiling = max(ceiling, total + error)
-            rounding = max(rounding, error if total + CLEARLY * error >= value else 0.0)
+            rounding = max(rounding, error if value <= total + CLEARLY * error < np.inf else 0.0)
             if total > best or (total == best and row == kept):
                 best, best_row, best_error = total, row, error
         policy[state] = best_row

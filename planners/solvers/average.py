@@ -48,16 +48,15 @@ def _error_bound(mdp: MDP, graph: Graph, gain: Floats, bias: Floats) -> float:
     component, inside = graph.end_components(graph.available)
     surplus, error = advantages(model, bias, True)
     states = graph.having(inside)
-    least, most = np.full(len(gain), np.inf), np.full(len(gain), -np.inf)
-    for bounds, combine, rounded in (
-        (least, np.minimum, surplus - error),
-        (most, np.maximum, surplus + error),
-    ):
-        best = model.per_state(np.maximum, np.where(inside, rounded, -np.inf))
-        combine.at(bounds, component[states], best[states])
-    width = float((most - least).max(initial=0.0))
-
-    choice = merge(model, component, graph.available & ~inside, most, np.zeros(len(model.reward)))
-    judge = Judge(Reduction(mdp, choice.model), None)
-    proof, _ = judge.optimise(judge.quick(np.zeros(len(choice.model.live))).policy)
-    return (float(np.abs(gain - proof.values[choice.node]).max()) + proof.bound + width) * (1 + 4 * EPS)
+    bound = 0.0
+    for side in (1, -1):
+        best = model.per_state(np.maximum, np.where(inside, surplus + side * error, -np.inf))
+        extreme = np.full(len(gain), -np.inf)
+        np.maximum.at(extreme, component[states], side * best[states])
+        choice = merge(
+            model, component, graph.available & ~inside, side * extreme, np.zeros(len(model.reward))
+        )
+        judge = Judge(Reduction(mdp, choice.model), None)
+        proof, _ = judge.optimise(choice.model.first_row[1:] - 1)  # staying, where that is possible
+        bound = max(bound, float(np.abs(gain - proof.values[choice.node]).max()) + proof.bound)
+    return bound * (1 + 4 * EPS)

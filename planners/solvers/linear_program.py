@@ -21,9 +21,7 @@ def linear_program(problem: Problem, epsilon: float | None = None, *, gamma: flo
     `iterations` counts the steps of both. d'Epenoux (1963); Puterman (1994), section 6.9.
     """
     run = Run(problem, gamma, epsilon)
-    values, run.iterations, failure = (
-        _optimal_vertex(run.model) if len(run.model.live) else (np.zeros(0), 0, "")
-    )
+    values, run.iterations, failure = _optimal_vertex(run.model)
     proof = run.judge.quick(values)
     if failure:
         raise run.failure(f"HiGHS failed, so use planners.solve: {failure}", proof)

@@ -39,7 +39,7 @@ def prioritized_sweeping(
         enough = run.threshold(run.judge.scale(values)) / 2 if run.model.gamma else 0.0
         run.backups += prioritized_updates(run.model, readers, tree, values, len(states), enough)
         run.moved()
-        if run.ends_with(values, float(tree[1:2].sum())):
+        if run.ends_with(values, float(tree[1])):
             return run.solution()
 
 
@@ -53,4 +53,4 @@ def _readers(model: Model) -> tuple[Ints, Ints, Floats]:
     pair = np.repeat(np.arange(n), np.diff(by_target.indptr)) * n + model.states()[by_target.indices]
     pairs, starts = np.unique(pair, return_index=True)
     influence = np.maximum.reduceat(by_target.data, starts)
-    return np.searchsorted(pairs, np.arange(n + 1) * n), pairs % max(n, 1), influence
+    return np.searchsorted(pairs, np.arange(n + 1) * n), pairs % n, influence

@@ -80,7 +80,7 @@ class Judge:
         policy = (model.first_row[:-1] if preferred is None else preferred).copy()
         largest, rounding, scale = residual(model, values, q, policy)
         if model.gamma == 1:
-            return Proof(values, policy, q, rounding, self.scale(values), np.inf if len(values) else 0.0)
+            return Proof(values, policy, q, rounding, self.scale(values), np.inf)
         return Proof(values, policy, q, rounding, scale, largest / (1 - model.gamma) * (1 + 4 * EPS))
 
     def check(self, values: Floats, preferred: Ints | None = None) -> Proof:

@@ -9,7 +9,7 @@ from planners.kernels.model import Model
 
 
 class Quotient(NamedTuple):
-    """A smaller `model`; the `node` that each state became, or -1; each new row's `origin`, or -1 to stay."""
+    """A smaller `model`; the `node` that each state became; each new row's `origin`, or -1 to stay."""
 
     model: Model
     node: Ints
@@ -17,16 +17,14 @@ class Quotient(NamedTuple):
 
 
 def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) -> Quotient:
-    """Merge states with the same `label`, and drop those labelled -1.
+    """Merge states with the same `label`.
 
     Only the rows in `keep` remain, with `reward` on their outcomes. A merged state with a finite
     `stay[label]` gets one more row, which pays that and ends: it stands for staying there forever.
     """
-    states = np.flatnonzero(label >= 0)
-    labels, first, inverse = np.unique(label[states], return_index=True, return_inverse=True)
+    labels, first, inverse = np.unique(label, return_index=True, return_inverse=True)
     rank = np.argsort(first)  # nodes keep the order of the states
-    labels, node = labels[rank], np.full(len(label), -1)
-    node[states] = np.argsort(rank)[inverse]
+    labels, node = labels[rank], np.argsort(rank)[inverse]
 
     staying = np.flatnonzero(np.isfinite(stay[labels]))
     rows = np.flatnonzero(keep)
@@ -49,6 +47,6 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) 
         reward,
         terminated,
         np.add.reduceat(probability * reward, offsets[:-1]),
-        model.live[states[first[rank]]],
+        model.live[first[rank]],
     )
     return Quotient(Model._make((*map(frozen, arrays), model.gamma)), node, origin)

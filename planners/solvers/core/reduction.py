@@ -92,7 +92,7 @@ class _Undiscounted(Reduction):
         if not merged.any() and self._finite.all():
             return
         keep = safe & ~self._free & self._finite[graph.state_of]
-        label = np.where(self._finite, label, -1)
+        label = np.where(self._finite, label, mdp.n_states)  # one placeholder, worth 0, for all the infinite
         self.model, self._node, self._origin = merge(
             model, label, keep, self._staying_rewards(label, merged), self._shaped_rewards()
         )
@@ -136,7 +136,7 @@ class _Undiscounted(Reduction):
         total swings forever, and leaving is preferred if it brings as much.
         """
         graph = self._graph
-        stay = np.full(len(label), -np.inf)
+        stay = np.append(np.full(len(label), -np.inf), 0.0)
         np.maximum.at(stay, label[merged], -self._potential[merged])
         still = self._free
         if self._potential.any():
@@ -161,15 +161,15 @@ class _Undiscounted(Reduction):
         )
 
     def _staying(self, rows: Ints) -> Bools:
-        return np.append(self._origin[rows] < 0, False)[self._node]
+        return (self._origin[rows] < 0)[self._node] & self._finite
 
     def nodes(self, states: Ints) -> Ints:
-        nodes = self._node[states[self._finite[states]]]
+        nodes = self._node[states]
         return nodes[np.sort(np.unique(nodes, return_index=True)[1])]
 
     def reduce_values(self, values: Floats) -> Floats:
         merged = np.full(len(self.model.live), -np.inf)
-        np.maximum.at(merged, self._node[self._finite], (values - self._potential)[self._finite])
+        np.maximum.at(merged, self._node, np.where(self._finite, values - self._potential, 0.0))
         return merged
 
     def reduce_policy(self, rows: Ints) -> Ints:
@@ -177,7 +177,7 @@ class _Undiscounted(Reduction):
         return best_rows(self.model, chosen)
 
     def restore_values(self, values: Floats) -> Floats:
-        return np.append(values, 0.0)[self._node] + self._potential + self._infinite
+        return values[self._node] + self._potential + self._infinite
 
     def restore_policy(self, rows: Ints) -> Ints:
         graph, policy = self._graph, self._fixed_rows.copy()
