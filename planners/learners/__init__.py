@@ -1,7 +1,20 @@
 """Compiled baseline learners, and experiments that score any learner exactly over many seeds."""
 
 from planners.learners.curves import Curves, Training
+from planners.learners.experiments import ExperimentError, experiment
 from planners.learners.intervals import Interval
 from planners.learners.results import Results
+from planners.learners.settings import LEARNERS, PerVisit
+from planners.learners.training import train
 
-__all__ = ["Curves", "Interval", "Results", "Training"]
+__all__ = [
+    "LEARNERS",
+    "Curves",
+    "ExperimentError",
+    "Interval",
+    "PerVisit",
+    "Results",
+    "Training",
+    "experiment",
+    "train",
+]

@@ -21,6 +21,15 @@ class Run(NamedTuple):
     episodes: Ints
     final: Floats
 
+    @classmethod
+    def blank(cls, checkpoints: int, final: Floats) -> "Run":
+        """A run to be filled in by `record`."""
+        return cls(np.empty(checkpoints), np.empty(checkpoints), np.empty(checkpoints, np.int64), final)
+
+    def record(self, checkpoint: int, regret: float, reward: float, episodes: int) -> None:
+        """Fill in one checkpoint."""
+        self.regret[checkpoint], self.reward[checkpoint], self.episodes[checkpoint] = regret, reward, episodes
+
 
 def stacked(runs: Sequence[Run]) -> Run:
     """The runs as one, with a leading axis of seeds."""

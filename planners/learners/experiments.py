@@ -1,0 +1,173 @@
+"""`experiment`: problems x learners x seeds, on every core or on a cluster."""
+
+import os
+import traceback
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from itertools import product
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import joblib
+import numpy as np
+from joblib.parallel import get_active_backend
+from tqdm import tqdm
+
+from gridmdp_envs.model import MDP
+from planners.learners.agent import Stop
+from planners.learners.curves import Curves, Run, stacked
+from planners.learners.lineup import Entry, Learner, Several, entry, named_learners, named_problems
+from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit, seed_list
+from planners.learners.results import Results
+from planners.learners.store import Store
+from planners.learners.tables import Pair
+from planners.scoring.optimum import warn_if_goal_unreachable
+from planners.solvers.problem import Problem, as_mdp
+
+_RUNS_PER_WORKER = 4  # in one round, on a backend that returns nothing until a round is over
+
+
+class _Job(NamedTuple):
+    pair: Pair
+    seed: int
+
+
+class ExperimentError(RuntimeError):
+    """Some runs of an experiment failed. All the others were finished and kept.
+
+    Attributes:
+        results: The finished runs.
+        failures: A traceback for each `(problem, learner, seed)` that failed.
+        folder: Where the finished runs are; pass it as `folder=` to resume.
+    """
+
+    results: Results
+    failures: dict[tuple[str, str, int], str]
+    folder: Path
+
+
+def experiment(
+    problems: Several[Problem | str],
+    learners: Several[Learner],
+    *,
+    steps: int,
+    seeds: Seeds,
+    gamma: float | Mapping[str, float] | None = None,
+    checkpoints: int = 100,
+    folder: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Results:
+    """Run every learner on every problem with every seed, and record exact regret as they learn.
+
+    It uses every core, or whatever `joblib.parallel_config` sets, such as a Dask or Ray cluster.
+
+    Args:
+        problems: An id, environment or `MDP`; a list of them; or a dict of them by name.
+        learners: Likewise. Each is the name of a built-in learner, a pair `(name, settings)` with the
+            settings of `train`, or a generator function `learner(env, seed)` that steps `env` and yields
+            any agent that `score` takes. At a checkpoint the agent yielded last is scored (before the
+            first, a uniformly random one), and after `steps` steps the learner is stopped.
+        steps, seeds, checkpoints: As in `train`.
+        gamma: The discount of every problem, or of some by name, in place of their own.
+        folder: Where each run is kept as it finishes. Those found there with the same problem, settings,
+            code and seed are not run again. By default it is a temporary folder, which is removed on
+            success and otherwise named in the error.
+        progress: Whether to show a progress bar on stderr.
+
+    Raises:
+        ExperimentError: After the other runs have finished, if any failed.
+    """
+    by_name, contestants, chosen = named_problems(problems), named_learners(learners), seed_list(seeds)
+    models = _models(by_name, gamma)
+    runs_each = len(contestants) * len(chosen)
+    table_entries = runs_each * sum(mdp.R.size for mdp in models.values())
+    stops = checkpoint_steps(steps, checkpoints, runs_each * len(models), table_entries)
+    entries: dict[Pair, Entry] = {}
+    for name, problem in by_name.items():
+        warn_if_goal_unreachable(models[name], episode_limit(problem))
+        plan = Plan.of(models[name], episode_limit(problem), stops)
+        entries |= {(name, label): entry(problem, plan, learner) for label, learner in contestants.items()}
+
+    store = Store(folder)
+    jobs = [_Job(pair, seed) for seed, pair in product(chosen, entries)]
+    finished = {job: run for job in jobs if (run := store.get(entries[job.pair].settings, job.seed))}
+    failures: dict[tuple[str, str, int], str] = {}
+    try:
+        with (
+            tqdm(total=len(jobs), initial=len(finished), unit="run", disable=not progress) as bar,
+            closing(_in_parallel([job for job in jobs if job not in finished], entries)) as outcomes,
+        ):
+            for job, outcome in outcomes:
+                if isinstance(outcome, str):
+                    failures[*job.pair, job.seed] = outcome
+                else:
+                    store.put(entries[job.pair].settings, job.seed, outcome)
+                    finished[job] = outcome
+                bar.update()
+        if failures:
+            raise _failure(failures, _results(entries, chosen, finished), store.folder)
+    except BaseException as error:
+        if finished:
+            error.add_note(
+                f"{len(finished)} of {len(jobs)} runs are kept: resume with folder={str(store.folder)!r}"
+            )
+        else:
+            store.discard_if_temporary()
+        raise
+    results = _results(entries, chosen, finished)
+    store.discard_if_temporary()
+    return results
+
+
+def _models(problems: Mapping[str, Problem], gamma: float | Mapping[str, float] | None) -> dict[str, MDP]:
+    gammas: Mapping[str, float | None] = (
+        gamma if isinstance(gamma, Mapping) else dict.fromkeys(problems, gamma)
+    )
+    if unknown := [name for name in gammas if name not in problems]:
+        raise ValueError(f"gamma names {unknown[0]!r}, which is not among the problems {list(problems)}")
+    return {name: as_mdp(problem, gammas.get(name)) for name, problem in problems.items()}
+
+
+def _in_parallel(
+    jobs: list[_Job], entries: Mapping[Pair, Entry]
+) -> Generator[tuple[_Job, Run | str], None, None]:
+    """Each job with its run or its traceback, as soon as the backend hands it back."""
+    # The compiled loop releases the GIL, so it is spared the start-up of processes.
+    prefer: Literal["threads"] | None = "threads" if all(entries[job.pair].compiled for job in jobs) else None
+    backend, n_jobs = get_active_backend(prefer)[0], get_active_backend()[1] or -1
+    streams, stop = backend.supports_return_generator, Stop()
+    round_size = max(1, len(jobs)) if streams else _RUNS_PER_WORKER * joblib.effective_n_jobs(n_jobs)
+    return_as = "generator_unordered" if streams else "list"
+    try:
+        for first in range(0, len(jobs), round_size):
+            yield from joblib.Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)(
+                joblib.delayed(_attempt)(job, entries[job.pair], stop)
+                for job in jobs[first : first + round_size]
+            )
+    finally:
+        stop.requested = True
+
+
+def _attempt(job: _Job, entry: Entry, stop: Stop) -> tuple[_Job, Run | str]:
+    try:
+        return job, entry.run(job.seed, stop)
+    except Exception:
+        return job, traceback.format_exc()
+
+
+def _results(entries: Mapping[Pair, Entry], seeds: list[int], finished: Mapping[_Job, Run]) -> Results:
+    curves, policies = {}, {}
+    for pair, (settings, plan, *_) in entries.items():
+        if done := [seed for seed in seeds if _Job(pair, seed) in finished]:
+            *measures, policies[pair] = stacked([finished[_Job(pair, seed)] for seed in done])
+            curves[pair] = Curves(pair[1], settings, np.array(done), plan.checkpoints, *measures)
+    return Results(curves, policies)
+
+
+def _failure(failures: dict[tuple[str, str, int], str], results: Results, folder: Path) -> ExperimentError:
+    (problem, learner, seed), trace = min(failures.items())
+    error = ExperimentError(
+        f"{len(failures)} of the runs failed, such as {learner!r} on {problem!r} with seed {seed}:\n\n{trace}"
+    )
+    error.results, error.failures, error.folder = results, failures, folder
+    return error

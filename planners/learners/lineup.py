@@ -1,0 +1,137 @@
+"""From the many ways to name problems and learners to one checked `Entry` for each pair."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from functools import partial
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import gymnasium as gym
+from gymnasium.vector import AsyncVectorEnv, VectorEnv
+
+from gridmdp_envs.model import MDP, wrapper_chain
+from gridmdp_envs.model.wrappers import AnyEnv
+from planners.learners.agent import Stop, sampled_world
+from planners.learners.curves import Run
+from planners.learners.fingerprint import fingerprint, view_of
+from planners.learners.own import OwnLearner, run_own
+from planners.learners.plan import Plan
+from planners.learners.settings import Baseline, Setting
+from planners.learners.training import run_baseline
+from planners.solvers.policies import greedy
+from planners.solvers.problem import Problem
+
+_Item = TypeVar("_Item")
+Learner: TypeAlias = str | tuple[str, Mapping[str, Setting]] | OwnLearner
+Several: TypeAlias = _Item | Iterable[_Item] | Mapping[str, _Item]
+
+
+class Entry(NamedTuple):
+    """One learner on one problem. `run(seed, stop)` can be sent to another process or machine."""
+
+    settings: str
+    plan: Plan
+    run: Callable[[int, Stop], Run]
+    compiled: bool
+
+
+def named_problems(problems: Several[Problem | str]) -> dict[str, Problem]:
+    """Each problem under its name, with ids made into environments."""
+    single = isinstance(problems, str | MDP | gym.Env | VectorEnv)
+    named = _named("problem", [problems] if single else problems, _problem_name)
+    return {name: _problem(problem) for name, problem in named.items()}
+
+
+def named_learners(learners: Several[Learner]) -> dict[str, object]:
+    """Each learner under its name."""
+    single = isinstance(learners, str) or callable(learners) or _built_in(learners) is not None
+    return _named("learner", [learners] if single else learners, _learner_name)
+
+
+def entry(problem: Problem, plan: Plan, learner: object) -> Entry:
+    """Check `learner`, and set it up for `problem`."""
+    where = f"{plan.description} model={fingerprint(plan.mdp)}"
+    if built_in := _built_in(learner):
+        baseline = Baseline(*built_in, plan.mdp, int(plan.checkpoints[-1]))
+        return Entry(f"{baseline.description} {where}", plan, partial(_run_built_in, plan, baseline), True)
+    if not callable(learner):
+        raise TypeError(
+            f"a learner is a name, a (name, settings) pair or a generator function, not {learner!r}"
+        )
+    try:
+        inspect.signature(learner).bind("env", "seed")
+    except TypeError as error:
+        raise TypeError(f"the learner {_learner_name(learner)} must take (env, seed): {error}") from None
+    env = _environment(problem, plan)
+    settings = f"code={fingerprint(learner)} {where} view={fingerprint(view_of(env))}"
+    return Entry(settings, plan, partial(run_own, plan, env, learner), False)
+
+
+def _run_built_in(plan: Plan, baseline: Baseline, seed: int, stop: Stop) -> Run:
+    run = run_baseline(plan, sampled_world(plan.mdp, plan.horizon), baseline, seed, stop)
+    return run._replace(final=greedy(run.final))
+
+
+def _named(kind: str, items: object, name_of: Callable[[object], str]) -> dict[str, object]:
+    if not isinstance(items, Iterable):
+        raise TypeError(
+            f"{kind}s must be one {kind}, a list of them or a dict of them by name, not {items!r}"
+        )
+    named: dict[str, object] = {}
+    for name, item in items.items() if isinstance(items, Mapping) else ((name_of(i), i) for i in items):
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"the name of a {kind} must be a string that is not empty, not {name!r}")
+        if name in named:
+            raise ValueError(f"two {kind}s are called {name!r}: pass a dict that gives each its own name")
+        named[name] = item
+    if not named:
+        raise ValueError(f"there are no {kind}s")
+    return named
+
+
+def _problem(problem: object) -> Problem:
+    if isinstance(problem, MDP | gym.Env | VectorEnv):
+        return problem
+    if not isinstance(problem, str):
+        raise TypeError(f"a problem is an id, an environment or an MDP, not {problem!r}")
+    try:
+        return gym.make(problem)
+    except gym.error.Error as error:
+        raise ValueError(f"cannot make the problem {problem!r}: {error}") from None
+
+
+def _problem_name(problem: object) -> str:
+    spec = getattr(problem, "spec", None)
+    return problem if isinstance(problem, str) else spec.id if spec else type(problem).__name__
+
+
+def _built_in(learner: object) -> tuple[str, Mapping[str, Setting]] | None:
+    match learner:
+        case str():
+            return learner, {}
+        case (str() as name, Mapping() as settings):
+            return name, settings
+    return None
+
+
+def _learner_name(learner: object) -> str:
+    if isinstance(learner, partial):
+        name, settings = _learner_name(learner.func), dict(learner.keywords)
+    elif built_in := _built_in(learner):
+        name, settings = built_in[0], dict(built_in[1])
+    else:
+        return str(getattr(learner, "__name__", type(learner).__name__))
+    words = (f"{key}={getattr(value, '__name__', value)}" for key, value in settings.items())
+    return f"{name}({', '.join(words)})" if settings else name
+
+
+def _environment(problem: Problem, plan: Plan) -> AnyEnv:
+    """A private environment for the runs to copy."""
+    if isinstance(problem, MDP):
+        return gym.make("GridMDP-Tabular-v0", mdp=plan.mdp, max_episode_steps=plan.horizon)
+    if any(isinstance(layer, AsyncVectorEnv) for layer in wrapper_chain(problem)):
+        raise ValueError(
+            "each run needs its own copy of the environment, and an async one cannot be copied:"
+            ' use vectorization_mode="sync", or the default. The runs are in parallel already'
+        )
+    return deepcopy(problem)

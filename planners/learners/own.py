@@ -1,0 +1,140 @@
+"""Running the user's own learner: a generator that steps a real environment and yields its agent.
+
+The environment counts the steps, so the learner needs to know nothing of budgets or checkpoints. Just
+before a step that would pass a checkpoint, the agent yielded last is scored; after the last one, `step`
+raises through the learner to end it.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from copy import deepcopy
+from typing import Any, SupportsFloat, TypeAlias
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from numpy.typing import NDArray
+
+from gridmdp_envs.model.wrappers import AnyEnv
+from planners.learners.agent import Stop
+from planners.learners.curves import Run
+from planners.learners.plan import Plan
+from planners.scoring.agents import Agent, Policy, agent_policy, uniform_table
+from planners.scoring.regret import discounted
+
+OwnLearner: TypeAlias = Callable[[Any, int], Iterator[Agent]]
+"""`learner(env, seed)`, a generator of agents."""
+
+_MOST_IDLE_YIELDS = 100_000
+
+
+class _BudgetSpent(BaseException):
+    """Not an `Exception`, so that the learner's own error handling lets it through."""
+
+
+class _Referee:
+    """Counts what the learner does, and scores its latest agent at each checkpoint."""
+
+    def __init__(self, plan: Plan, env: AnyEnv, stop: Stop) -> None:
+        self._plan, self._env, self._stop = plan, env, stop
+        self._due: list[int] = plan.checkpoints[::-1].tolist()
+        self.agent: Agent | None = None
+        self.steps, self.reward, self.episodes = 0, 0.0, 0
+        self.run = Run.blank(len(self._due), np.empty(plan.mdp.R.shape))
+
+    def admit(self, steps: int) -> None:
+        """Let the learner take `steps` more steps at once, if the budget allows."""
+        self._stop.check()
+        if self._due and self.steps + steps > self._due[-1]:
+            self.score_before(self.steps + steps)
+        if not self._due:
+            raise _BudgetSpent
+        self.steps += steps
+
+    def score_before(self, step: float) -> None:
+        """Record the present agent at each checkpoint that is left before `step`."""
+        if not self._due:
+            return
+        mdp = self._plan.mdp
+        policy = (
+            Policy(uniform_table(mdp)) if self.agent is None else agent_policy(self._env, mdp, self.agent)
+        )
+        regret = discounted(mdp, policy).regret if len(policy.plan) else self._plan.regret(policy.table)
+        self.run.final[:] = policy.table
+        while self._due and self._due[-1] < step:
+            self.run.record(-len(self._due), regret, self.reward, self.episodes)
+            self._due.pop()
+
+
+class _Counted(gym.Wrapper[Any, Any, Any, Any]):
+    keeps_model = True
+
+    def __init__(self, env: gym.Env[Any, Any], referee: _Referee) -> None:
+        super().__init__(env)
+        self._referee = referee
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        self._referee.admit(1)
+        _, reward, terminated, truncated, _ = result = self.env.step(action)
+        self._referee.reward += float(reward)
+        self._referee.episodes += bool(terminated or truncated)
+        return result
+
+
+class _CountedVector(VectorWrapper):
+    keeps_model = True
+
+    def __init__(self, env: VectorEnv, referee: _Referee) -> None:
+        super().__init__(env)
+        self._referee = referee
+        # In this mode a member spends the call after its episode's end on a reset, which is no step.
+        mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self._resets_in_step = mode == AutoresetMode.NEXT_STEP
+        self._resetting = np.zeros(env.num_envs, bool)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self._resetting[(options or {}).get("reset_mask", ...)] = False
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> tuple[Any, NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
+        self._referee.admit(self.num_envs - int(self._resetting.sum()))
+        _, rewards, terminated, truncated, _ = result = self.env.step(actions)
+        ended = terminated | truncated
+        self._referee.reward += float(rewards.sum())
+        self._referee.episodes += int(ended.sum())
+        self._resetting = ended & self._resets_in_step
+        return result
+
+
+def run_own(plan: Plan, template: AnyEnv, learner: OwnLearner, seed: int, stop: Stop) -> Run:
+    """One seed, on a seeded copy of `template`, ending with its policy."""
+    with closing(deepcopy(template)) as env:
+        env.reset(seed=seed)
+        env.action_space.seed(seed)
+        referee = _Referee(plan, env, stop)
+        counted = _CountedVector(env, referee) if isinstance(env, VectorEnv) else _Counted(env, referee)
+        with suppress(_BudgetSpent):
+            _follow(learner(counted, seed), referee)
+        if referee.agent is None:
+            raise ValueError(
+                f"the learner yielded no agent in {referee.steps:,} steps: it must be a generator that"
+                " does `yield agent` before or while it learns"
+            )
+        referee.score_before(np.inf)  # a learner that ends early keeps its last agent
+        return referee.run
+
+
+def _follow(agents: object, referee: _Referee) -> None:
+    if not isinstance(agents, Iterator):
+        raise TypeError("the learner must be a generator: hand over its agent with `yield`, not `return`")
+    idle, steps = 0, 0
+    for agent in agents:
+        if agent is None:
+            raise ValueError("the learner yielded None, not an agent")
+        referee.agent = agent
+        idle, steps = idle + 1 if referee.steps == steps else 0, referee.steps
+        if idle > _MOST_IDLE_YIELDS:
+            raise ValueError(
+                "the learner keeps yielding but takes no steps: it must call `step` on the environment"
+                " that it is given, not on env.unwrapped or on one of its own"
+            )

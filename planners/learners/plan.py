@@ -1,0 +1,109 @@
+"""What runs on one problem have in common: the budget, the seeds and the yardstick."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from gridmdp_envs.model import MDP, time_limit
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.scoring.optimum import optimum
+from planners.solvers.evaluation import policy_values
+from planners.solvers.problem import Problem, whole_number
+
+Seeds: TypeAlias = int | Sequence[int] | Ints
+
+BARE_MODEL_HORIZON = 1000  # as in GridMDP-Tabular-v0: a learner must get out of states with no way back
+MAX_STEPS = 10**11
+MAX_SEEDS = 100_000
+MAX_SEED = 2**32 - 1
+MAX_RESULT_BYTES = 2**31
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """One problem and one budget. It is all that a worker needs to score a policy.
+
+    Attributes:
+        horizon: The steps after which an episode is truncated, or `None`.
+        checkpoints: The step counts at which the policy is scored.
+        optimal_value, error_bound: Of the optimum, from the start distribution.
+    """
+
+    mdp: MDP
+    horizon: int | None
+    checkpoints: Ints
+    optimal_value: float
+    error_bound: float
+
+    @classmethod
+    def of(cls, mdp: MDP, horizon: int | None, checkpoints: Ints) -> Self:
+        """Solve `mdp`, once for all the runs."""
+        best = optimum(mdp)
+        if not np.isfinite(best.start_value):
+            raise ValueError(
+                f"at gamma 1 the best total reward is {best.start_value}, so regret has no meaning:"
+                " pass a gamma below 1"
+            )
+        return cls(mdp, horizon, checkpoints, best.start_value, best.error_bound)
+
+    def regret(self, policy: Floats) -> float:
+        """The regret of `(S, A)` probabilities. It is infinite if their total reward has no limit."""
+        starts = self.mdp.initial > 0
+        values = policy_values(self.mdp, policy)[starts]
+        if not np.isfinite(values).all():
+            return np.inf
+        regret = self.optimal_value - float(self.mdp.initial[starts] @ values)
+        return regret if regret > self.error_bound else 0.0
+
+    @property
+    def description(self) -> str:
+        """The plan as `name=value` words."""
+        return (
+            f"gamma={self.mdp.gamma!r} horizon={self.horizon} steps={self.checkpoints[-1]}"
+            f" checkpoints={len(self.checkpoints)}"
+        )
+
+
+def episode_limit(problem: Problem) -> int | None:
+    """The steps after which a learner's episodes are truncated."""
+    return BARE_MODEL_HORIZON if isinstance(problem, MDP) else time_limit(problem)
+
+
+def seed_list(seeds: Seeds) -> list[int]:
+    """The seeds that a count or a sequence stands for."""
+    if isinstance(seeds, Sequence | np.ndarray) and not isinstance(seeds, str) and np.iterable(seeds):
+        given: Sequence[object] | Ints = seeds
+    else:
+        given = range(whole_number("seeds", seeds, 1))
+    listed = [whole_number("a seed", seed, 0) for seed in islice(given, MAX_SEEDS + 1)]
+    if not 0 < len(listed) <= MAX_SEEDS:
+        raise ValueError(f"seeds must give from 1 to {MAX_SEEDS:,} seeds")
+    if max(listed) > MAX_SEED:
+        raise ValueError(f"the seed {max(listed)} is over the limit of {MAX_SEED}")
+    [(seed, count)] = Counter(listed).most_common(1)
+    if count > 1:
+        raise ValueError(f"the seed {seed} is listed {count} times, but would give the same run each time")
+    return listed
+
+
+def checkpoint_steps(steps: int, checkpoints: int, runs: int, table_entries: int) -> Ints:
+    """Evenly spaced step counts that end at `steps`, if the results fit in memory.
+
+    There are `runs` runs, whose final tables have `table_entries` entries in all.
+    """
+    steps = whole_number("steps", steps, 1)
+    count = min(whole_number("checkpoints", checkpoints, 1), steps)
+    if steps > MAX_STEPS:
+        raise ValueError(f"steps={steps:,} is over the limit of {MAX_STEPS:,}")
+    size = 8 * (table_entries + (3 * runs + 1) * count)
+    if size > MAX_RESULT_BYTES:
+        raise ValueError(
+            f"the results would take {size / 2**30:,.1f} GiB, over the limit of 2 GiB:"
+            " ask for fewer seeds or checkpoints in one call"
+        )
+    nth = np.arange(1, count + 1)
+    return nth * (steps // count) + nth * (steps % count) // count

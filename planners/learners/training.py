@@ -1,0 +1,75 @@
+"""`train`: a built-in learner over many seeds, scored exactly as it learns."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from joblib import cpu_count
+
+from planners.learners.agent import Agent, Stop, sampled_world
+from planners.learners.curves import Run, Training, stacked
+from planners.learners.loop import World
+from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit, seed_list
+from planners.learners.settings import Baseline, Setting
+from planners.scoring.optimum import warn_if_goal_unreachable
+from planners.solvers.policies import greedy
+from planners.solvers.problem import Problem, as_mdp, whole_number
+
+
+def train(
+    problem: Problem,
+    learner: str,
+    *,
+    steps: int,
+    seeds: Seeds,
+    gamma: float | None = None,
+    checkpoints: int = 100,
+    horizon: int | None = None,
+    **settings: Setting,
+) -> Training:
+    """Run a built-in learner once for each seed, and record the exact regret of its greedy policy.
+
+    A seed's result depends neither on the other seeds nor on the checkpoints.
+
+    Args:
+        problem: An environment or an `MDP`. Its model is sampled; the environment is left as it is.
+        learner: `"q_learning"`, `"sarsa"`, `"expected_sarsa"`, `"double_q"`, `"dyna_q"` or `"actor_critic"`.
+        steps: Environment steps for each seed.
+        seeds: A count, for seeds 0, 1, ...; or the seeds themselves.
+        gamma: The discount, in place of the problem's own.
+        checkpoints: How often the policy is scored, at even intervals and at most once a step.
+        horizon: Episodes are truncated after this many steps. By default it is the environment's time
+            limit, and 1000 for an `MDP`.
+        settings: `step_size` and `explore`, each a number, a geometric decay `(first, last)` or a function
+            of the fraction done, and `step_size` also a `PerVisit`; `initial_value`; `planning_steps` for
+            Dyna-Q; `actor_step_size` for actor-critic.
+    """
+    mdp, chosen = as_mdp(problem, gamma), seed_list(seeds)
+    horizon = episode_limit(problem) if horizon is None else whole_number("horizon", horizon, 1)
+    stops = checkpoint_steps(steps, checkpoints, len(chosen), len(chosen) * mdp.R.size)
+    baseline = Baseline(learner, settings, mdp, int(stops[-1]))
+    warn_if_goal_unreachable(mdp, horizon)
+    plan, world, stop = Plan.of(mdp, horizon, stops), sampled_world(mdp, horizon), Stop()
+
+    threads = ThreadPoolExecutor(min(cpu_count(), len(chosen)))
+    try:
+        runs = list(threads.map(lambda seed: run_baseline(plan, world, baseline, seed, stop), chosen))
+    finally:
+        stop.requested = True
+        threads.shutdown(wait=False, cancel_futures=True)
+    return Training(
+        learner, f"{baseline.description} {plan.description}", np.array(chosen), stops, *stacked(runs)
+    )
+
+
+def run_baseline(plan: Plan, world: World, baseline: Baseline, seed: int, stop: Stop) -> Run:
+    """One seed, ending with its Q-table."""
+    agent = Agent(plan.mdp, world, baseline, seed)
+    run = Run.blank(len(plan.checkpoints), agent.memory.q)
+    scored, regret = b"", np.inf
+    for index, until in enumerate(plan.checkpoints):
+        agent.learn(int(until), stop)
+        policy = greedy(agent.memory.q)
+        if policy.tobytes() != scored:
+            scored, regret = policy.tobytes(), plan.regret(policy)
+        run.record(index, regret, agent.progress.reward, agent.progress.episodes)
+    return run
