@@ -1,0 +1,1 @@
+"""GridMDP beside its peers: `python -m benchmarks --help`."""
