@@ -7,7 +7,7 @@ from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from planners.kernels.jit import kernel
 from planners.scoring.cache import per_model
 
-NO_PLAN: Ints = frozen(np.empty((0, 0), np.uint8))
+NO_PLAN: Ints = frozen(np.empty((0, 0), np.int8))
 _NEGLIGIBLE = 1e-250  # smaller masses are dropped: as subnormal numbers they are slow and never reach 0
 _OUTCOMES_PER_CALL = 20_000_000
 
@@ -25,6 +25,19 @@ def follow(
     while step < steps:
         step = _advance(mdp.outcomes, table, plan, gamma, step, steps, mass, visits)
     return visits, mass
+
+
+def products(weights: Floats, amounts: Floats) -> Floats:
+    """`weights * amounts`, where nothing times an infinite amount, and the reverse, is 0."""
+    matters = (weights != 0) & (amounts != 0)
+    product: Floats = np.multiply(weights, amounts, out=np.zeros(weights.shape), where=matters)
+    return product
+
+
+def total(weights: Floats, amounts: Floats) -> float:
+    """The sum of `products`; NaN if both infinities are among them."""
+    with np.errstate(invalid="ignore"):
+        return float(products(weights, amounts).sum())
 
 
 @kernel
@@ -57,7 +70,7 @@ def _advance(
         for i in range(n_occupied):
             state = occupied[i]
             for action in range(n_actions):
-                chance = float(plan[step, state] == action) if step < len(plan) else table[state, action]
+                chance = 1.0 * (plan[step, state] == action) if step < len(plan) else table[state, action]
                 if chance == 0:
                     continue
                 visits[state, action] += held[i] * chance

@@ -33,17 +33,19 @@ def shortfall(best: Floats, got: Floats) -> Floats:
 
 
 @per_model
-def goal_chances(mdp: MDP) -> Floats:
-    """`(S, A)`, the probability that a step ends the episode in a goal."""
+def ending_chances(mdp: MDP, in_goal: bool) -> Floats:
+    """`(S, A)`, the probability that a step ends the episode in a goal, or else that it ends it elsewhere."""
     table = mdp.outcomes
-    wins = False if mdp.goals is None else table.terminated & mdp.goals[table.next_state]
-    return frozen(table.row_sums(table.probability * wins).reshape(mdp.R.shape))
+    is_goal = False if mdp.goals is None else mdp.goals[table.next_state]
+    ends = table.terminated & (is_goal == in_goal)
+    return frozen(table.row_sums(table.probability * ends).reshape(mdp.R.shape))
 
 
 @per_model
 def steps_to_goal(mdp: MDP) -> float:
     """The length of the shortest episode that can end in a goal; `inf` if none can."""
-    return 1 + float(fewest_steps(mdp).min(where=goal_chances(mdp).any(axis=1), initial=np.inf))
+    beside_goal = ending_chances(mdp, in_goal=True).any(axis=1)
+    return 1 + float(fewest_steps(mdp).min(where=beside_goal, initial=np.inf))
 
 
 def warn_if_goal_unreachable(mdp: MDP, horizon: int | None) -> str | None:

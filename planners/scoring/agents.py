@@ -1,0 +1,150 @@
+"""Every form of agent, as one table of action probabilities."""
+
+import reprlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from planners.scoring.cache import per_model
+from planners.scoring.flow import NO_PLAN, fewest_steps
+from planners.scoring.observer import Observation, Observer, chunk_size
+from planners.solvers.policies import policy_actions, policy_table
+from planners.solvers.problem import Problem
+from planners.solvers.results import AverageSolution, HorizonSolution, Solution
+
+_REPEATED_QUESTIONS = 1000  # exploring 1% of the time among four actions escapes once in 2,000 scores
+_SAME_PROBABILITY = 1e-6
+
+
+class Model(Protocol):
+    """A Stable-Baselines3 algorithm or policy."""
+
+    def predict(self, observation: Observation) -> object:
+        """The action for an observation."""
+
+
+Agent: TypeAlias = ArrayLike | Callable[..., object] | Model
+
+
+class Policy(NamedTuple):
+    """What an agent does in every state.
+
+    Attributes:
+        table: `(S, A)` probabilities, followed once `plan` has run out.
+        plan: `(T, S)` actions for the first T steps; T is 0 unless the agent depends on time.
+    """
+
+    table: Floats
+    plan: Ints = NO_PLAN
+
+
+def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Policy:
+    """The policy of any agent on `problem`, whose model is `mdp`.
+
+    A callable or a Stable-Baselines3 model is asked only about the live states that an episode can
+    reach; elsewhere the table is uniform. A finite-horizon plan goes on with its first row.
+    """
+    if isinstance(agent, HorizonSolution):
+        return _planned(mdp, agent.policy)
+    ask: Callable[..., Floats]
+    if _is_stable_baselines(agent):
+        from planners.scoring.sb3_models import model_probabilities  # only now, since it loads PyTorch
+
+        ask = model_probabilities
+    elif callable(agent) and not isinstance(agent, Solution | AverageSolution):
+        ask = _steady_answers
+    else:
+        return Policy(policy_table(mdp, agent))  # type: ignore[arg-type]
+    table = uniform_table(mdp).copy()
+    states = np.flatnonzero(mdp.live & (fewest_steps(mdp) < np.inf))
+    if len(states):
+        table[states] = ask(agent, Observer(problem, mdp), mdp, states)
+    return Policy(policy_table(mdp, table))
+
+
+@per_model
+def uniform_table(mdp: MDP) -> Floats:
+    """`(S, A)`, the policy that picks evenly among the available actions."""
+    table: Floats = mdp.available / mdp.available.sum(axis=1, keepdims=True)
+    return frozen(table)
+
+
+def _is_stable_baselines(agent: object) -> bool:
+    return "stable_baselines3" in sys.modules and any(
+        kind.__module__.startswith("stable_baselines3.") for kind in type(agent).__mro__
+    )
+
+
+def _planned(mdp: MDP, plan: Ints) -> Policy:
+    if not len(plan):
+        raise ValueError("a plan for horizon=0 takes no action, so there is nothing to score")
+    if plan.max() >= mdp.n_actions or not mdp.available.all():  # it may have been made for another problem
+        for actions in plan:
+            policy_actions(mdp, actions)
+    return Policy(policy_table(mdp, plan[0]), plan)
+
+
+def _steady_answers(
+    agent: Callable[[Observation], object], observer: Observer, mdp: MDP, states: Ints
+) -> Floats:
+    """A callable's probabilities in `states`, which it must give again each time it is asked."""
+    rounds = 1 + -(-_REPEATED_QUESTIONS // len(states))
+    questions = np.tile(np.arange(len(states)), rounds)
+    first = np.empty((len(states), mdp.n_actions))
+    size = chunk_size(mdp.n_actions)
+    with observer.showing(states[questions]) as observations:
+        for begin in range(0, len(questions), size):
+            asked = questions[begin : begin + size]
+            rows = _answers(agent, observations, mdp, states[asked])
+            new = slice(max(0, len(states) - begin))
+            first[asked[new]] = rows[new]
+            changed = ~np.isclose(rows, first[asked], atol=_SAME_PROBABILITY, equal_nan=True).all(axis=1)
+            if changed.any():
+                raise ValueError(
+                    f"the agent gave different answers for {mdp.state_name(states[asked[changed][0]])}, so it"
+                    " samples or has a memory. Have it return its action probabilities, or its greedy action;"
+                    " for a Q-table, pass greedy(q, explore=...)"
+                )
+    return first
+
+
+def _answers(
+    agent: Callable[[Observation], object], observations: Iterator[Observation], mdp: MDP, states: Ints
+) -> Floats:
+    rows = np.zeros((len(states), mdp.n_actions))
+    for i, state in enumerate(states.tolist()):
+        observation = next(observations)
+        try:
+            given = agent(observation)
+        except Exception as error:
+            error.add_note(f"raised by the agent when it was shown {mdp.state_name(state)}")
+            raise
+        answer = given if type(given) is int else _plain(given)
+        if isinstance(answer, int | float) and 0 <= answer < mdp.n_actions and answer == int(answer):
+            rows[i, int(answer)] = 1
+        elif isinstance(answer, list) and len(answer) == mdp.n_actions:
+            rows[i] = answer
+        else:
+            raise ValueError(
+                f"for {mdp.state_name(state)} the agent returned {reprlib.repr(given)}, which is neither an"
+                f" action from 0 to {mdp.n_actions - 1} nor {mdp.n_actions} probabilities"
+            )
+    return rows
+
+
+def _plain(answer: Any) -> float | list[float] | None:
+    """A number or a flat list from a NumPy or PyTorch value, batched or not; `None` from anything else."""
+    answer = getattr(answer, "probs", answer)  # a categorical distribution
+    try:
+        numbers = np.array(answer.tolist() if hasattr(answer, "tolist") else answer)
+    except ValueError:  # ragged
+        return None
+    if numbers.dtype.kind not in "biuf" or numbers.squeeze().ndim > 1:
+        return None
+    listed: list[float] = numbers.ravel().tolist()
+    return listed[0] if len(listed) == 1 and not (numbers.ndim and numbers.dtype.kind == "f") else listed

@@ -1,0 +1,40 @@
+"""`score`: an agent's exact figures, with no rollouts."""
+
+from gridmdp_envs.model import time_limit
+from planners.scoring.agents import Agent, agent_policy
+from planners.scoring.optimum import warn_if_goal_unreachable
+from planners.scoring.regret import discounted
+from planners.scoring.report import Score
+from planners.scoring.within_limit import WithinLimit, within_limit
+from planners.solvers.backward_induction import checked_horizon
+from planners.solvers.problem import Problem, as_mdp
+
+
+def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: float | None = None) -> Score:
+    """An agent's regret, success rate and costliest mistakes, computed from the model.
+
+    What depends only on the problem is computed once, so scoring in a training loop is cheap.
+
+    Args:
+        problem: An environment, wrapped or not, or an `MDP`.
+        agent: An `(S,)` array of actions, an `(S, A)` array of probabilities, the result of any planner,
+            a callable from one observation to an action or to probabilities, or a Stable-Baselines3
+            model. A callable is asked repeatedly, to catch one that samples; that check is best effort.
+        horizon: The time limit for the undiscounted figures; by default, the environment's.
+        gamma: A discount in place of the problem's own; required if it has none.
+
+    Warns:
+        UserWarning: If the time limit cuts off every route to a goal.
+    """
+    mdp = as_mdp(problem, gamma)
+    horizon = time_limit(problem) if horizon is None else horizon
+    horizon = None if horizon is None else checked_horizon(mdp, horizon)
+    policy = agent_policy(problem, mdp, agent)
+    limited = WithinLimit() if horizon is None else within_limit(mdp, policy, horizon)
+    return Score(
+        gamma=mdp.gamma,
+        horizon=horizon,
+        warning=warn_if_goal_unreachable(mdp, horizon),
+        **discounted(mdp, policy)._asdict(),
+        **limited._asdict(),
+    )

@@ -1,0 +1,100 @@
+"""`Score`: an agent's exact figures, and the report that they print as."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from planners.scoring.mistakes import Mistakes
+
+_MISTAKES_SHOWN = 5
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """An agent's exact figures from the start distribution. A field with no meaning here is `None`.
+
+    Discounted by `gamma`, with no time limit:
+        regret: `optimal_value - value`, never negative.
+        value, optimal_value: The agent's expected return, and the best possible.
+        error_bound: How far off any of those three can be.
+        normalized: 0 for the uniform random policy and 1 for the optimum; `None` where the two cannot
+            be told apart or one is infinite.
+        mistakes: The states where the regret is lost, costliest first. Their shares sum to `regret`.
+
+    Undiscounted, within `horizon` steps:
+        expected_return, expected_length: The mean total reward and number of steps.
+        success, failure, timeout: The chances of ending in a goal, ending elsewhere, and being cut off.
+        best_return, best_success: The most that any policy reaches; two policies may be needed for both.
+        warning: Set if the time limit cuts off every route to a goal.
+    """
+
+    regret: float
+    value: float
+    optimal_value: float
+    error_bound: float
+    normalized: float | None
+    mistakes: Mistakes
+    gamma: float
+    horizon: int | None
+    expected_return: float | None
+    success: float | None
+    failure: float | None
+    timeout: float | None
+    expected_length: float | None
+    best_return: float | None
+    best_success: float | None
+    warning: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain Python types, with each mistake as a dict."""
+        mistakes = [
+            {name: list(item) if isinstance(item, tuple) else item for name, item in vars(mistake).items()}
+            for mistake in self.mistakes
+        ]
+        return vars(self) | {"mistakes": mistakes}
+
+    def __str__(self) -> str:
+        return "\n".join([*self._discounted_lines(), *self._limit_lines(), *self._mistake_lines()])
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _discounted_lines(self) -> Iterator[str]:
+        criterion = f"discounted by gamma {self.gamma:.12g}" if self.gamma < 1 else "not discounted: gamma 1"
+        yield f"Regret {self.regret:.6g} ({criterion}, no time limit; error at most {self.error_bound:.1e})"
+        yield _row("value", f"{self.value:.6g}", f"optimal {self.optimal_value:.6g}")
+        if self.normalized is not None:
+            yield _row("normalized", f"{self.normalized:.4g}", "0 is uniformly random, 1 is optimal")
+        elif abs(self.optimal_value) <= self.error_bound and self.optimal_value != 0:
+            yield "  The optimal value is within the error of 0, so the regret says little: raise gamma."
+
+    def _limit_lines(self) -> Iterator[str]:
+        if self.horizon is None:
+            return
+        yield f"Within the time limit of {self.horizon} steps, undiscounted"
+        yield _row("expected return", f"{self.expected_return:.6g}", f"best possible {self.best_return:.6g}")
+        if self.success is not None:
+            yield _row("success", f"{self.success:.2%}", f"best possible {self.best_success:.2%}")
+            yield _row("failure", f"{self.failure:.2%}")
+        if self.timeout is not None:
+            yield _row("timeout", f"{self.timeout:.2%}")
+        yield _row("expected length", f"{self.expected_length:.6g}")
+        if self.warning is not None:
+            yield f"  Warning: {self.warning}."
+        elif self.success is not None:
+            optimum = "discounted optimum" if self.gamma < 1 else "optimum with no time limit"
+            yield f"  The {optimum} need not be the policy that wins most often."
+
+    def _mistake_lines(self) -> Iterator[str]:
+        count = len(self.mistakes)
+        if not count:
+            yield "No mistakes in the states that the agent visits"
+            return
+        shown = f" ({_MISTAKES_SHOWN} of {count:,})" if count > _MISTAKES_SHOWN else ""
+        yield f"Costliest mistakes{shown}, with their shares of the regret"
+        for mistake in self.mistakes[:_MISTAKES_SHOWN]:
+            yield f"  {mistake.regret:<11.4g}{mistake.description}"
+
+
+def _row(label: str, figure: str, remark: str = "") -> str:
+    return f"  {label:<17}{figure:<13}{remark}".rstrip()

@@ -1,0 +1,56 @@
+"""A Stable-Baselines3 callback that logs exact scores during training. Needs the `sb3` extra."""
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from planners.scoring.exact import score
+from planners.scoring.report import Score
+from planners.solvers.problem import Problem, as_mdp, whole_number
+
+_LOGGED = ("regret", "value", "normalized", "expected_return", "success", "expected_length")
+
+
+class RegretCallback(BaseCallback):  # type: ignore[misc]
+    """Scores the model when training starts, every `every` steps, and when it ends.
+
+    The figures go to the model's logger as `exact/regret`, `exact/success` and so on. No episode is
+    played and no random number drawn, so training goes exactly as it would without the callback.
+
+    Args:
+        problem: An environment like the one that the model trains on; it may be that very one.
+        every: Environment steps between scores, counted over all parallel environments.
+        horizon, gamma: As for `score`.
+
+    Attributes:
+        scores: Each `Score` so far, by the number of steps at which it was taken.
+    """
+
+    def __init__(
+        self, problem: Problem, every: int = 1000, *, horizon: int | None = None, gamma: float | None = None
+    ) -> None:
+        super().__init__()
+        self._problem, self._horizon, self._gamma = problem, horizon, as_mdp(problem, gamma).gamma
+        self._every = whole_number("every", every, 1)
+        self._due = 0
+        self.scores: dict[int, Score] = {}
+
+    def _on_training_start(self) -> None:
+        if self.num_timesteps == 0:
+            self.scores = {}
+        self._record()
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps >= self._due:
+            self._record()
+        return True
+
+    def _on_training_end(self) -> None:
+        self._record()
+        self.logger.dump(self.num_timesteps)
+
+    def _record(self) -> None:
+        result = score(self._problem, self.model, self._horizon, gamma=self._gamma)
+        self.scores[self.num_timesteps] = result
+        self._due = (self.num_timesteps // self._every + 1) * self._every
+        for name in _LOGGED:
+            if (figure := getattr(result, name)) is not None:
+                self.logger.record(f"exact/{name}", figure)
