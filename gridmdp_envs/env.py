@@ -10,7 +10,6 @@ from gymnasium.error import ResetNeeded
 
 from gridmdp_envs.world import METADATA, Published, World
 
-_DRAWN_AHEAD = 512
 _NOT_STARTED = -1
 
 
@@ -34,8 +33,6 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         self.s = _NOT_STARTED
         self._n_actions = world.mdp.n_actions
         self._is_plain = self.observation == "state" and not world.has_action_mask and render_mode is None
-        self._draws: list[float] = []  # uniform numbers drawn ahead, the next one last
-        self._generator_states: tuple[Any, Any] = None, None  # before and after drawing them
         self._table = self._table_views()
 
     def reset(
@@ -43,11 +40,9 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """Start an episode; `options={"state": s}` starts it in `s`."""
         chosen = self._world.chosen_states(options, ()) if options else self._world.only_start
-        if seed is not None:
-            super().reset(seed=seed)
-            self._draws.clear()
+        super().reset(seed=seed)
         if chosen is None:
-            chosen = self._world.starts((self._draws or self._draw_ahead()).pop())
+            chosen = self._world.starts(self.np_random.random())
         self.s = int(chosen)
         if self.renderer is not None:
             self.renderer.begin(self.s)
@@ -68,7 +63,7 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         offsets, probability, next_state, reward, terminated = self._table
         row = state * self._n_actions + number
         outcome = offsets[row]
-        left = (self._draws or self._draw_ahead()).pop() - probability[outcome]
+        left = (self._np_random or self.np_random).random() - probability[outcome]
         while left >= 0.0 and outcome + 1 < offsets[row + 1]:
             outcome += 1
             left -= probability[outcome]
@@ -97,31 +92,6 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         """Close the window, if there is one."""
         if self.renderer is not None:
             self.renderer.close()
-
-    @property
-    def np_random(self) -> np.random.Generator:
-        """The dice, just past the last number used, so that their state can be saved and restored."""
-        generator = super().np_random
-        if self._draws:
-            before, after = self._generator_states
-            if repr(generator.bit_generator.state) == repr(after):  # nobody else has drawn from it since
-                generator.bit_generator.state = before
-                generator.random(_DRAWN_AHEAD - len(self._draws))
-            self._draws.clear()
-        return generator
-
-    @np_random.setter
-    def np_random(self, value: np.random.Generator) -> None:
-        self._np_random, self._np_random_seed = value, -1
-        self._draws.clear()
-
-    def _draw_ahead(self) -> list[float]:
-        """Refill the stock of uniform numbers: one call for each would take as long as the rest of a step."""
-        generator = self.np_random
-        before = generator.bit_generator.state
-        self._draws = generator.random(_DRAWN_AHEAD)[::-1].tolist()
-        self._generator_states = before, generator.bit_generator.state
-        return self._draws
 
     def _show(self) -> tuple[Any, dict[str, Any]]:
         if self._is_plain:

@@ -62,7 +62,7 @@ SUITE: dict[str, Entry] = {
         reward_threshold=0.7,
     ),
     "GridMDP-SuttonBarto-v0": Gridworld(
-        probes="Discounting without an end: a large reward with a long way back, or a small one with a short.",
+        probes="Discounting without an end: a large reward that is slow to repeat, or a small, quick one.",
         draw=Drawing(
             (".A.B.", ".....", ".....", ".....", "....."),
             {

@@ -170,13 +170,15 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         given, n_actions = np.asarray(actions), self._world.mdp.n_actions
         if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
             raise ValueError(
-                f"actions must be whole numbers of shape ({self.num_envs},), not {given.dtype} of shape {given.shape}"
+                f"actions must be whole numbers of shape ({self.num_envs},),"
+                f" not {given.dtype} of shape {given.shape}"
             )
         moves = given.astype(np.int64, copy=False)
         unsigned = moves.view(np.uint64)  # a negative action turns huge, so one comparison finds both faults
         if unsigned[worst := unsigned.argmax()] >= n_actions:
             raise ValueError(
-                f"environment {worst}: an action is a whole number from 0 to {n_actions - 1}, not {given[worst]}"
+                f"environment {worst}: an action is a whole number from 0 to {n_actions - 1},"
+                f" not {given[worst]}"
             )
         return moves
 

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gridmdp_envs import rendering
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
@@ -15,9 +14,10 @@ from gridmdp_envs.model import MDP, Transitions, wrapper_chain
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from gridmdp_envs.model.wrappers import AnyEnv
 from gridmdp_envs.observations import Observer, observer
-from gridmdp_envs.rendering.board import Board
+from gridmdp_envs.rendering import Board, Renderer
+from gridmdp_envs.rendering.renderer import MODES
 
-METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 4}
+METADATA: dict[str, Any] = {"render_modes": list(MODES), "render_fps": 4}
 
 
 class World:
@@ -90,13 +90,11 @@ class World:
             " info['action_mask'] shows the actions that can be taken"
         )
 
-    def renderer(self, mode: str) -> "rendering.Renderer":
+    def renderer(self, mode: str) -> Renderer:
         """A new renderer for one agent in this world."""
-        if mode not in METADATA["render_modes"]:
-            raise ValueError(f"render_mode must be one of {METADATA['render_modes']} or None, not {mode!r}")
-        return rendering.Renderer(self.board, mode, METADATA["render_fps"])
+        return Renderer(self.board, mode, METADATA["render_fps"])
 
-    def record(self, renderer: "rendering.Renderer", state: int, action: int, outcome: int) -> None:
+    def record(self, renderer: Renderer, state: int, action: int, outcome: int) -> None:
         """Tell `renderer` of a step that drew the table's entry number `outcome`."""
         table, row = self.mdp.outcomes, state * self.mdp.n_actions + action
         first, end = table.offsets[row : row + 2]

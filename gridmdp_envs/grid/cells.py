@@ -66,7 +66,7 @@ def tiles_used(rows: list[Row], legend: Legend) -> set[Tile]:
 
 
 def _without_title(lines: list[Row], padding: str, legend: Legend) -> list[Row]:
-    """Drop the opening lines that are plainly prose. One that might be a mistyped row is kept, to be refused."""
+    """Drop opening lines that are plainly prose. What might be a mistyped row is kept, to be refused."""
     known, unpadded = spellings(legend), str.maketrans("", "", padding)
     last = next((text for _, text in reversed(lines) if text.strip(padding)), "")
     first = 0

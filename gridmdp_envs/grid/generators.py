@@ -43,13 +43,14 @@ def maze(size: Size = 21, map_seed: int = 0) -> Grid:
 
     free = np.zeros(as_shape(size), bool)
     free[::2, ::2] = True
-    rooms = np.arange(free.sum(), dtype=np.int32).reshape(free[::2, ::2].shape)
+    rooms_across = (free.shape[1] + 1) // 2
+    rooms = np.arange(free.sum(), dtype=np.int32).reshape(-1, rooms_across)
     first = np.concatenate((rooms[:, :-1].ravel(), rooms[:-1].ravel()))
     second = np.concatenate((rooms[:, 1:].ravel(), rooms[1:].ravel()))
     # No two weights are equal, so there is one least tree, whichever algorithm finds it.
     weights = 1.0 + _shuffled(len(first), _bits(map_seed))
     tree = csgraph.minimum_spanning_tree(coo_array((weights, (first, second)), (rooms.size,) * 2)).tocoo()
-    (row, column), (next_row, next_column) = (np.divmod(end, rooms.shape[1]) for end in (tree.row, tree.col))
+    (row, column), (next_row, next_column) = (np.divmod(end, rooms_across) for end in (tree.row, tree.col))
     free[row + next_row, column + next_column] = True
     # An even side leaves a last row or column over, which becomes dead ends.
     free[-1, ::2] = free[::2, -1] = True
@@ -112,10 +113,21 @@ def _shuffled(count: int, bits: np.random.PCG64) -> Ints:
 
 
 def _corners_connect(free: Bools) -> bool:
-    from scipy import ndimage  # slow to import
-
-    regions, _ = ndimage.label(free)
-    return bool(regions[-1, 0] == regions[0, -1])
+    """Walk from the bottom left with one hand on the wall, which passes the top right if any route does."""
+    stride = free.shape[1] + 2
+    is_free = np.pad(free, 1).tobytes()
+    start, goal = free.shape[0] * stride + 1, 2 * stride - 2
+    clockwise = (-stride, 1, stride, -1)
+    here, heading = start, 0
+    while here != goal:
+        if is_free[here + clockwise[heading]]:
+            here += clockwise[heading]
+            heading = (heading - 1) % 4
+        else:
+            heading = (heading + 1) % 4
+        if here == start and heading == 0:
+            return False
+    return True
 
 
 def _clear_staircase(free: Bools, bits: np.random.PCG64) -> None:

@@ -25,6 +25,7 @@ class Grid:
         symbols: `(H, W)`, each cell's key in `legend`.
         legend: The tile for each character.
         starts_anywhere: Episodes start on every cell that the agent can stand on.
+        chosen_starts: The states that episodes start in, whatever their tiles.
         heights: `(H, W)` terrain.
         wind: `(H, W, 2)`, the push in rows and columns on leaving each cell.
         water: `(H, W)`, cells that can be entered only from each other.
@@ -34,6 +35,7 @@ class Grid:
     symbols: Symbols
     legend: Legend = field(default_factory=lambda: STANDARD_TILES)
     starts_anywhere: bool = False
+    chosen_starts: Ints | None = None
     heights: Floats | None = None
     wind: Ints | None = None
     water: Bools | None = None
@@ -58,10 +60,12 @@ class Grid:
     def starts(self) -> Bools:
         """`(H, W)`, the cells that share the start evenly."""
         starts = self.per_cell(_can_stand_on if self.starts_anywhere else lambda tile: tile.start)
+        if self.chosen_starts is not None:
+            starts.flat[self.chosen_starts] = True
         if not starts.any():
             raise ValueError(
-                f"the map has no start from line 1, column 1 to line {self.shape[0]}, column {self.shape[1]}:"
-                " mark a cell with S, or pass start=(row, column) or start='anywhere'"
+                "the map has no start in any line or column: pass start=(row, column) or start='anywhere',"
+                " or mark a cell with S"
             )
         return starts
 
@@ -85,29 +89,33 @@ class Grid:
 
     def marked(self, start: Start | None, goal: Cells | None) -> Self:
         """This map with the given start and goal in place of its own."""
-        anywhere = isinstance(start, str) and start == "anywhere"
-        symbols = self.symbols.copy()
-        if start is not None:
-            symbols[self.per_cell(lambda tile: tile.start)] = "."
-        if goal is not None:
-            symbols[self.per_cell(lambda tile: tile.goal)] = "."
-            goals = self._listed_states("goal", goal)
-            if any(self.legend[symbol].start for symbol in symbols.flat[goals]):
-                raise ValueError(f"goal: {goal} is also a start")
-            symbols.flat[goals] = "G"
-        if start is not None and not anywhere:
-            starts = self._listed_states("start", start)
-            if any(self.legend[symbol].ends for symbol in symbols.flat[starts]):
-                raise ValueError(f"start: {start} is a goal or another cell that ends the episode")
-            symbols.flat[starts] = "S"
-        return replace(
-            self, symbols=symbols, starts_anywhere=self.starts_anywhere if start is None else anywhere
-        )
+        grid = self if start is None else self._with_start(start)
+        grid = grid if goal is None else grid._with_goal(goal)
+        if (ending := grid.starts & grid.per_cell(lambda tile: tile.ends)).any():
+            cell = divmod(int(ending.argmax()), self.shape[1])
+            raise ValueError(f"start: {cell} is a goal or another cell that ends the episode")
+        return grid
 
     def to_text(self) -> str:
         """One line a row and one character a cell."""
         symbols = np.where(self.starts & (self.symbols == "."), "S", self.symbols)
         return "".join(f"{row}\n" for row in symbols.view(f"U{self.shape[1]}").ravel())
+
+    def _with_start(self, start: Start) -> Self:
+        symbols = np.where(self.per_cell(lambda tile: tile.start), ".", self.symbols)
+        if isinstance(start, str) and start == "anywhere":
+            return replace(self, symbols=symbols, starts_anywhere=True)
+        states = self._listed_states("start", start)
+        symbols.flat[states[symbols.flat[states] == "."]] = "S"  # any other tile goes on doing what it did
+        return replace(self, symbols=symbols, starts_anywhere=False, chosen_starts=states)
+
+    def _with_goal(self, goal: Cells) -> Self:
+        states = self._listed_states("goal", goal)
+        if not self.starts_anywhere and self.starts.flat[states].any():
+            raise ValueError(f"goal: {goal} is also a start")
+        symbols = np.where(self.per_cell(lambda tile: tile.goal), ".", self.symbols)
+        symbols.flat[states] = "G"
+        return replace(self, symbols=symbols)
 
     def _listed_states(self, name: str, cells: Any) -> Ints:
         cells = cells.tolist() if isinstance(cells, np.ndarray) else cells

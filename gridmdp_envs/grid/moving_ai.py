@@ -6,7 +6,7 @@ from itertools import islice
 from gridmdp_envs.grid.cells import Row
 from gridmdp_envs.grid.checks import check_cell_count
 from gridmdp_envs.grid.grid import Grid, symbols_of
-from gridmdp_envs.grid.rectangle import refuse_ragged
+from gridmdp_envs.grid.rectangle import refuse_ragged, refuse_unknown
 from gridmdp_envs.grid.tiles import Legend, Tile
 
 # G is ground and S is swamp; @ and O are out of bounds, T is trees and W is water.
@@ -31,12 +31,7 @@ def read(lines: list[Row], legend: Legend) -> Grid:
     if len(rows) != height:
         raise lines[-1].fault(0, f"the header gives a height of {height}, but the map has {len(rows)} rows")
     alphabet = _ALPHABET | {typed.lower(): symbol for typed, symbol in _ALPHABET.items()}
-    unknown = re.compile(f"[^{re.escape(''.join(alphabet))}]")
-    for row in rows:
-        if found := unknown.search(row.text):
-            raise row.fault(
-                found.start(), f"unknown character {found[0]!r}. A Moving AI map holds {' '.join(_ALPHABET)}"
-            )
+    refuse_unknown(rows, "".join(alphabet), f"A Moving AI map holds {' '.join(_ALPHABET)}")
     refuse_ragged(rows, width)
     respell = str.maketrans(alphabet)
     symbols = symbols_of([text.translate(respell) for _, text in rows])

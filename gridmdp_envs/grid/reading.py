@@ -2,8 +2,8 @@
 
 import os
 import re
-import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -30,10 +30,11 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
         if re.fullmatch(r"[^\n]{1,250}\.(txt|csv|tsv|map)", layout):
             raise ValueError(f"layout is the map itself; to read {layout!r}, pass it as layout_file=")
         _check_length(layout)
-        return _read_text(textwrap.dedent(layout), legend)
+        return _read_text(_unindented(layout), legend)
     if not (isinstance(layout, list | tuple) or (isinstance(layout, np.ndarray) and layout.ndim > 0)):
         raise ValueError(
-            f"layout must be a string or a list of rows, not {type(layout).__name__}; a path goes in layout_file="
+            f"layout must be a string or a list of rows, not {type(layout).__name__};"
+            " a path goes in layout_file="
         )
     if len(layout) > MAX_CELLS or sum(len(row) for row in layout if _is_list(row)) > MAX_CELLS:
         raise ValueError(_OVER_THE_LIMIT)
@@ -71,11 +72,22 @@ def read_file(path: str | os.PathLike[str], legend: Legend) -> Grid:
 
 
 def _read_text(text: str, legend: Legend) -> Grid:
+    if "\0" in text:
+        raise ValueError("the map holds null bytes, as UTF-16 does. Save it as UTF-8 text")
     lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
-    rows = [Row(number, line) for number, line in enumerate(lines, start=1)]
+    # One empty line says as much as a run of them.
+    rows = [Row(n, line) for n, (above, line) in enumerate(pairwise(["", *lines]), start=1) if line or above]
     if moving_ai.has_header(rows):
         return moving_ai.read(rows, legend)
     return Grid(rectangle(split_cells(rows, legend), legend), legend)
+
+
+def _unindented(text: str) -> str:
+    """A triple-quoted string without its indentation. Unlike `textwrap.dedent`, this keeps blank rows."""
+    if not (text.startswith("\n") or text.rstrip(" ").endswith("\n")):
+        return text
+    indent = min(map(len, re.findall(r"(?m)^ *+(?=[^ \r\n])", text)), default=0)
+    return re.sub(rf"(?m)^ {{0,{indent}}}", "", text) if indent else text
 
 
 def _check_length(text: str) -> None:

@@ -16,7 +16,8 @@ def rectangle(rows: list[Row], legend: Legend) -> Symbols:
     filled = [index for index, row in enumerate(rows) if row.text.strip(blank)]
     if not filled:
         raise ValueError("the map is empty")
-    _refuse_unknown(rows, "".join(known), legend)
+    advice = f"The map characters are {' '.join(legend)}, and tiles= adds more. Delete any title or note"
+    refuse_unknown(rows, "".join(known) + EMPTY, advice)
 
     body = rows[filled[0] : filled[-1] + 1]
     left = min(len(rows[index].text) - len(rows[index].text.lstrip(blank)) for index in filled)
@@ -28,9 +29,7 @@ def rectangle(rows: list[Row], legend: Legend) -> Symbols:
             _refuse_empty_cells(body, left)
         refuse_ragged([Row(line, text.rstrip(blank)) for line, text in body], _commonest(ends))
     else:
-        if any(EMPTY in row.text[left:right] for row in body):
-            _refuse_lost_rows(body)
-        body = [row for row in body if row.text]
+        _refuse_lost_rows(body)
         refuse_ragged([Row(line, text[:right]) for line, text in body], right)
         _refuse_open_margins(rows, body, left, right, legend)
     check_cell_count(len(body), right - left)
@@ -48,21 +47,16 @@ def refuse_ragged(rows: list[Row], width: int) -> None:
             )
 
 
-def _commonest(widths: list[int]) -> int:
-    return Counter(widths).most_common(1)[0][0]
-
-
-def _refuse_unknown(rows: list[Row], known: str, legend: Legend) -> None:
-    unknown = re.compile(f"[^{re.escape(known + EMPTY)}]")
+def refuse_unknown(rows: list[Row], known: str, advice: str) -> None:
+    """Refuse the first character that is not in `known`."""
+    unknown = re.compile(f"[^{re.escape(known)}]")
     for row in rows:
         if found := unknown.search(row.text):
-            advice = (
-                "Save the map as UTF-8, not as UTF-16"
-                if found[0] == "\0"
-                else f"The map characters are {' '.join(legend)}, and tiles= adds more."
-                " If this line is a title, heading or note, delete it"
-            )
             raise row.fault(found.start(), f"unknown character {found[0]!r}. {advice}")
+
+
+def _commonest(widths: list[int]) -> int:
+    return Counter(widths).most_common(1)[0][0]
 
 
 def _refuse_empty_cells(rows: list[Row], left: int) -> None:

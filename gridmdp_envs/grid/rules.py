@@ -46,10 +46,10 @@ class Rules:
     octile: bool = False
 
     def __post_init__(self) -> None:
-        fraction("gamma", self.gamma)
-        fraction("slip", self.slip)
-        number("step_reward", self.step_reward)
-        number("cost_weight", self.cost_weight)
+        for name in ("gamma", "slip"):
+            object.__setattr__(self, name, fraction(name, getattr(self, name)))
+        for name in ("step_reward", "cost_weight"):
+            object.__setattr__(self, name, number(name, getattr(self, name)))
         for name in ("goal_reward", "pit_reward", "bump_reward"):
             reward = getattr(self, name)
             if reward is not None and not (isinstance(reward, str) and reward == "step"):
@@ -79,6 +79,5 @@ class Rules:
         others = [other for other, move in enumerate(moves) if other != action and move != STAY]
         if self.slip_to == "sides":
             others = [other for other in others if moves[other] in ((right, -down), (-right, down))]
-        slip = float(self.slip)
-        chances = [(action, 1 - slip), *((other, slip / len(others)) for other in others)]
+        chances = [(action, 1 - self.slip), *((other, self.slip / len(others)) for other in others)]
         return [(move, chance) for move, chance in chances if chance > 0]

@@ -62,8 +62,9 @@ def _with_slips(moves: Effects, idle: Bools, rules: Rules) -> Outcomes:
     )
     for low in range(0, n_states, _BAND):
         high = min(low + _BAND, n_states)
-        band = slice(first_outcome[low], first_outcome[high])
-        slot = np.arange(band.start, band.stop)
+        begin, end = int(first_outcome[low]), int(first_outcome[high])
+        band = slice(begin, end)
+        slot = np.arange(begin, end)
         slot += np.repeat(first_slot[low:high] - first_outcome[low:high], widths[low:high])
         source = slot_source.take(slot)
         source += np.repeat(np.arange(low, high), widths[low:high])

@@ -5,7 +5,7 @@ import numpy as np
 from gridmdp_envs.grid.checks import check_outcome_count
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.movement import entry_rewards
-from gridmdp_envs.grid.rules import Rules
+from gridmdp_envs.grid.rules import STAY, Rules
 from gridmdp_envs.model import Outcomes
 from gridmdp_envs.model.arrays import Bools, Ints
 
@@ -19,7 +19,7 @@ def with_teleports(table: Outcomes, grid: Grid, rules: Rules, idle: Bools) -> Ou
     ]
     if not senders:
         return table
-    sender = _sender_of_each_outcome(table, grid, [symbol for symbol, _, _ in senders])
+    sender = _sender_of_each_outcome(table, grid, rules, [symbol for symbol, _, _ in senders])
     table, sender = _split(table, sender, np.array([1, *(len(targets) for _, _, targets in senders)]))
     on_entry = entry_rewards(grid, rules)
     for number, (_, tile, targets) in enumerate(senders, start=1):
@@ -34,14 +34,19 @@ def with_teleports(table: Outcomes, grid: Grid, rules: Rules, idle: Bools) -> Ou
     return table
 
 
-def _sender_of_each_outcome(table: Outcomes, grid: Grid, symbols: list[str]) -> Ints:
+def _sender_of_each_outcome(table: Outcomes, grid: Grid, rules: Rules, symbols: list[str]) -> Ints:
     """Which of `symbols`, counted from 1, acts on each outcome; 0 for none."""
     numbers = dict.fromkeys(grid.legend, 0) | {symbol: number for number, symbol in enumerate(symbols, 1)}
     sender = grid.per_symbol(numbers, np.min_scalar_type(len(symbols))).ravel()
     on_leaving = grid.per_cell(lambda tile: tile.on_leaving).ravel()
-    n_actions = (len(table.offsets) - 1) // len(sender)
-    left = np.repeat(sender * on_leaving, np.diff(table.offsets[::n_actions]))
-    return np.where(left > 0, left, (sender * ~on_leaving)[table.next_state])
+    entered = (sender * ~on_leaving)[table.next_state]
+    if rules.bump_reward is not None:  # then a bump does not re-enter the cell
+        hits = np.flatnonzero(entered)
+        state, action = np.divmod(table.offsets.searchsorted(hits, side="right") - 1, len(rules.actions))
+        moving = np.array([move != STAY for move in rules.actions.values()])
+        entered[hits[moving[action] & (table.next_state[hits] == state)]] = 0
+    left = np.repeat(sender * on_leaving, np.diff(table.offsets[:: len(rules.actions)]))
+    return np.where(left > 0, left, entered)
 
 
 def _split(table: Outcomes, sender: Ints, n_targets: Ints) -> tuple[Outcomes, Ints]:
