@@ -15,7 +15,7 @@ from gridmdp_envs.rendering.text import printable
 
 # In pixels: the largest cell, and the smallest that holds a number, a symbol and a gap.
 LARGEST_CELL, NUMBERED_CELL, DETAILED_CELL, RULED_CELL = 96, 40, 8, 12
-MARKER = 22  # the agent, a start or a goal is never smaller
+MARKER = 26  # the agent, a start or a goal is never smaller
 _THINNEST_MAP = 16
 _CONTOURS = 8
 
@@ -42,6 +42,10 @@ class Placement:
         """The side of a cell in whole pixels."""
         return min(self.rect.width // self.columns, self.rect.height // self.rows)
 
+    def numbered(self, heat: Heat | None) -> bool:
+        """Whether the cells show the heat as numbers too."""
+        return heat is not None and heat.name != "height" and self.cell >= NUMBERED_CELL
+
     def centre(self, state: int) -> tuple[int, int]:
         """The pixel in the middle of a state's cell."""
         row, column = divmod(state, self.columns)
@@ -61,15 +65,19 @@ class Placement:
 def draw_map(target: pygame.Surface, at: Placement, board: Board, layers: Layers, heat: Heat | None) -> None:
     """Draw the cells and everything that lies on them."""
     target.blit(surface_over(_ground(at, board, layers, heat)), at.rect)
-    numbered = heat is not None and heat.name != "height" and at.cell >= NUMBERED_CELL
+    numbered = at.numbered(heat)
     if at.cell >= DETAILED_CELL:
         _stamp(target, at, shapes.stamps(board, layers, numbered), at.cell)
         _name_tiles(target, at, board, crowded=numbered or layers.policy is not None)
+    else:
+        stride = -(-MARKER * at.columns // at.rect.width)
+        _stamp(target, at, shapes.sampled_arrows(board, layers, stride), MARKER)
     if at.cell < RULED_CELL:
         _stamp(target, at, shapes.landmarks(board), MARKER)
     if numbered and heat is not None:
+        room = round(at.cell * (0.85 if layers.policy is None else 0.52))
         for state in np.flatnonzero(~np.isnan(heat.numbers)).tolist():
-            number = lettering(short(heat.numbers[state]), max(11, at.cell // 5), room=at.cell * 11 // 20)
+            number = lettering(short(heat.numbers[state]), max(11, at.cell // 5), room=room)
             place(target, number, center=at.centre(state))
     for rank, state in reversed(list(enumerate(layers.costliest().tolist(), start=1))):
         _mark_mistake(target, at, state, rank)
@@ -86,7 +94,9 @@ def draw_scale(target: pygame.Surface, heat: Heat, right: int, middle: int) -> i
 
     parts = [word(f"{heat.name} ")]
     if np.isfinite(heat.numbers).any():
-        parts += [word(short(heat.low)), swatch(colours.RAMPS[heat.name], 90), word(short(heat.high))]
+        low = 0.0 if abs(heat.low) < 1e-4 * (heat.high - heat.low) else heat.low
+        bar = swatch(colours.RAMPS[heat.name], 90)
+        parts += [word("≤" * heat.clipped + short(low)), bar, word(short(heat.high))]
     for infinity, colour in heat.infinities().items():
         parts += [word(" "), swatch((colour, colour), 10), word(short(infinity))]
     for part in reversed(parts):
@@ -105,7 +115,7 @@ def _ground(at: Placement, board: Board, layers: Layers, heat: Heat | None) -> P
         for lines in (pixels, pixels.swapaxes(0, 1)):
             for offset in range(gap):
                 rule = lines[at.cell - offset : -1 : at.cell]
-                rule += (255 - rule) // (1 if gap == 2 else 4)
+                rule += (255 - rule) // (1 if gap == 2 else 2 if at.cell >= MARKER else 4)
     if board.heights is not None and np.ptp(board.heights) > 0:
         levels = (board.heights - board.heights.min()) / np.ptp(board.heights) * _CONTOURS
         smooth = Image.fromarray(levels.astype(np.float32)).resize(at.rect.size, Image.Resampling.BICUBIC)

@@ -20,14 +20,14 @@ Ramp: TypeAlias = tuple[Colour, ...]
 PAPER = (255, 255, 255)
 INK = (28, 35, 51)
 MUTED = (104, 113, 130)
-FLOOR = (238, 240, 244)
+FLOOR = (234, 237, 242)
 WALL = (58, 66, 84)
 GOLD = (252, 196, 48)
 RED = (196, 48, 43)
 AGENT = (104, 52, 190)
 TRAIL = (158, 122, 220)
 SLIP = (238, 116, 0)
-WIND = (150, 186, 222)
+WIND = (44, 98, 160)
 MINUS_INFINITY = (176, 168, 164)
 PLUS_INFINITY = (96, 116, 232)
 
@@ -44,7 +44,7 @@ TILES: dict[Look, Colour] = dict.fromkeys(Look, FLOOR) | {
 
 # Every ramp darkens steadily, and stays light enough for ink on top.
 RAMPS: dict[str, Ramp] = {
-    "value": ((255, 253, 228), (208, 237, 186), (134, 207, 188), (74, 176, 200), (58, 140, 200)),
+    "value": ((255, 253, 228), (208, 237, 186), (134, 207, 188), (92, 184, 206), (84, 156, 214)),
     "visits": ((248, 246, 252), (214, 204, 236), (172, 148, 218)),
     "regret": ((255, 244, 232), (253, 190, 140), (240, 110, 76)),
     "height": ((226, 238, 208), (222, 216, 160), (204, 168, 116), (160, 116, 88)),
@@ -67,12 +67,14 @@ class Heat:
         name: What they are; a key of `RAMPS`.
         numbers: `(S,)`, NaN in the cells that keep their own colour.
         low, high: The ends of the scale.
+        clipped: Whether a few outliers lie below `low`, as cells walled in with a pit do on a large map.
     """
 
     name: str
     numbers: Floats
     low: float
     high: float
+    clipped: bool
 
     @classmethod
     def of(cls, board: Board, layers: Layers) -> "Heat | None":
@@ -88,7 +90,9 @@ class Heat:
                 numbers = np.where(board.acting(), given.ravel(), np.nan)
                 finite = numbers[np.isfinite(numbers)]
                 low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
-                return cls(name, numbers, float(low), float(high))
+                usual = np.quantile(finite, 0.005) if finite.size > 1000 else low
+                clipped = bool(high - usual > 0 and usual - low > (high - low) / 4)
+                return cls(name, numbers, float(usual if clipped else low), float(high), clipped)
         return None
 
     def colours(self) -> Pixels:
@@ -111,7 +115,7 @@ def cell_colours(board: Board, heat: Heat | None) -> Pixels:
     if board.wind is not None:
         strength = np.abs(board.wind).max(axis=-1).ravel()
         windy = (strength > 0) & board.cells(Look.FLOOR, Look.START)
-        colours[windy] = blend((FLOOR, (200, 222, 244)), strength[windy] / max(strength.max(), 1))
+        colours[windy] = blend((FLOOR, (184, 212, 240)), strength[windy] / max(strength.max(), 1))
     if heat is not None:
         heated = ~np.isnan(heat.numbers) & ~board.cells(Look.GOAL, Look.PIT)
         np.copyto(colours, heat.colours(), where=heated[:, None])
@@ -125,16 +129,12 @@ def cell_colours(board: Board, heat: Heat | None) -> Pixels:
 
 def short(number: float) -> str:
     """A number in a few characters, to fit a cell."""
-    if np.isinf(number):
-        return "inf" if number > 0 else "-inf"
-    if 1000 <= abs(number) < 1e5:
-        return f"{number:.0f}"
-    if number == 0 or 0.01 <= abs(number) < 1000:
-        return (
-            f"{number:.2f}"
-            if 0 < abs(number) < 1
-            else f"{number + 0.0:.4g}"
-            if abs(number) > 999
-            else f"{number + 0.0:.3g}"
-        )
-    return f"{number:.0e}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+    size = abs(number)
+    if size == np.inf:
+        return "∞" if number > 0 else "-∞"
+    if size == 0 or 1 <= size < 99.95:
+        return f"{number + 0.0:.3g}"
+    if 0.01 <= size < 1e5:
+        return f"{number:.2f}" if size < 1 else f"{number:.0f}"
+    digit, power = f"{number:.0e}".split("e")
+    return f"{digit}e{int(power)}"

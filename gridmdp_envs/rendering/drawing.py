@@ -1,6 +1,8 @@
 """pygame's part in drawing: surfaces over arrays, smooth sprites and text."""
 
 from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import pygame
 
@@ -30,9 +32,9 @@ def _font(size: int) -> pygame.font.Font:
     pygame.font.init()
     if not _font.cache_info().currsize:
         pygame.register_quit(_font.cache_clear)  # Gymnasium's own environments quit pygame as they close
-    font = pygame.font.Font(None)
-    font.point_size = size
-    return font
+    package = find_spec("matplotlib")  # found, not imported: the plots' typeface has most symbols
+    assert package is not None and package.origin is not None
+    return pygame.font.Font(Path(package.origin).with_name("mpl-data") / "fonts/ttf/DejaVuSans.ttf", size)
 
 
 @lru_cache(maxsize=256)

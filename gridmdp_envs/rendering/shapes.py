@@ -57,12 +57,24 @@ def arrow(move: Ints, tail: float, tip: float, weight: float) -> Floats:
     return turned(np.vstack((side, [(tip, 0)], side[::-1] * (1, -1))), move)
 
 
+def rim_arrow(move: Ints, size: float) -> Floats:
+    """An arrowhead of `size` up to 1 near the cell's rim, clear of a number in the middle."""
+    if not move.any():
+        return arrow(move, 0.0, 0.0, 0.08 * size) + np.array((-0.3, 0.3))
+    return arrow(move, 1.0, (0.3 if move[1] else 0.24) + 0.14 * size, 0.1 * size)
+
+
 def agent(move: Ints) -> Shape:
     """The agent, looking along `move`."""
     y, x = 0.06 * np.sign(move)
     eyes = [(disc(0.065, side + x, y - 0.03), colours.PAPER) for side in (-0.09, 0.09)]
     pupils = [(disc(0.032, side + 1.4 * x, 1.4 * y - 0.03), colours.INK) for side in (-0.09, 0.09)]
     return [(disc(0.31), colours.PAPER), (disc(0.275), colours.AGENT), *eyes, *pupils]
+
+
+def intent(move: Ints) -> Shape:
+    """The arrow of a move that slipped."""
+    return [(arrow(move, 0.1, 0.49, 0.115), colours.PAPER), (arrow(move, 0.12, 0.46, 0.08), colours.SLIP)]
 
 
 _STAR = disc(0.34, corners=10) * np.tile([[1.0], [0.45]], (5, 1)) + (0, 0.025)
@@ -72,17 +84,17 @@ _TEETH = np.array(
 )
 _CHEVRON = np.array([(0.07, 0), (-0.04, 0.13), (-0.09, 0.13), (0.02, 0), (-0.09, -0.13), (-0.04, -0.13)])
 _HATCH = [
-    np.array([(-0.5, near), (near, -0.5), (near + 0.1, -0.5), (-0.5, near + 0.1)]) * side
+    np.array([(-0.5, near), (near, -0.5), (near + 0.07, -0.5), (-0.5, near + 0.07)]) * side
     for near in (-0.4, -0.15, 0.1, 0.35)
     for side in (1, -1)
 ]
 
 ICONS: dict[Look, Shape] = {
-    Look.START: [(outline(box(0.43, 0.43), 0.9), colours.AGENT)],
+    Look.START: [(outline(box(0.485, 0.485), 0.91), colours.AGENT)],
     Look.GOAL: [(_STAR * 1.2, (150, 100, 0)), (_STAR, colours.PAPER)],
     Look.PIT: [(bar, colours.PAPER) for bar in _CROSS],
     Look.HOLE: [(disc(0.33), (214, 230, 246)), (disc(0.28), colours.INK)],
-    Look.OBSTACLE: [(stripe, (214, 118, 88)) for stripe in _HATCH],
+    Look.OBSTACLE: [(stripe, (222, 140, 112)) for stripe in _HATCH],
     Look.CLIFF: [(_TEETH, (244, 226, 210))],
     Look.PORTAL: [(outline(disc(0.47, corners=4), 0.86), colours.TRAIL)],
 }
@@ -95,8 +107,8 @@ def tile_stamps(board: Board, faint_goals: bool) -> Iterator[Stamp]:
         windy = np.flatnonzero(pushes.any(axis=1) & board.acting())
         for push in np.unique(pushes[windy], axis=0):
             count = min(np.abs(push).max(), 4)
-            offsets = 0.14 * (np.arange(count) - (count - 1) / 2)
-            gusts = [(turned(_CHEVRON + np.array((along, 0.32)), push), colours.WIND) for along in offsets]
+            spread = [(0.09 * (gust - (count - 1) / 2), 0.0) for gust in range(count)]
+            gusts = [(turned(0.8 * _CHEVRON + along, push) + 0.31, colours.WIND) for along in spread]
             yield Stamp(gusts, windy[(pushes[windy] == push).all(axis=1)])
     busy = board.cells(Look.GOAL) & board.acting() & faint_goals
     yield Stamp([(_STAR * 1.3, (255, 232, 160))], np.flatnonzero(busy))
@@ -129,17 +141,12 @@ def policy_stamps(board: Board, layers: Layers, numbered: bool) -> Iterator[Stam
     levels = np.ceil(np.sqrt(weights) * _LEVELS)
     alone = np.count_nonzero(weights, axis=1) == 1
     for action, move in enumerate(board.moves):
-        below = (0.0, 0.3 if numbered and not move.any() else 0.0)
         if not numbered:
             whole = arrow(move, -0.3, 0.32, 0.17)
             yield Stamp([(whole, colours.INK)], np.flatnonzero(alone & (weights[:, action] > 0)))
         for level in range(1, _LEVELS + 1):
             size = level / _LEVELS
-            if numbered:
-                rim = 0.23 if move[0] else 0.28
-                points = arrow(move, 1.0, rim + 0.16 * size, 0.11 * size) + below
-            else:
-                points = arrow(move, 0.0, 0.14 + 0.28 * size, 0.12 * size)
+            points = rim_arrow(move, size) if numbered else arrow(move, 0.0, 0.14 + 0.28 * size, 0.12 * size)
             states = np.flatnonzero((levels[:, action] == level) & (numbered | ~alone))
             yield Stamp([(points, colours.INK)], states)
 
@@ -152,6 +159,20 @@ def stamps(board: Board, layers: Layers, numbered: bool) -> list[Stamp]:
     if layers.policy is not None:
         found += policy_stamps(board, layers, numbered)
     return [stamp for stamp in found if stamp.states.size]
+
+
+def sampled_arrows(board: Board, layers: Layers, stride: int) -> list[Stamp]:
+    """The likeliest action of every `stride`-th cell, for cells too small to have an arrow each."""
+    if layers.policy is None:
+        return []
+    rows, columns = (np.arange(min(stride, count) // 2, count, stride) for count in board.looks.shape)
+    states = (rows[:, None] * board.width + columns).ravel()
+    states = states[layers.policy[states].any(axis=1)]
+    actions = layers.policy[states].argmax(axis=1)
+    return [
+        Stamp([(arrow(move, -0.26, 0.26, 0.14), colours.INK)], states[actions == action])
+        for action, move in enumerate(board.moves)
+    ]
 
 
 def landmarks(board: Board) -> list[Stamp]:

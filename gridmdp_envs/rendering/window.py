@@ -1,6 +1,7 @@
 """A window that shows frames. Each is its own, so closing one leaves the others alone."""
 
 import os
+import sys
 import time
 from weakref import WeakSet
 
@@ -15,9 +16,13 @@ _open: "WeakSet[Window]" = WeakSet()
 
 def require_display() -> None:
     """Refuse to wait for a person where no window can be seen, unless `SDL_VIDEODRIVER` asks for that."""
-    pygame.display.init()
-    if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
-        raise RuntimeError("there is no display to open a window on")
+    if os.environ.get("SDL_VIDEODRIVER"):
+        return
+    if sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+        pygame.display.init()
+        if pygame.display.get_driver() not in ("offscreen", "dummy"):
+            return
+    raise RuntimeError("there is no display to open a window on")
 
 
 class Window:
@@ -34,6 +39,8 @@ class Window:
         if self.dismissed:
             return
         picture = surface_over(frame)
+        if not pygame.display.get_init():
+            Window._close_all()
         if self._native is None:
             pygame.display.init()
             if not Window._quit_hooked:

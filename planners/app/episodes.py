@@ -1,0 +1,139 @@
+"""One episode of an agent: in a GIF, in a window or as text."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from gridmdp_envs.model.wrappers import time_limit
+from gridmdp_envs.rendering import colours
+from gridmdp_envs.rendering.colours import Pixels
+from planners.app.gifs import check_fps, write_gif
+from planners.app.overlays import LayerChoice, Portrait
+from planners.app.stage import Stage
+from planners.scoring.agents import Agent
+from planners.solvers.problem import Problem, whole_number
+
+_STEPS_WITHOUT_A_LIMIT = 200
+_MOST_FRAMES = 300
+_SECONDS, _SLOWEST, _FASTEST = 12, 3, 25  # the default pace fits an episode into about that long
+
+
+class _Rollout:
+    """An episode that is played once to find its length, and again, with the same dice, to be shown."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        agent: Agent | None,
+        seed: int,
+        layers: LayerChoice,
+        max_steps: int | None,
+        gamma: float | None,
+    ) -> None:
+        self._seed = whole_number("seed", seed, 0)
+        limit = (time_limit(problem) or _STEPS_WITHOUT_A_LIMIT) if max_steps is None else max_steps
+        limit = whole_number("max_steps", limit, 1)
+        portrait = Portrait(problem, agent, gamma)
+        self.stage, self.actions = Stage(problem, portrait.layers(layers)), []
+        table, plan = portrait.behaviour
+        dice = np.random.default_rng([self._seed, 1])  # apart from the environment's, which has this seed
+        self.stage.reset(self._seed)
+        self._cut_off = True
+        for step in range(limit):
+            state = self.stage.state
+            action = plan[step, state] if step < len(plan) else dice.choice(table.shape[1], p=table[state])
+            self.actions.append(int(action))
+            if self.stage.step(int(action)):
+                self._cut_off = False
+                break
+
+    def replay(self, every: int = 1) -> Iterator[Stage]:
+        """The stage at the start, after every so many steps, and at the end."""
+        self.stage.reset(self._seed)
+        yield self.stage
+        for step, action in enumerate(self.actions, start=1):
+            self.stage.step(action)
+            is_last = step == len(self.actions)
+            self.stage.renderer.note = "out of time" if is_last and self._cut_off else ""
+            if is_last or step % every == 0:
+                yield self.stage
+
+    def pace(self, fps: float | None, every: int = 1) -> float:
+        """`fps` if it is given, or a rate that suits the episode's length."""
+        fps = min(max(len(self.actions) / every / _SECONDS, _SLOWEST), _FASTEST) if fps is None else fps
+        check_fps(fps)
+        return fps
+
+
+def save_gif(
+    problem: Problem,
+    agent: Agent | None,
+    path: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    layers: LayerChoice = (),
+    fps: float | None = None,
+    max_steps: int | None = None,
+    gamma: float | None = None,
+) -> Path:
+    """Save one episode as a GIF, and return its path. Past 300 steps, a frame covers several.
+
+    Args:
+        problem: An environment, which needs no `render_mode` and is left as it is; or an `MDP`.
+        agent: Anything that `score` takes, or `None` for the optimal agent.
+        path: The file, written whole or not at all.
+        seed: The episode is the one that follows `reset(seed=seed)`.
+        layers: Any of `"values"`, `"policy"`, `"visits"` and `"mistakes"`, worked out exactly for this
+            agent; or a dict of your own arrays by those names.
+        fps: Frames a second. By default a longer episode plays faster.
+        max_steps: Where to cut the episode off; by default at the time limit, or at 200 with none.
+        gamma: The discount, for a problem that has none and a layer or agent that needs one.
+    """
+    rollout = _Rollout(problem, agent, seed, layers, max_steps, gamma)
+    every = -(-len(rollout.actions) // _MOST_FRAMES)
+    last, first = rollout.stage.frame(), next(rollout.replay()).frame()
+    slips: Pixels = colours.blend((colours.SLIP, colours.PAPER), np.linspace(0, 1, 6).repeat(2000))
+    frames = (stage.frame() for stage in rollout.replay(every))
+    return write_gif(path, frames, [first, last, slips], rollout.pace(fps, every))
+
+
+def watch(
+    problem: Problem,
+    agent: Agent | None = None,
+    *,
+    seed: int = 0,
+    layers: LayerChoice = (),
+    fps: float | None = None,
+    max_steps: int | None = None,
+    gamma: float | None = None,
+) -> None:
+    """Show one episode in a window, which closes soon after the end. The arguments are `save_gif`'s."""
+    from gridmdp_envs.rendering.window import Window, require_display
+
+    require_display()
+    rollout, window = _Rollout(problem, agent, seed, layers, max_steps, gamma), Window("GridMDP")
+    pause = 1 / rollout.pace(fps)
+    try:
+        for stage in rollout.replay():
+            window.show(stage.frame())
+            window.wait(pause)
+            if window.dismissed:
+                return
+        window.wait(5 * pause)
+    finally:
+        window.close()
+
+
+def episode_text(
+    problem: Problem,
+    agent: Agent | None = None,
+    *,
+    seed: int = 0,
+    layers: LayerChoice = (),
+    max_steps: int | None = None,
+    gamma: float | None = None,
+) -> Iterator[str]:
+    """One episode as a frame of text for each step, for a terminal. The arguments are `save_gif`'s."""
+    return (stage.text() for stage in _Rollout(problem, agent, seed, layers, max_steps, gamma).replay())

@@ -1,0 +1,95 @@
+"""The problem in the explorer: a map and rules that can be changed."""
+
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+from gridmdp_envs.entries import Gridworld
+from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.looks import board_of
+from gridmdp_envs.grid.rules import Rules
+from gridmdp_envs.grid.table import build_mdp
+from gridmdp_envs.model.wrappers import model_source
+from gridmdp_envs.suite import SUITE
+from gridmdp_envs.world import Published
+from planners.app.boards import required_board
+from planners.solvers.problem import Problem, as_mdp
+
+MOST_CELLS = 128 * 128
+_CYCLE = {".": "#", "#": "P", "P": "G"}  # any other tile turns back into floor
+
+
+class Dial(NamedTuple):
+    """A rule that has a slider."""
+
+    label: str
+    low: float
+    high: float
+    start: float
+
+
+class Sandbox:
+    """`mdp` and `board` always match the latest edit. On another package's map only gamma can change."""
+
+    def __init__(self, problem: Problem, gamma: float | None = None) -> None:
+        self.board = required_board(problem, "the explorer")
+        if self.board.looks.size > MOST_CELLS:
+            raise ValueError(f"the explorer takes up to {MOST_CELLS} cells, not {self.board.looks.size}")
+        self.mdp = as_mdp(problem, gamma)
+        self.dials = {"gamma": Dial("gamma", 0.0, 1.0, self.mdp.gamma)}
+        self._design = _design_of(problem, self.mdp.gamma)
+        if self._design is not None:
+            grid, rules = self._design
+            self.dials["slip"] = Dial("slip", 0.0, 1.0, rules.slip)
+            name = "step_reward" if grid.heights is None else "cost_weight"
+            start = getattr(rules, name)
+            reach = max(2 * abs(start), 1.0 if grid.heights is None else 0.2)
+            low = -reach if grid.heights is None or start < 0 else 0.0
+            self.dials[name] = Dial(name.replace("_", " "), low, reach, start)
+
+    @property
+    def editable(self) -> bool:
+        """Whether cells can be edited."""
+        return self._design is not None
+
+    def turn(self, name: str, value: float) -> None:
+        """Set one of the `dials`."""
+        if self._design is None:
+            self.mdp = self.mdp.replace(gamma=value)
+        else:
+            self._rebuild(self._design[0], replace(self._design[1], **{name: value}))  # type: ignore[arg-type]
+
+    def cycle(self, state: int) -> None:
+        """Turn a cell from floor to wall, pit, goal and back."""
+        grid, rules = self._editing()
+        if grid.legend[grid.symbols.flat[state]].start and grid.starts.sum() == 1:
+            raise ValueError("that is the only start: right-click another cell to move it first")
+        symbols = grid.symbols.copy()
+        symbols.flat[state] = _CYCLE.get(str(symbols.flat[state]), ".")
+        self._rebuild(replace(grid, symbols=symbols), rules)
+
+    def move_start(self, state: int) -> None:
+        """Make a cell the only start."""
+        grid, rules = self._editing()
+        self._rebuild(grid.marked(start=divmod(state, self.board.width), goal=None), rules)
+
+    def _editing(self) -> tuple[Grid, Rules]:
+        if self._design is None:
+            raise ValueError("only GridMDP's own maps can be edited")
+        return self._design
+
+    def _rebuild(self, grid: Grid, rules: Rules) -> None:
+        """Raises, and changes nothing, if the map would not be valid."""
+        self.mdp = build_mdp(grid, rules)
+        self.board = replace(board_of(grid, rules), live=self.mdp.live)
+        self._design = grid, rules
+
+
+def _design_of(problem: Problem, gamma: float) -> tuple[Grid, Rules] | None:
+    source = model_source(problem)
+    if not isinstance(source, Published) or (grid := source._world.grid) is None:
+        return None
+    keywords = source.spec.kwargs
+    entry = SUITE[keywords["problem"]]
+    assert isinstance(entry, Gridworld)
+    given = {rule.name: keywords[rule.name] for rule in fields(Rules) if keywords.get(rule.name) is not None}
+    return grid, replace(entry.rules, **{**grid.customary_rules, **given, "gamma": gamma})

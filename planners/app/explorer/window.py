@@ -1,0 +1,189 @@
+"""The explorer's window: its layout, and what each event does."""
+
+from collections.abc import Callable
+from threading import Thread
+
+import gymnasium as gym
+import pygame
+import pygame_gui
+
+from gridmdp_envs.rendering import colours
+from gridmdp_envs.rendering.backdrop import Placement
+from gridmdp_envs.rendering.drawing import lettering, place
+from gridmdp_envs.rendering.window import require_display
+from planners.app.explorer import controls, panel
+from planners.app.explorer.backup import worked_backup
+from planners.app.explorer.sandbox import Sandbox
+from planners.solvers.policy_iteration import policy_iteration
+from planners.solvers.problem import Problem
+from planners.solvers.value_iteration import value_iteration
+
+_WIDTH, _MARGIN, _LINE, _TALLEST = 1120, 20, 20, 720
+_FPS, _SECONDS_A_STEP = 30, 0.15
+_KEYS = "Space steps, Enter runs, R resets, Esc quits."
+_EDITS = "Click a cell to turn it into a wall, a pit, a goal or floor. Right-click to move the start."
+
+
+def explore(problem: Problem | None = None, *, gamma: float | None = None) -> None:
+    """Open the explorer on a gridworld, by default `GridMDP-v0`, and return when it is closed."""
+    sandbox = Sandbox(gym.make("GridMDP-v0") if problem is None else problem, gamma)
+    require_display()
+    explorer, clock = Explorer(sandbox), pygame.Clock()
+    try:
+        while explorer.tick(clock.tick(_FPS) / 1000):
+            pass
+    finally:
+        explorer.close()
+
+
+class Explorer:
+    """Two panels under a bar of controls, above the backup of the cell under the mouse."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox, self.running, self.message = sandbox, False, ""
+        half = (_WIDTH - 3 * _MARGIN) // 2
+        below = (sandbox.mdp.n_actions + 1) * _LINE + _MARGIN
+        around = panel.HEADING + panel.FOOTER
+        height = (
+            around
+            + Placement.fitted(sandbox.board, half, _TALLEST - controls.HEIGHT - around - below).rect.height
+        )
+        self.panels = [
+            panel.Panel(title, planner, sandbox, pygame.Rect(left, controls.HEIGHT, half, height))
+            for title, planner, left in (
+                ("Value iteration", value_iteration, _MARGIN),
+                ("Policy iteration", policy_iteration, half + 2 * _MARGIN),
+            )
+        ]
+        self._notes = pygame.Rect(0, controls.HEIGHT + height, _WIDTH, below)
+        pygame.display.init()
+        pygame.font.init()
+        pygame.display.set_caption("GridMDP explorer")
+        self.screen = pygame.display.set_mode((_WIDTH, self._notes.bottom))
+        self.controls = controls.Controls(self.screen.size, _MARGIN, sandbox.dials)
+        self._canvas = pygame.Surface(self.screen.size)
+        self._canvas.fill(colours.PAPER)
+        self._canvas.fill(colours.FLOOR, self._notes)
+        self._mouse, self._since_step, self._stale = (-1, -1), 0.0, True
+        self._retired: list[Thread] = []
+
+    def tick(self, seconds: float) -> bool:
+        """Handle the waiting events and draw a frame. Returns whether the window is still wanted."""
+        turned: dict[str, float] = {}  # a drag sends many events, of which the last counts
+        for event in pygame.event.get():
+            self.controls.manager.process_events(event)
+            if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
+                return False
+            if event.type == pygame_gui.UI_HORIZONTAL_SLIDER_MOVED:
+                turned.update([self.controls.moved(event.ui_element, event.value)])
+            else:
+                self._handle(event)
+        for name, value in turned.items():
+            self._edit(self.sandbox.turn, name, value)
+        self._advance(seconds)
+        self.screen.blit(self._canvas)
+        self._draw_notes()
+        self.controls.draw(self.screen, seconds, self.running)
+        pygame.display.flip()
+        return True
+
+    def hovered(self) -> tuple[panel.Panel, int] | None:
+        """The panel and state under the mouse."""
+        for side in self.panels:
+            if (state := side.at.state_at(self._mouse)) is not None:
+                return side, state
+        return None
+
+    def close(self) -> None:
+        """Close the window and end the planners' threads."""
+        self._restart()
+        pygame.quit()
+        for thread in self._retired:
+            thread.join()
+
+    def _handle(self, event: pygame.Event) -> None:
+        button = event.ui_element if event.type == pygame_gui.UI_BUTTON_PRESSED else None
+        key = event.key if event.type == pygame.KEYDOWN else None
+        if button is self.controls.step or key == pygame.K_SPACE:
+            self.running = False
+            for side in self.panels:
+                side.stepper.owed += 1
+            self._stale = True
+        elif button is self.controls.run or key == pygame.K_RETURN:
+            self.running, self._stale = not self.running, True
+        elif button is self.controls.reset or key == pygame.K_r:
+            self.running = False
+            self._restart()
+        elif event.type == pygame.MOUSEMOTION:
+            self._mouse, self.message = event.pos, ""
+        elif event.type == pygame.MOUSEBUTTONDOWN:
+            self._mouse = event.pos
+            edits = {pygame.BUTTON_LEFT: self.sandbox.cycle, pygame.BUTTON_RIGHT: self.sandbox.move_start}
+            if event.button in edits and (under := self.hovered()):
+                self._edit(edits[event.button], under[1])
+
+    def _edit(self, change: Callable[..., None], *arguments: object) -> None:
+        try:
+            change(*arguments)
+        except ValueError as error:
+            self.message = str(error)
+        else:
+            self._restart()
+
+    def _restart(self) -> None:
+        threads = [*self._retired, *(side.stepper.thread for side in self.panels)]
+        for side in self.panels:
+            side.reset()
+        self._retired = [thread for thread in threads if thread.is_alive()]
+        self.message, self._stale = "", True
+
+    def _advance(self, seconds: float) -> None:
+        self._since_step += seconds
+        due = self.running and self._since_step >= _SECONDS_A_STEP
+        self._since_step *= not due
+        for side in self.panels:
+            stepper = side.stepper
+            if due:  # the pace rises, since the first iterations are the ones worth seeing
+                stepper.owed = 1 + (stepper.snapshot.iteration // 15 if stepper.snapshot else 0)
+            if stepper.catch_up() or self._stale:
+                side.draw(self._canvas)
+        self._stale = False
+
+    def _draw_notes(self) -> None:
+        mdp, under = self.sandbox.mdp, self.hovered()
+
+        def write(text: str, line: int, left: int = _MARGIN, colour: colours.Colour = colours.INK) -> None:
+            position = left, self._notes.top + _MARGIN + line * _LINE
+            place(self.screen, lettering(text, 14, colour, _WIDTH - _MARGIN - left), midleft=position)
+
+        if self.message:
+            write(self.message, 0, colour=colours.RED)
+        elif under is None:
+            hints = [
+                "Point at a cell to see its backup worked out.",
+                *[_EDITS] * self.sandbox.editable,
+                _KEYS,
+            ]
+            for line, hint in enumerate(hints):
+                write(hint, line, colour=colours.MUTED)
+        elif not self.sandbox.board.acting()[under[1]]:
+            write(f"No action is ever taken in {mdp.state_name(under[1])}.", 0)
+        else:
+            side, state = under
+            for other in self.panels:
+                frame = pygame.Rect((0, 0), (other.at.cell + 2,) * 2).move_to(center=other.at.centre(state))
+                pygame.draw.rect(self.screen, colours.INK, frame, 3 if other is side else 1)
+            lines = worked_backup(mdp, side.values, state)
+            best = max(line.value for line in lines)
+            write(
+                f"{side.title}, {mdp.state_name(state)}: each action is worth the sum of"
+                f" probability × (reward + gamma × next value), and the best gives {best:.4g}.",
+                0,
+            )
+            for number, (action, value, working) in enumerate(lines, start=1):
+                is_best = value == best or best - value <= 1e-9 * abs(best) < float("inf")
+                colour = colours.AGENT if is_best else colours.MUTED
+                write(f"{'▶' * is_best}", number, colour=colour)
+                write(action, number, _MARGIN + 18, colour)
+                write(f"{value:.4g}", number, _MARGIN + 110, colour)
+                write(f"=  {working}", number, _MARGIN + 195, colour)

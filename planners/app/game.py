@@ -1,0 +1,97 @@
+"""Playing a problem by hand, with the regret of each move on show."""
+
+import pygame
+
+from gridmdp_envs.model.wrappers import time_limit
+from gridmdp_envs.rendering.window import Window, require_display
+from planners.app.overlays import LayerChoice, Portrait
+from planners.app.stage import Stage
+from planners.scoring.optimum import action_gaps
+from planners.solvers.problem import Problem, as_mdp, whole_number
+
+_KEYS = {
+    ("up", "north"): (pygame.K_UP, pygame.K_w, pygame.K_KP8),
+    ("down", "south"): (pygame.K_DOWN, pygame.K_s, pygame.K_KP2),
+    ("left", "west"): (pygame.K_LEFT, pygame.K_a, pygame.K_KP4),
+    ("right", "east"): (pygame.K_RIGHT, pygame.K_d, pygame.K_KP6),
+    ("up-left",): (pygame.K_q, pygame.K_KP7),
+    ("up-right",): (pygame.K_e, pygame.K_KP9),
+    ("down-left",): (pygame.K_z, pygame.K_KP1),
+    ("down-right",): (pygame.K_c, pygame.K_KP3),
+    ("stay", "pickup"): (pygame.K_SPACE, pygame.K_KP5),
+    ("dropoff",): (pygame.K_RETURN,),
+}
+
+
+class Game:
+    """A player's episodes.
+
+    Attributes:
+        regret: This episode's sum of gamma^t (V*(s) - Q*(s, a)), which luck does not enter.
+        over: Whether the episode has ended or run out of time.
+    """
+
+    def __init__(self, problem: Problem, seed: int, layers: LayerChoice, gamma: float | None) -> None:
+        self._mdp, self._limit = as_mdp(problem, gamma), time_limit(problem)
+        self._gaps, self._next_seed = action_gaps(self._mdp), whole_number("seed", seed, 0)
+        self.stage = Stage(problem, Portrait(problem, None, gamma).layers(layers))
+        self._actions = {pygame.K_0 + action: action for action in range(min(self._mdp.n_actions, 10))}
+        named = list(enumerate(self._mdp.action_names or ()))
+        for names, keys in _KEYS.items():
+            self._actions |= {key: action for action, name in named if name in names for key in keys}
+        self.reset()
+
+    def reset(self) -> None:
+        """Start the next episode."""
+        self.stage.reset(self._next_seed)
+        self._next_seed += 1
+        self.regret, self.over = 0.0, False
+        hints = {
+            pygame.K_UP: "arrows",
+            pygame.K_q: "Q E Z C",
+            pygame.K_SPACE: "Space",
+            pygame.K_RETURN: "Enter",
+        }
+        keys = ", ".join(hint for key, hint in hints.items() if key in self._actions) or "digits"
+        self.stage.renderer.note = f"{keys} to act, R to reset, Esc to quit"
+
+    def press(self, key: int) -> None:
+        """Do what a key stands for, if anything."""
+        action, state, renderer = self._actions.get(key), self.stage.state, self.stage.renderer
+        if key == pygame.K_r:
+            self.reset()
+        elif action is None or self.over:
+            return
+        elif not self._mdp.available[state, action]:
+            renderer.note = f"regret {self.regret:.3g}   {self._mdp.action_name(action)} is unavailable"
+        else:
+            weight = self._mdp.gamma**renderer.episode.steps
+            loss = weight * self._gaps[state, action] if weight else 0.0
+            self.regret += float(loss)
+            self.over = self.stage.step(action) or renderer.episode.steps == self._limit
+            best = self._mdp.action_name(int(self._gaps[state].argmin()))
+            verdict = f"+{loss:.3g}: {best} was better" if self._gaps[state, action] else "a best move"
+            renderer.note = f"regret {self.regret:.3g}   {'R plays again' if self.over else verdict}"
+
+
+def play(problem: Problem, *, seed: int = 0, layers: LayerChoice = (), gamma: float | None = None) -> float:
+    """Play in a window until Esc, and return the last episode's regret.
+
+    Arrows or W A S D move, Q E Z C move diagonally, Space stays or picks up, Enter drops off, a digit
+    takes that action, and R resets. `layers` are those of the optimal agent.
+    """
+    require_display()
+    game, window = Game(problem, seed, layers, gamma), Window("GridMDP: play")
+    try:
+        window.show(game.stage.frame())
+        while True:
+            event = pygame.event.wait(100)  # wakes now and then, so that Ctrl-C is heard
+            key = event.key if event.type == pygame.KEYDOWN else None
+            if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or key == pygame.K_ESCAPE:
+                return game.regret
+            if key is not None:
+                game.press(key)
+            if key is not None or event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED):
+                window.show(game.stage.frame())
+    finally:
+        window.close()

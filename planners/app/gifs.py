@@ -1,0 +1,59 @@
+"""Frames to a GIF file."""
+
+import os
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gridmdp_envs.files import replacing
+from gridmdp_envs.rendering.colours import Pixels
+
+_LAST_FRAME_MS = 1500
+
+
+def check_fps(fps: object) -> None:
+    """Refuse a frame rate that a GIF cannot have: viewers slow down anything above 50."""
+    if not (isinstance(fps, Real) and 0.01 <= float(fps) <= 50):
+        raise ValueError(f"fps must be a number from 0.01 to 50, not {fps!r}")
+
+
+def write_gif(
+    path: str | os.PathLike[str], frames: Iterable[Pixels], samples: Sequence[Pixels], fps: float
+) -> Path:
+    """Write a looping GIF that rests on its last frame.
+
+    All frames take their colours from `samples`, so that nothing flickers and only changes are stored.
+    """
+    check_fps(fps)
+    if Path(path).suffix.lower() != ".gif":
+        raise ValueError(f"the file's name must end in .gif, unlike {os.fspath(path)!r}")
+    with replacing(path) as scratch:
+        palette = _palette(samples)
+        images = [
+            Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
+        ]
+        durations = [1000 / fps] * (len(images) - 1) + [max(1000 / fps, _LAST_FRAME_MS)]
+        images[0].save(
+            scratch,
+            save_all=True,
+            append_images=images[1:],
+            duration=durations if images[1:] else durations[0],
+            loop=0,
+        )
+    return Path(path).expanduser()
+
+
+def _palette(samples: Sequence[Pixels]) -> Image.Image:
+    pixels = np.concatenate([sample.reshape(-1, 3) for sample in samples])
+    # Flat areas would claim most of the colours, so each counts only by the root of its size.
+    codes, counts = np.unique(pixels @ np.array([1, 256, 65536], "<u4"), return_counts=True)
+    weighted = np.repeat(codes.astype("<u4"), np.sqrt(counts).astype(int)).view(np.uint8).reshape(1, -1, 4)
+    palette = Image.fromarray(weighted[..., :3]).quantize(255)
+    colours = np.reshape(palette.getpalette() or [], (-1, 3))
+    palette.putpalette(
+        [*colours[colours.min(axis=1) < 246].ravel().tolist(), 255, 255, 255]
+    )  # keeps the paper white
+    return palette

@@ -1,0 +1,97 @@
+"""From an agent to the plain arrays that pictures show."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model.arrays import Floats
+from planners.scoring import Score, score
+from planners.scoring.agents import Agent, Policy, agent_policy
+from planners.scoring.optimum import optimum
+from planners.solvers.evaluation import policy_values, state_visits
+from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.results import HorizonSolution, Solution
+
+LayerChoice: TypeAlias = str | Iterable[str] | Mapping[str, ArrayLike]
+
+LAYERS = ("values", "policy", "visits", "mistakes")
+_TIE = 1e-7
+
+
+class Portrait:
+    """An agent on a problem; by default, the optimal one. Each of the `LAYERS` is worked out on request.
+
+    A discount is asked for only by what depends on one, so a toy-text episode needs no `gamma`.
+    """
+
+    def __init__(self, problem: Problem, agent: Agent | None, gamma: float | None) -> None:
+        self._problem, self._gamma = problem, gamma
+        self._agent: Agent = optimum(as_mdp(problem, gamma)) if agent is None else agent
+        self.dynamics = as_mdp(problem, 1.0 if gamma is None else gamma)
+
+    @cached_property
+    def behaviour(self) -> Policy:
+        """What the agent does."""
+        return agent_policy(self._problem, self.dynamics, self._agent)
+
+    @property
+    def values(self) -> Floats:
+        """`(S,)`: a planner's own values, or the agent's exact ones."""
+        if isinstance(self._agent, Solution | HorizonSolution):
+            return self._agent.values
+        return policy_values(as_mdp(self._problem, self._gamma), self.behaviour.table)
+
+    @property
+    def policy(self) -> Floats:
+        """`(S, A)` probabilities. A solution's are spread over its tied actions."""
+        table = self.behaviour.table
+        if not isinstance(self._agent, Solution):
+            return table
+        q = self._agent.q
+        best = np.where(np.isfinite(self._agent.values), q.max(axis=1), np.nan)[:, None]
+        tied = self._agent.optimal_actions & (q > best - _TIE * np.abs(best))
+        # Without a discount, a free move ties with progress even if it leads nowhere.
+        with np.errstate(invalid="ignore"):
+            expected = (
+                self.dynamics.outcomes.probability * self._agent.values[self.dynamics.outcomes.next_state]
+            )
+            ahead = self.dynamics.outcomes.row_sums(expected).reshape(q.shape)
+        idle = (self.dynamics.R == 0) & np.isclose(ahead, best, rtol=_TIE, atol=0)
+        shown = (tied & ~idle) | (table > 0)
+        shares: Floats = shown / shown.sum(axis=1, keepdims=True)
+        return shares
+
+    @property
+    def visits(self) -> Floats:
+        """`(S,)` expected discounted visits from the start."""
+        return state_visits(as_mdp(self._problem, self._gamma), self.behaviour.table)
+
+    @cached_property
+    def score(self) -> Score:
+        """The agent's score."""
+        return score(self._problem, self._agent, gamma=self._gamma)
+
+    @property
+    def mistakes(self) -> Floats:
+        """`(S,)`, each state's share of the regret."""
+        return regret_shares(self.score, self.dynamics.n_states)
+
+    def layers(self, choice: LayerChoice) -> dict[str, ArrayLike]:
+        """The layers that `choice` names, or those that it holds."""
+        names = [choice] if isinstance(choice, str) else list(choice)
+        for name in names:
+            if name not in LAYERS:
+                raise ValueError(f"there is no layer {name!r}; the layers are {', '.join(LAYERS)}")
+        return dict(choice) if isinstance(choice, Mapping) else {name: getattr(self, name) for name in names}
+
+
+def regret_shares(result: Score, n_states: int) -> Floats:
+    """`(S,)`, a score's mistakes by state."""
+    if result.mistakes.states.max(initial=0) >= n_states:
+        raise ValueError(f"this score is for another problem, with more than {n_states} states")
+    shares = np.zeros(n_states)
+    shares[result.mistakes.states] = result.mistakes.regrets
+    return shares

@@ -1,0 +1,163 @@
+"""Values as a 3-D surface over the map, still or sweep by sweep."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LightSource, Normalize
+from matplotlib.figure import Figure
+from mpl_toolkits.mplot3d import Axes3D
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.rendering import Board, Layers, Look, colours
+from gridmdp_envs.rendering.colours import Pixels
+from planners.app.boards import required_board
+from planners.app.gifs import check_fps, write_gif
+from planners.app.plots.axes import rgb
+from planners.app.plots.cells import colour_map
+from planners.scoring.optimum import optimum
+from planners.solvers.problem import Problem, as_mdp, whole_number
+from planners.solvers.results import ConvergenceError, Snapshot, Solution
+from planners.solvers.value_iteration import value_iteration
+
+_SIZE = (6.4, 5.0)
+_MOST_PATCHES_A_SIDE = 80
+_SETTLED = 1e-3  # of the range of values: a smaller error cannot be seen
+
+
+def plot_surface(
+    problem: Problem,
+    values: ArrayLike | Solution | Snapshot | None = None,
+    *,
+    gamma: float | None = None,
+    ax: Axes3D | None = None,
+) -> Axes3D:
+    """Plot values as a surface: an array, a planner's result or snapshot, or by default V*.
+
+    Walls and infinite values leave holes. `ax` must have been made with `projection="3d"`.
+    """
+    board = _board(problem)
+    if ax is not None and not isinstance(ax, Axes3D):
+        raise TypeError("a surface needs 3-D axes: make them with projection='3d'")
+    values = optimum(as_mdp(problem, gamma)) if values is None else values
+    heights = _heights(board, values.values if isinstance(values, Solution | Snapshot) else values)
+    ax = ax or pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot(projection="3d")
+    _draw(ax, board, heights, _span([heights]))
+    return ax
+
+
+def save_sweeps_gif(
+    problem: Problem,
+    path: str | os.PathLike[str],
+    *,
+    frames: int = 60,
+    fps: float = 10,
+    dpi: float = 90,
+    gamma: float | None = None,
+) -> Path:
+    """Save value iteration's V_k as a moving surface, until it looks like V*, and return the path.
+
+    With more sweeps than `frames`, evenly spaced ones are shown.
+    """
+    board, mdp, frames = _board(problem), as_mdp(problem, gamma), whole_number("frames", frames, 2)
+    check_fps(fps)
+    final = _heights(board, optimum(mdp).values)
+    low, high = _span([final, np.zeros(1)])
+    kept, stride = {0: _heights(board, np.zeros(mdp.n_states))}, 1
+
+    def keep(snapshot: Snapshot) -> None:
+        nonlocal kept, stride
+        heights = _heights(board, snapshot.values)
+        settled = not (np.abs(heights - final) > _SETTLED * (high - low)).any()
+        if settled or snapshot.iteration % stride == 0:
+            kept[snapshot.iteration] = heights
+        if settled:
+            raise StopIteration
+        if len(kept) > 4 * frames:  # the number of sweeps is not known ahead, so thin them out on the way
+            stride *= 2
+            kept = {sweep: surface for sweep, surface in kept.items() if sweep % stride == 0}
+
+    with suppress(StopIteration, ConvergenceError):
+        value_iteration(mdp, callback=keep)
+    sweeps = np.array(list(kept))[
+        np.unique(np.linspace(0, len(kept) - 1, frames).round().astype(int))
+    ].tolist()
+    span = _span([kept[sweep] for sweep in sweeps])
+    canvas = FigureCanvasAgg(Figure(figsize=_SIZE, dpi=dpi))
+    ax = canvas.figure.add_axes((0, 0.04, 1, 0.96), projection="3d")
+
+    def picture(sweep: int) -> Pixels:
+        ax.clear()
+        _draw(ax, board, kept[sweep], span)
+        ax.text2D(0, 0.93, f"Sweep {sweep}", size="x-large", transform=ax.transAxes)
+        canvas.draw()  # type: ignore[no-untyped-call]
+        return np.array(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
+
+    samples = [picture(sweeps[index]) for index in (0, len(sweeps) // 4, len(sweeps) // 2, -1)]
+    return write_gif(path, map(picture, sweeps), samples, fps)
+
+
+def _board(problem: Problem) -> Board:
+    board = required_board(problem, "a surface")
+    if min(board.looks.shape) < 2:
+        raise ValueError(
+            f"a surface needs at least 2 rows and 2 columns, not {board.looks.shape}: use plot_values"
+        )
+    return board
+
+
+def _heights(board: Board, given: ArrayLike) -> Floats:
+    """`(H, W)`, NaN where there is no surface. That includes a goal, whose 0 would be a spike."""
+    values = Layers.on(board, values=given).values
+    assert values is not None
+    return np.where(board.acting() & np.isfinite(values), values, np.nan).reshape(board.looks.shape)
+
+
+def _span(surfaces: list[Floats]) -> tuple[float, float]:
+    numbers = np.concatenate([surface[~np.isnan(surface)] for surface in surfaces])
+    low, high = (float(numbers.min()), float(numbers.max())) if numbers.size else (0.0, 0.0)
+    return low, high if high > low else low + (abs(low) or 1.0)
+
+
+def _draw(ax: Axes3D, board: Board, heights: Floats, span: tuple[float, float]) -> None:
+    rows, columns = heights.shape
+    # Each cell is a patch whose corners are the means of the cells that meet there.
+    padded = np.pad(heights, 1, constant_values=np.nan)
+    around = np.ma.masked_invalid([padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]])
+    corners = around.mean(axis=0).filled(span[0])
+    faces = colour_map("value")(Normalize(*span)(heights))
+    slope = LightSource(315, 60).hillshade(
+        (corners - span[0]) / (span[1] - span[0]) * max(rows, columns) / 2, fraction=1
+    )
+    faces[..., :3] *= 0.82 + 0.18 * slope[:-1, :-1, None]
+    faces[np.isnan(heights)] = 0
+    y, x = np.indices(corners.shape) - 0.5
+    patches = {"rcount": _MOST_PATCHES_A_SIDE, "ccount": _MOST_PATCHES_A_SIDE}
+    ax.computed_zorder = False
+    surface = ax.plot_surface(x, y, corners, facecolors=faces, shade=False, **patches)
+    surface.set(edgecolor=(*rgb(colours.INK), 0.25), linewidth=0.25)
+    for look, marker, colour in ((Look.START, "s", colours.AGENT), (Look.GOAL, "*", colours.GOLD)):
+        row, column = np.nonzero(board.looks == look)
+        style = {"marker": marker, "s": 260 if look == Look.GOAL else 40, "depthshade": False, "zorder": 3}
+        ax.scatter(
+            column, row, corners[row + 1, column], color=rgb(colour), edgecolor=rgb(colours.INK), **style
+        )
+    ax.set(
+        xlim=(-0.5, columns - 0.5),
+        ylim=(rows - 0.5, -0.5),
+        zlim=span,
+        xlabel="column",
+        ylabel="row",
+        zlabel="value",
+    )
+    ax.set_box_aspect((max(columns, rows / 3), max(rows, columns / 3), 0.55 * max(rows, columns)), zoom=0.95)
+    ax.view_init(elev=28, azim=-112)
+    ax.locator_params(nbins=5)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.get_major_locator().set_params(integer=True)
+    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
+        axis.set_pane_color("white")
