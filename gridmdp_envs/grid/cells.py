@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gridmdp_envs.grid.tiles import Legend, Tile, spellings
+from gridmdp_envs.grid.tiles import Legend, spellings
 
 EMPTY = " "
 _SEPARATORS = ",;\t"
@@ -59,10 +59,10 @@ def joined_row(line: int, cells: Sequence[str]) -> Row:
     return row
 
 
-def tiles_used(rows: list[Row], legend: Legend) -> set[Tile]:
-    """The kinds of cell that `rows` spell out."""
+def spells_floor(rows: list[Row], legend: Legend) -> bool:
+    """Whether `rows` hold a character for floor, in which case blanks do not stand for it."""
     text = "".join(row.text for row in rows)
-    return {legend[symbol] for typed, symbol in spellings(legend).items() if typed in text}
+    return any(typed in text for typed, symbol in spellings(legend).items() if legend[symbol] == legend["."])
 
 
 def _without_title(lines: list[Row], padding: str, legend: Legend) -> list[Row]:
@@ -92,14 +92,13 @@ def _blanks_separate(lines: list[Row], legend: Legend) -> bool:
     with_blanks = [row for row in spaced if " " in row.text]
     if not with_blanks:
         return False
-    tiles = tiles_used(rows, legend)
-    if legend["."] not in tiles:
+    if not spells_floor(rows, legend):
         if len(spaced) < len(rows):
             return False
-        has_ground = any(not (tile.blocks or tile.ends or tile.start) for tile in tiles)
-        if not has_ground or any("  " in row.text for row in rows):
-            raise with_blanks[0].fault(1, "blanks here could be floor or separators. Write floor as '.'")
-    elif 2 * len(with_blanks) < len(rows):
+        raise with_blanks[0].fault(
+            1, "blanks here could be floor or separators. Write floor as '.', or separate cells with commas"
+        )
+    if 2 * len(with_blanks) < len(rows):
         return False
     wide_gap = next((row for row in with_blanks if "   " in row.text), None)
     if wide_gap is not None and len({re.sub(r"\S", ".", row.text) for row in rows}) > 1:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from gridmdp_envs.grid.cells import EMPTY, Row, tiles_used
+from gridmdp_envs.grid.cells import EMPTY, Row, spells_floor
 from gridmdp_envs.grid.checks import check_cell_count
 from gridmdp_envs.grid.grid import Symbols, symbols_of
 from gridmdp_envs.grid.tiles import Legend, spellings
@@ -23,7 +23,7 @@ def rectangle(rows: list[Row], legend: Legend) -> Symbols:
     left = min(len(rows[index].text) - len(rows[index].text.lstrip(blank)) for index in filled)
     ends = [len(rows[index].text.rstrip(blank)) for index in filled]
     right = max(ends)
-    if not blank or legend["."] in tiles_used(body, legend):
+    if not blank or spells_floor(body, legend):
         body = [row for row in body if row.text.strip(blank) or len(row.text) == right]
         if blank:
             _refuse_empty_cells(body, left)

@@ -101,6 +101,7 @@ def test_a_character_with_a_tile_is_never_a_separator():
         ("S,.,.\n.,,G", "line 2, column 2: this cell is blank"),
         ("S,.,.\n,,\n.,.,G", "line 2, column 1: this cell is blank"),
         ("S. .\n...G", "line 1, column 3: this cell is blank"),
+        ("S X G", "line 1, column 2: blanks here could be floor or separators"),
         ("S G", "line 1, column 2: blanks here could be floor or separators"),
         ("S .   G\n.   . .", "line 1, column 3: the columns do not line up"),
         ("S,#,G\n,,", "line 2, column 1: the blank cells here could be floor or a margin"),
