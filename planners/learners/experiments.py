@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import joblib
 import numpy as np
 from joblib.parallel import get_active_backend
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
 from gridmdp_envs.model import MDP
 from planners.learners.agent import Stop
@@ -159,8 +159,10 @@ def _results(entries: Mapping[Pair, Entry], seeds: list[int], finished: Mapping[
     curves, policies = {}, {}
     for pair, (settings, plan, *_) in entries.items():
         if done := [seed for seed in seeds if _Job(pair, seed) in finished]:
-            *measures, policies[pair] = stacked([finished[_Job(pair, seed)] for seed in done])
-            curves[pair] = Curves(pair[1], settings, np.array(done), plan.checkpoints, *measures)
+            regret, reward, episodes, policies[pair] = stacked([finished[_Job(pair, seed)] for seed in done])
+            curves[pair] = Curves(
+                pair[1], settings, np.array(done), plan.checkpoints, regret, reward, episodes
+            )
     return Results(curves, policies)
 
 

@@ -3,12 +3,14 @@
 A finished run is reused only under the same fingerprints, so in doubt they differ.
 """
 
+import dis
 import hashlib
 import pickle
 import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -24,7 +26,7 @@ _CLASS_BOOKKEEPING = ("__dict__", "__weakref__", "__firstlineno__", "__slotnames
 
 
 def fingerprint(*items: object) -> str:
-    """Of plain data, models and environments; and of the user's code, with the code and data that it names."""
+    """Of data and models, and of the user's code together with the code and data that it names."""
     digest, seen = hashlib.sha256(), dict[int, tuple[int, object]]()
     waiting = [*items]
     while waiting:
@@ -80,7 +82,7 @@ def _parts(item: object) -> Iterable[object]:
             file = _users_file(item.__name__)
             return item.__name__, file and file.read_bytes()
         case FunctionType():
-            enclosed = [cell.cell_contents for cell in item.__closure__ or ()]
+            enclosed = list(_enclosed(item))
             if _in_library(item.__module__):
                 return item.__module__, item.__qualname__, enclosed
             named = {name: item.__globals__.get(name) for name in _names(item.__code__)}
@@ -89,6 +91,8 @@ def _parts(item: object) -> Iterable[object]:
             if _in_library(item.__module__):
                 return item.__module__, item.__qualname__
             return item.__bases__, {k: v for k, v in vars(item).items() if k not in _CLASS_BOOKKEEPING}
+    if "__wrapped__" in getattr(item, "__dict__", ()):  # a cached or compiled function
+        return type(item), vars(item)["__wrapped__"]
     if not _in_library(type(item).__module__) and hasattr(item, "__dict__"):
         return type(item), vars(item)
     try:
@@ -97,8 +101,14 @@ def _parts(item: object) -> Iterable[object]:
         return [type(item)]
 
 
+def _enclosed(function: FunctionType) -> Iterator[object]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that has no value yet
+            yield cell.cell_contents
+
+
 def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+    yield from (op.argval for op in dis.get_instructions(code) if op.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)

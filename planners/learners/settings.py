@@ -40,12 +40,12 @@ _ON_POLICY: dict[str, Setting] = {
     "explore": (0.3, 0.01),
     "initial_value": "optimistic",
 }
-_OFF_POLICY: dict[str, Setting] = {"step_size": PerVisit(8), "explore": (1, 0.3), "initial_value": 0}
+_OFF_POLICY: dict[str, Setting] = {"explore": (1, 0.3), "initial_value": 0}
 _LEARNERS: dict[str, tuple[int, dict[str, Setting]]] = {
-    "q_learning": (loop.Q_LEARNING, _OFF_POLICY),
+    "q_learning": (loop.Q_LEARNING, _OFF_POLICY | {"step_size": PerVisit(5), "explore": (1, 0.1)}),
     "sarsa": (loop.SARSA, _ON_POLICY),
     "expected_sarsa": (loop.EXPECTED_SARSA, _ON_POLICY),
-    "double_q": (loop.DOUBLE_Q, _OFF_POLICY | {"step_size": PerVisit(30)}),
+    "double_q": (loop.DOUBLE_Q, _OFF_POLICY | {"step_size": PerVisit(20)}),
     "dyna_q": (loop.DYNA_Q, _OFF_POLICY | {"step_size": (0.4, 0.001), "planning_steps": 5}),
     "actor_critic": (
         loop.ACTOR_CRITIC,
@@ -77,7 +77,8 @@ class Baseline:
         fractions = np.arange(0, steps, stage_length) / steps
         step_size, visit_scale = settings["step_size"], 0.0
         if isinstance(step_size, PerVisit):
-            step_size, visit_scale = 1, _number("the scale of PerVisit", step_size.scale, 1 / _HUGE, _HUGE)
+            visit_scale = _number("the scale of PerVisit", step_size.scale, 1 / _HUGE, _HUGE)
+            step_size = 1
         planning_steps = whole_number("planning_steps", settings.get("planning_steps", 0), 0)
         if planning_steps > MAX_PLANNING_STEPS:
             raise ValueError(f"planning_steps={planning_steps:,} is over the limit of {MAX_PLANNING_STEPS:,}")

@@ -26,14 +26,17 @@ MAX_FILE_BYTES = 2**31
 _COLUMNS = ("problem", "learner", "seed", "step", *MEASURES)
 _FILE_COLUMNS = (*_COLUMNS, "settings", "format_version")
 _HEADER = re.compile(
-    r"^(?=.*\bproblem\b)(?=.*\blearner\b).*?\w[\"' ]*([,;\t|])", re.IGNORECASE | re.MULTILINE
+    r"^(?=.*\bproblem\b)(?=.*\blearner\b)(?=.*\bseed\b).*?\w[\"' ]*([,;\t|])", re.IGNORECASE | re.MULTILINE
 )
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 def tidy(results: Mapping[Pair, Curves]) -> Table:
     """One row for each problem, learner, seed and checkpoint."""
     parts = [_columns(pair, curves) for pair, curves in results.items()]
-    return {name: np.concatenate([part[i] for part in parts] or [[]]) for i, name in enumerate(_COLUMNS)}
+    return {
+        name: np.concatenate([part[i] for part in parts] or [np.empty(0)]) for i, name in enumerate(_COLUMNS)
+    }
 
 
 def write(results: Mapping[Pair, Curves], path: str | os.PathLike[str]) -> None:
@@ -106,10 +109,7 @@ def _rows(text: str) -> Iterator[_Row]:
         if names.count(name) != 1:
             raise ValueError(f"line {skipped + 1}: expected one column {name!r}, found {names.count(name)}")
     records = [(skipped + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
-    # Regret is mostly fractions, so it shows the decimal mark best.
-    at = names.index("regret")
-    marks = {mark for _, cells in records for mark in ".," if mark in "".join(cells[at : at + 1])}
-    decimal_mark = "," if marks == {","} or (not marks and _has_comma(records, names, header[1])) else "."
+    decimal_mark = _decimal_mark([cells for _, cells in records], names)
     for line, cells in records:
         try:
             if len(cells) <= max(map(names.index, _FILE_COLUMNS)) or "".join(cells[len(names) :]).strip():
@@ -119,9 +119,11 @@ def _rows(text: str) -> Iterator[_Row]:
             raise ValueError(f"line {line}: {error}") from None
 
 
-def _has_comma(records: list[tuple[int, list[str]]], names: list[str], separator: str) -> bool:
-    at = names.index("reward")
-    return separator == ";" and any("," in "".join(cells[at : at + 1]) for _, cells in records)
+def _decimal_mark(records: list[list[str]], names: list[str]) -> str:
+    """A comma if some number can be read no other way; 1,234 might be a whole number."""
+    places = names.index("regret"), names.index("reward")
+    numbers = (cell.strip() for cells in records for at in places for cell in cells[at : at + 1])
+    return "," if any("," in cell and not _GROUPED.fullmatch(cell) for cell in numbers) else "."
 
 
 def _row(line: int, cells: dict[str, str], decimal_mark: str) -> _Row:
