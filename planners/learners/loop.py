@@ -130,7 +130,7 @@ def _softmax_total(preferences: Floats, state: int, best: float) -> float:
 @_fused
 def _softmax_action(preferences: Floats, state: int, chance: float) -> int:
     best = _best(preferences, state)
-    left, chosen = chance * _softmax_total(preferences, state, best), NONE
+    left, chosen = chance * _softmax_total(preferences, state, best), 0
     for action in range(preferences.shape[1]):
         weight = np.exp(preferences[state, action] - best)
         if weight > 0 and left >= 0:

@@ -40,9 +40,9 @@ _ON_POLICY: dict[str, Setting] = {
     "explore": (0.3, 0.01),
     "initial_value": "optimistic",
 }
-_OFF_POLICY: dict[str, Setting] = {"explore": (1, 0.3), "initial_value": 0}
+_OFF_POLICY: dict[str, Setting] = {"step_size": PerVisit(5), "explore": (1, 0.3), "initial_value": 0}
 _LEARNERS: dict[str, tuple[int, dict[str, Setting]]] = {
-    "q_learning": (loop.Q_LEARNING, _OFF_POLICY | {"step_size": PerVisit(5), "explore": (1, 0.1)}),
+    "q_learning": (loop.Q_LEARNING, _OFF_POLICY | {"explore": (1, 0.1)}),
     "sarsa": (loop.SARSA, _ON_POLICY),
     "expected_sarsa": (loop.EXPECTED_SARSA, _ON_POLICY),
     "double_q": (loop.DOUBLE_Q, _OFF_POLICY | {"step_size": PerVisit(20)}),
