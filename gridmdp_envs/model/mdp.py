@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import matrices, toy_text
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
-from gridmdp_envs.model.outcomes import Outcomes, checked
+from gridmdp_envs.model.outcomes import Extent, Outcomes, checked, extent_of
 from gridmdp_envs.model.states import start_distribution, state_mask
 from gridmdp_envs.model.view import Transitions
 from gridmdp_envs.model.wrappers import AnyEnv, model_source
@@ -30,6 +30,7 @@ class MDP:
         R: `(S, A)` expected immediate rewards, `-inf` where an action is unavailable.
         available: `(S, A)` bool.
         live: `(S,)` bool, false where every action ends the episode in place and pays nothing.
+        extent: The table's longest row and the range of its rewards, on which rounding depends.
         goals: `(S,)` bool, the states in which an ending is a success, or `None` if unknown.
         action_names: A word for each action, or `None`.
     """
@@ -42,6 +43,7 @@ class MDP:
     R: Floats
     available: Bools
     live: Bools
+    extent: Extent
     goals: Bools | None
     action_names: tuple[str, ...] | None
     _state_names: Callable[[int], str] | None
@@ -75,6 +77,7 @@ class MDP:
                 "R": rewards,
                 "available": available,
                 "live": live,
+                "extent": extent_of(table, len(live)),
                 "goals": None if goals is None else state_mask(goals, len(live), "goals"),
                 "action_names": None if action_names is None else tuple(action_names),
                 "_state_names": state_names,

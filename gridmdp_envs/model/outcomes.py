@@ -41,6 +41,33 @@ class Outcomes(NamedTuple):
         )
 
 
+class Extent(NamedTuple):
+    """The most outcomes in a row, the range of the finite rewards with 0, and whether the table is
+    a dense matrix: every row lists every state in order, and nothing ends.
+    """
+
+    most_outcomes: int
+    lowest_reward: float
+    highest_reward: float
+    dense: bool
+
+    @property
+    def largest_reward(self) -> float:
+        """The size of the largest reward or cost."""
+        return max(-self.lowest_reward, self.highest_reward)
+
+
+def extent_of(table: Outcomes, n_states: int) -> Extent:
+    """Measure a checked table."""
+    lowest = table.reward.min(initial=0.0)
+    if lowest == -np.inf:
+        lowest = table.reward.min(initial=0.0, where=table.reward > -np.inf)
+    most, size = int(np.diff(table.offsets).max()), len(table.next_state)
+    dense = most == n_states and size == most * (len(table.offsets) - 1) and not table.terminated.any()
+    dense = dense and bool((table.next_state.reshape(-1, n_states) == np.arange(n_states)).all())
+    return Extent(most, float(lowest), float(table.reward.max(initial=0.0)), dense)
+
+
 def checked(table: Outcomes, n_actions: int) -> Outcomes:
     """Validate `table`, drop impossible outcomes, normalise its rows and freeze it."""
     n_states = (len(table.offsets) - 1) // n_actions

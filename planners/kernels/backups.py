@@ -3,16 +3,27 @@
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.jit import inlined, kernel
+from planners.kernels.jit import inlined, kernel, vectorised
 from planners.kernels.model import Model, span
+
+
+@vectorised
+def _dot(matrix: Floats, start: np.uint64, values: Floats) -> float:
+    total = 0.0
+    for j in range(np.uint64(len(values))):
+        total += matrix[start + j] * values[j]
+    return total
 
 
 @inlined
 def action_value(model: Model, values: Floats, row: int) -> float:
     """One backup."""
     future = 0.0
-    for k in span(model.offsets, row):
-        future += 0.0 if model.terminated[k] else model.probability[k] * values[model.next_state[k]]
+    if model.dense:
+        future = _dot(model.probability, np.uint64(model.offsets[row]), values)
+    else:
+        for k in span(model.offsets, row):
+            future += 0.0 if model.terminated[k] else model.probability[k] * values[model.next_state[k]]
     return model.R[row] + model.gamma * future  # type: ignore[no-any-return]
 
 
@@ -48,21 +59,24 @@ def best_rows(model: Model, per_row: Floats) -> Ints:
 
 
 @kernel
-def optimal_sweep(model: Model, order: Ints, values: Floats, out: Floats, policy: Ints) -> float:
+def optimal_sweep(model: Model, order: Ints, values: Floats, out: Floats, actions: Ints | None) -> float:
     """Back up the states in `order` into `out`, which may be `values`. Returns the largest change."""
     change = 0.0
     for state in order:
-        best, policy[state] = best_action(model, values, state)
+        best, row = best_action(model, values, state)
+        if actions is not None:
+            actions[state] = row - model.first_row[state]
         change = max(change, abs(best - values[state]))
         out[state] = best
     return change
 
 
 @kernel
-def policy_sweep(model: Model, order: Ints, values: Floats, out: Floats, policy: Ints) -> float:
-    """Like `optimal_sweep`, but following `policy`."""
+def policy_sweep(model: Model, order: Ints, values: Floats, out: Floats, actions: Ints) -> float:
+    """Like `optimal_sweep`, but taking the given `actions`."""
     change = 0.0
     for state in order:
-        out[state] = action_value(model, values, policy[state])
-        change = max(change, abs(out[state] - values[state]))
+        value = action_value(model, values, model.first_row[state] + actions[state])
+        change = max(change, abs(value - values[state]))
+        out[state] = value
     return change

@@ -182,3 +182,27 @@ def avoid_traps(model: Model, arrivals: Arrivals, allowed: Bools, spared: Bools)
                 if not exits[source] and not spared[source]:
                     traps[n_traps] = source
                     n_traps += 1
+
+
+@kernel
+def spreads_fast(first: Ints, offsets: Ints, target: Ints, start: int, enough: int) -> bool:
+    """Whether the states within k steps of `start` grow geometrically in k, up to `enough` of them.
+
+    State `s` leads to `target[offsets[first[s]] : offsets[first[s + 1]]]`. On a map, growth is
+    polynomial, and this says no after a few steps.
+    """
+    seen, found = np.zeros(len(first), np.bool_), np.empty(len(first), np.int64)
+    seen[start], found[0] = True, start
+    done, count, expected = 0, 1, 1.0
+    while count < enough:
+        level_end = count
+        while done < level_end and count < enough:
+            for k in range(offsets[first[found[done]]], offsets[first[found[done] + 1]]):
+                if not seen[target[k]]:
+                    seen[target[k]], found[count] = True, target[k]
+                    count += 1
+            done += 1
+        expected = max(expected, level_end / 1.2) * 1.6
+        if count < min(expected, enough):
+            return False
+    return True

@@ -17,6 +17,11 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def vectorised(function: _Function) -> _Function:
+    """Like `kernel`, but sums may be taken in any order, which the error bounds allow."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function))
+
+
 def inlined(function: _Function) -> _Function:
     """Compile `function` into each kernel that calls it, for the innermost loops."""
     return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))

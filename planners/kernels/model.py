@@ -29,6 +29,7 @@ class Model(NamedTuple):
     R: Floats
     live: Bools
     gamma: float
+    dense: bool
 
     @classmethod
     def of(cls, mdp: MDP) -> "Model":
@@ -36,7 +37,7 @@ class Model(NamedTuple):
         offsets, probability, next_state, reward, terminated = mdp.outcomes
         first_row = frozen(np.arange(0, mdp.R.size + 1, mdp.n_actions, dtype=np.int64))
         columns = probability, next_state.view(np.uint32), reward, terminated
-        return cls(first_row, offsets, *columns, mdp.R.ravel(), mdp.live, mdp.gamma)
+        return cls(first_row, offsets, *columns, mdp.R.ravel(), mdp.live, mdp.gamma, mdp.extent.dense)
 
     def states(self) -> Ints:
         """The state of each row."""

@@ -7,42 +7,36 @@ and Stability of Numerical Algorithms", section 3.1). A stored row sums to 1 abo
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.jit import kernel
 from planners.kernels.model import EPS, Model, span
 
-CLEARLY = 1024.0  # a row that is this many rounding errors behind has no say in which rows may be optimal
+TIE = 16 * EPS  # the quick proof covers any row this close to the best, relative to its size
 
 
 @kernel
-def residual(model: Model, values: Floats, q: Floats, policy: Ints) -> tuple[float, float, float]:
-    """Fill in `q` and its greedy `policy`. Of tied rows, the one already in `policy` stays.
-
-    Returns a bound on max |TV - V|, a bound on the rounding in any `q` that is near its state's
-    value, and max |V|.
-    """
-    largest, rounding, scale = 0.0, 0.0, 0.0
+def residual(model: Model, values: Floats, q: Floats) -> tuple[Ints, float, float]:
+    """The policy that is greedy in `q`, max |TV - V| as computed, and max |V|."""
+    policy, largest, scale = np.empty(len(values), np.int64), 0.0, 0.0
     for state in range(len(values)):
-        value, kept = values[state], policy[state]
-        best, best_row, best_error, ceiling = -np.inf, kept, 0.0, -np.inf
+        best, best_row = -np.inf, model.first_row[state]
         for row in span(model.first_row, state):
-            total, size, terms = 0.0, abs(value), 4
-            for k in span(model.offsets, row):
-                future = 0.0 if model.terminated[k] else model.gamma * values[model.next_state[k]]
-                total += model.probability[k] * (model.reward[k] + future)
-                size += model.probability[k] * (abs(model.reward[k]) + abs(future))
-                terms += 1
-            error = terms * EPS * size if total > -np.inf else 0.0
-            q[row] = total
-            ceiling = max(ceiling, total + error)
-            rounding = max(rounding, error if value <= total + CLEARLY * error < np.inf else 0.0)
-            if total > best or (total == best and row == kept):
-                best, best_row, best_error = total, row, error
-        policy[state] = best_row
-        gap = max(ceiling - value, value - best + best_error)
+            best_row = row if q[row] > best else best_row
+            best = max(best, q[row])
+        policy[state], gap = best_row, abs(best - values[state])
         largest = max(largest, gap) if gap < np.inf else np.inf  # NaN fails the test too
-        scale = max(scale, abs(value))
-    return largest, rounding, scale
+        scale = max(scale, abs(values[state]))
+    return policy, largest, scale
+
+
+@kernel
+def rows_within(model: Model, values: Floats, q: Floats, doubt: float) -> Bools:
+    """The available rows whose value is at most `doubt` below their state's."""
+    near = np.empty(len(q), np.bool_)
+    for state in range(len(values)):
+        for row in span(model.first_row, state):
+            near[row] = (q[row] >= values[state] - doubt) & (model.R[row] > -np.inf)
+    return near
 
 
 @kernel
@@ -69,13 +63,3 @@ def advantages(model: Model, values: Floats, with_rewards: bool) -> tuple[Floats
             advantage[row] = total
             error[row] = terms * EPS * size if total > -np.inf else 0.0
     return advantage, error
-
-
-@kernel
-def reward_range(rewards: Floats) -> tuple[float, float]:
-    """The smallest and largest size among the rewards that are finite and not 0; (1, 0) if there is none."""
-    smallest, largest = np.inf, 0.0
-    for reward in rewards:
-        if 0 < abs(reward) < np.inf:
-            smallest, largest = min(smallest, abs(reward)), max(largest, abs(reward))
-    return (smallest if largest else 1.0), largest

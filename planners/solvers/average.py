@@ -5,7 +5,7 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import advantages, reward_range
+from planners.kernels.residuals import advantages
 from planners.solvers.core.gain import best_gain
 from planners.solvers.core.graph import Graph
 from planners.solvers.core.proof import DEFAULT_ACCURACY, Judge, start_value
@@ -33,7 +33,7 @@ def solve_average(problem: Problem, *, gamma: float | None = None) -> AverageSol
     solution = AverageSolution(
         gain, bias, policy - first_rows, start_value(mdp.initial, gain), bound, iterations
     )
-    if not bound <= DEFAULT_ACCURACY * reward_range(mdp.outcomes.reward)[1]:
+    if not bound <= DEFAULT_ACCURACY * mdp.extent.largest_reward:
         raise ConvergenceError(f"float64 can prove the gain of this model only to {bound:.2g}", solution)
     return solution
 

@@ -4,9 +4,8 @@ import numpy as np
 
 from gridmdp_envs.model import MDP, time_limit
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
-from planners.kernels.backups import optimal_sweep
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import reward_range
+from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem, as_mdp, whole_number
 from planners.solvers.results import HorizonSolution
 
@@ -36,13 +35,13 @@ def backward_induction(
             f"a policy for horizon={horizon:,} and {mdp.n_states:,} states takes {size / 2**30:,.1f} GiB,"
             f" over the limit of {MAX_POLICY_BYTES // 2**30} GiB"
         )
-    policy = np.empty((horizon, mdp.n_states), action_type)
+    policy = np.zeros((horizon, mdp.n_states), action_type)
     values, sweeps = _induct(Model.of(mdp), horizon, policy)
 
     # Each sweep adds the rounding of one backup, which later sweeps discount.
     steps = horizon if mdp.gamma == 1 else min(horizon, 1 / (1 - mdp.gamma))
-    largest_value = steps * reward_range(mdp.outcomes.reward)[1]
-    error_bound = steps * (int(np.diff(mdp.outcomes.offsets).max()) + 4) * EPS * largest_value
+    largest_value = steps * mdp.extent.largest_reward
+    error_bound = steps * (mdp.extent.most_outcomes + 4) * EPS * largest_value
     backups = sweeps * int(mdp.available[mdp.live].sum())
     return HorizonSolution(values, policy, horizon, float(mdp.initial @ values), error_bound, sweeps, backups)
 
@@ -64,16 +63,13 @@ def checked_horizon(mdp: MDP, horizon: object) -> int:
 
 
 def _induct(model: Model, horizon: int, policy: Ints | None) -> tuple[Floats, int]:
-    live, rows = np.flatnonzero(model.live), model.first_row[:-1].copy()
-    values, earlier = np.zeros(len(rows)), np.zeros(len(rows))
-    for sweeps in range(1, horizon + 1):
-        settled = (
-            optimal_sweep(model, live, values, earlier, rows) == 0
-        )  # then every earlier step is the same
-        values, earlier = earlier, values
-        if policy is not None:
-            step = horizon - sweeps
-            policy[0 if settled else step : step + 1] = rows - model.first_row[:-1]
-        if settled:
-            return values, sweeps
+    """The values and the sweeps that they took. Fills in `policy`, if there is one."""
+    sweeps = Sweeps(model)
+    values, later = np.zeros(len(model.live)), np.zeros(len(model.live))
+    for step in reversed(range(horizon)):
+        later, values = values, later
+        if sweeps.optimal(later, values, None if policy is None else policy[step]) == 0:
+            if policy is not None:
+                policy[:step] = policy[step]  # nothing changed, so every earlier step is the same
+            return values, horizon - step
     return values, horizon

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Ints
-from planners.kernels.backups import optimal_sweep
 from planners.kernels.graphs import arrivals_of, distances
-from planners.solvers.core.run import Callback, Run
+from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
+from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem
 from planners.solvers.results import Solution
 
@@ -20,7 +20,7 @@ def gauss_seidel(
     order: Literal["natural", "distance"] | ArrayLike = "natural",
     gamma: float | None = None,
     initial_values: ArrayLike | None = None,
-    max_iterations: int | None = None,
+    max_iterations: int | None = DEFAULT_MAX_ITERATIONS,
     callback: Callback | None = None,
 ) -> Solution:
     """Value iteration in place, so that each state sees the new values of those before it.
@@ -31,17 +31,17 @@ def gauss_seidel(
     that names every live state once. Puterman (1994), section 6.3.3.
     """
     run = Run(problem, gamma, epsilon, max_iterations, callback)
-    states, backups = run.live_states()
+    states: Ints | None = None
     if not isinstance(order, str):
         states = _given_order(run, order)
     elif order == "distance":
-        states = states[np.argsort(_distance_from_reward(run)[states], kind="stable")]
+        states = np.argsort(_distance_from_reward(run), kind="stable")
     elif order != "natural":
         raise ValueError(f"order must be 'natural', 'distance' or a list of states, not {order!r}")
-    values, policy = run.starting_values(initial_values), run.starting_policy(None)
+    values, sweeps = run.starting_values(initial_values), Sweeps(run.model, states)
     while True:
-        change = optimal_sweep(run.model, states, values, values, policy)
-        run.backups += backups
+        change = sweeps.optimal(values, values, None)
+        run.backups += sweeps.backups
         if run.ends_with(values, change):
             return run.solution()
 

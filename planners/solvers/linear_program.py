@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from gridmdp_envs.model.arrays import Floats
 from planners.kernels.model import Model
 from planners.solvers.core.run import Run
+from planners.solvers.core.sweeps import count_backups
 from planners.solvers.problem import Problem
 from planners.solvers.results import Solution
 
@@ -28,7 +29,7 @@ def linear_program(problem: Problem, epsilon: float | None = None, *, gamma: flo
     if not run.judge.accepts(proof):
         proof, rounds = run.judge.optimise(proof.policy)
         run.iterations += rounds
-        run.backups += rounds * run.live_states()[1]
+        run.backups += rounds * count_backups(run.model)
     return run.solution(proof)
 
 
@@ -37,7 +38,7 @@ def _optimal_vertex(model: Model) -> tuple[Floats, int, str]:
     weight = model.gamma * model.probability * ~model.terminated
     ahead = csr_array((weight, model.next_state.astype(int), model.offsets), (n_rows, n_states))
     here = csr_array((np.ones(n_rows), model.states(), np.arange(n_rows + 1)), (n_rows, n_states))
-    rows = np.flatnonzero(model.R > -np.inf)
+    rows = np.flatnonzero(-np.inf < model.R)
     constraints = (ahead - here)[rows]
 
     # The tolerances of HiGHS are absolute, so each constraint, and then the rewards, are scaled to 1.

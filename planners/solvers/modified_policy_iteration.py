@@ -1,9 +1,10 @@
 """Modified policy iteration."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from planners.kernels.backups import optimal_sweep, policy_sweep
-from planners.solvers.core.run import Callback, Run
+from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
+from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem, whole_number
 from planners.solvers.results import Solution
 
@@ -15,7 +16,7 @@ def modified_policy_iteration(
     k: int = 20,
     gamma: float | None = None,
     initial_values: ArrayLike | None = None,
-    max_iterations: int | None = None,
+    max_iterations: int | None = DEFAULT_MAX_ITERATIONS,
     callback: Callback | None = None,
 ) -> Solution:
     """One sweep of value iteration, then `k` cheaper sweeps that follow its greedy policy pi.
@@ -27,19 +28,19 @@ def modified_policy_iteration(
     """
     k = whole_number("k", k, 0)
     run = Run(problem, gamma, epsilon, max_iterations, callback)
-    states, backups = run.live_states()
+    sweeps = Sweeps(run.model)
     values = run.starting_values(initial_values)
-    previous, policy = values.copy(), run.starting_policy(None)
+    previous, actions = values.copy(), np.zeros(len(values), np.uint32)
     while True:
         previous, values = values, previous
-        change = optimal_sweep(run.model, states, previous, values, policy)
-        run.backups += backups
+        change = sweeps.optimal(previous, values, actions)
+        run.backups += sweeps.backups
         if run.proven(values, change):
             run.record(values, change)
             return run.solution()
         for _ in range(k):
             previous, values = values, previous
-            policy_sweep(run.model, states, previous, values, policy)
-        run.backups += k * len(states)
+            sweeps.following(previous, values, actions)
+        run.backups += k * sweeps.size
         run.moved()
         run.record(values, change, sweeps=k)

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.backups import action_values, best_rows, policy_sweep
+from planners.kernels.backups import action_values, best_rows
 from planners.kernels.model import EPS
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
+from planners.solvers.core.sweeps import Sweeps, count_backups
 from planners.solvers.policies import Policy
 from planners.solvers.problem import Problem, whole_number
 from planners.solvers.results import Solution
@@ -24,7 +25,7 @@ def policy_iteration(
     gamma: float | None = None,
     initial_policy: Policy | None = None,
     initial_values: ArrayLike | None = None,
-    max_iterations: int | None = None,
+    max_iterations: int | None = DEFAULT_MAX_ITERATIONS,
     callback: Callback | None = None,
 ) -> Solution:
     """Evaluate a policy, make it greedy in its own values, and stop when that changes nothing.
@@ -43,7 +44,8 @@ def policy_iteration(
             raise ValueError("max_evaluation_sweeps needs evaluation='iterative'")
         max_evaluation_sweeps = whole_number("max_evaluation_sweeps", max_evaluation_sweeps, 1)
     run = Run(problem, gamma, epsilon, max_iterations, callback)
-    model, (states, backups) = run.model, run.live_states()
+    model, backups = run.model, count_backups(run.model)
+    sweeps = Sweeps(model) if evaluation == "iterative" else None
     values = run.starting_values(initial_values)
     from_values = initial_policy is None and initial_values is not None
     policy = run.greedy(values) if from_values else run.starting_policy(initial_policy)
@@ -51,17 +53,15 @@ def policy_iteration(
         if model.gamma == 1 and max_evaluation_sweeps is None:
             policy = run.judge.graph.ending_policy(policy)
         previous = values
-        if evaluation == "exact":
-            values, sweeps, unsettled = Chain.of(model, policy).total(model.R[policy]), 0, 0.0
+        if sweeps is None:
+            values, count, unsettled = Chain.of(model, policy).total(model.R[policy]), 0, 0.0
             run.moved()
         else:
-            values, sweeps, unsettled = _evaluate_by_sweeps(
-                run, states, policy, values, max_evaluation_sweeps
-            )
+            values, count, unsettled = _evaluate_by_sweeps(run, sweeps, policy, values, max_evaluation_sweeps)
         better = _improved(run, policy, values)
-        run.backups += sweeps * len(states) + backups
+        run.backups += backups
         proven = np.array_equal(better, policy) and run.proven(values, unsettled, policy)
-        run.record(values, float(np.abs(values - previous).max(initial=0.0)), policy, sweeps)
+        run.record(values, float(np.abs(values - previous).max(initial=0.0)), policy, count)
         if proven:
             return run.solution()
         policy = better
@@ -75,15 +75,17 @@ def _improved(run: Run, policy: Ints, values: Floats) -> Ints:
 
 
 def _evaluate_by_sweeps(
-    run: Run, states: Ints, policy: Ints, start: Floats, most: int | None
+    run: Run, sweeps: Sweeps, policy: Ints, start: Floats, most: int | None
 ) -> tuple[Floats, int, float]:
     """The values, the sweeps that they took, and the last change."""
     values, previous = start.copy(), start.copy()
-    for sweeps in range(1, (most or DEFAULT_MAX_ITERATIONS) + 1):
+    actions = (policy - run.model.first_row[:-1]).astype(np.uint32)
+    for count in range(1, (most or DEFAULT_MAX_ITERATIONS) + 1):
         previous, values = values, previous
-        change = policy_sweep(run.model, states, previous, values, policy)
-        if run.is_small(change, values) or sweeps == most:
-            return values, sweeps, change
+        change = sweeps.following(previous, values, actions)
+        run.backups += sweeps.size
+        if run.is_small(change, values) or count == most:
+            return values, count, change
     raise run.failure(
         f"a policy's values did not settle in {DEFAULT_MAX_ITERATIONS} sweeps: use planners.solve",
         run.judge.quick(values),

@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.backups import optimal_sweep
 from planners.kernels.model import Model
 from planners.kernels.priority import prioritized_updates, priority_tree
-from planners.solvers.core.run import Callback, Run
+from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
+from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem
 from planners.solvers.results import Solution
 
@@ -19,7 +19,7 @@ def prioritized_sweeping(
     *,
     gamma: float | None = None,
     initial_values: ArrayLike | None = None,
-    max_iterations: int | None = None,
+    max_iterations: int | None = DEFAULT_MAX_ITERATIONS,
     callback: Callback | None = None,
 ) -> Solution:
     """Always update the state whose value may be furthest from its backup. A change D in V(s') adds
@@ -30,14 +30,15 @@ def prioritized_sweeping(
     states, and its `change` is the highest priority left. Moore and Atkeson (1993).
     """
     run = Run(problem, gamma, epsilon, max_iterations, callback)
-    states, run.backups = run.live_states()
+    sweeps = Sweeps(run.model)
     values = run.starting_values(initial_values)
     backed_up = values.copy()
-    optimal_sweep(run.model, states, values, backed_up, run.starting_policy(None))
+    sweeps.optimal(values, backed_up, None)
+    run.backups += sweeps.backups
     tree, readers = priority_tree(np.abs(backed_up - values)), _readers(run.model)
     while True:
         enough = run.threshold(run.judge.scale(values)) / 2 if run.model.gamma else 0.0
-        run.backups += prioritized_updates(run.model, readers, tree, values, len(states), enough)
+        run.backups += prioritized_updates(run.model, readers, tree, values, sweeps.size, enough)
         run.moved()
         if run.ends_with(values, float(tree[1])):
             return run.solution()

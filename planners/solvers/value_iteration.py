@@ -2,8 +2,8 @@
 
 from numpy.typing import ArrayLike
 
-from planners.kernels.backups import optimal_sweep
-from planners.solvers.core.run import Callback, Run
+from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
+from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem
 from planners.solvers.results import Solution
 
@@ -14,7 +14,7 @@ def value_iteration(
     *,
     gamma: float | None = None,
     initial_values: ArrayLike | None = None,
-    max_iterations: int | None = None,
+    max_iterations: int | None = DEFAULT_MAX_ITERATIONS,
     callback: Callback | None = None,
 ) -> Solution:
     """Synchronous sweeps, from 0 by default, until one changes less than epsilon (1 - gamma) / (2 gamma).
@@ -24,12 +24,12 @@ def value_iteration(
     Bellman (1957); Puterman (1994), section 6.3.
     """
     run = Run(problem, gamma, epsilon, max_iterations, callback)
-    states, backups = run.live_states()
+    sweeps = Sweeps(run.model)
     values = run.starting_values(initial_values)
-    previous, policy = values.copy(), run.starting_policy(None)
+    previous = values.copy()
     while True:
         previous, values = values, previous
-        change = optimal_sweep(run.model, states, previous, values, policy)
-        run.backups += backups
+        change = sweeps.optimal(previous, values, None)
+        run.backups += sweeps.backups
         if run.ends_with(values, change):
             return run.solution()

@@ -23,7 +23,7 @@ class Graph:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.available: Bools = model.R > -np.inf
+        self.available: Bools = -np.inf < model.R
 
     @cached_property
     def state_of(self) -> Ints:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.elimination import Factors, eliminate, storage, substitute, workspace
 from planners.kernels.fronts import Fronts, depth_first, plan_fronts
-from planners.kernels.graphs import Edges, strong_components
+from planners.kernels.graphs import Edges, spreads_fast, strong_components
 from planners.solvers.results import ConvergenceError
 
 MAX_FACTOR_BYTES = 8 * 2**30
@@ -66,20 +66,11 @@ class LinearSystem:
         return csr_array((weight, target.view(np.int32), offsets), (len(leak), len(leak)))
 
     def _is_tangled(self) -> bool:
-        """Whether a search inside the largest component covers half of it in logarithmically few steps."""
-        inside, size = self._component == self._sizes.argmax(), self._sizes.max()
-        offsets, target = self._edges.offsets, self._edges.target
-        frontier, unseen = [int(inside.argmax())], inside
-        unseen[frontier] = False
-        enough, found = min(size // 2, 5000), 1
-        for _ in range(int(np.log2(enough)) + 2):
-            reached = np.unique(np.concatenate([target[offsets[s] : offsets[s + 1]] for s in frontier]))
-            frontier = reached[unseen[reached]].tolist()
-            unseen[frontier] = False
-            found += len(frontier)
-            if found >= enough:
-                return True
-        return False
+        members = np.flatnonzero(self._component == self._sizes.argmax())
+        states = np.arange(len(self._component) + 1)
+        probes = members[len(members) // 4 :: len(members) // 4][:3]
+        enough = min(len(members) // 2, 2000)
+        return any(spreads_fast(states, *self._edges[:2], start, enough) for start in probes)
 
     @cached_property
     def _most_steps(self) -> float:

@@ -8,6 +8,7 @@ T_pi L >= L for a policy that stops, then L <= V_pi <= V*.
   that it is expected to take. It needs no discount, so it serves at and near gamma 1.
 """
 
+import sys
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -15,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.backups import best_rows
+from planners.kernels.backups import action_values, best_rows
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import CLEARLY, advantages, residual, reward_range
+from planners.kernels.residuals import TIE, advantages, residual, rows_within
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.graph import Graph
 from planners.solvers.core.reduction import Reduction
@@ -53,19 +54,23 @@ class Judge:
 
     @cached_property
     def _smallest_reward(self) -> float:
-        return reward_range(self.reduction.original.reward)[0]
+        sizes = np.abs(self.reduction.original.reward)
+        return float(sizes.min(initial=self.reduction.mdp.extent.largest_reward or 1.0, where=sizes > 0))
 
     def epsilon(self, scale: float) -> float:
         """The accuracy to reach if the largest value is `scale`."""
         if self._epsilon is not None:
             return self._epsilon
-        return DEFAULT_ACCURACY * max(scale, DEFAULT_ACCURACY * self._smallest_reward)
+        if scale > DEFAULT_ACCURACY * self.reduction.mdp.extent.largest_reward:
+            return DEFAULT_ACCURACY * scale
+        return DEFAULT_ACCURACY * max(scale, DEFAULT_ACCURACY * self._smallest_reward)  # never 0
 
     def scale(self, values: Floats) -> float:
         """The size of the largest finite value that `values` stand for."""
         restored = self.reduction.restore_values(values)
-        finite = np.isfinite(restored) if self.model.gamma == 1 else True
-        return float(np.abs(restored).max(initial=0.0, where=finite))
+        return float(
+            np.abs(restored if restored is values else restored[np.isfinite(restored)]).max(initial=0.0)
+        )
 
     def accepts(self, proof: Proof) -> bool:
         """Whether `proof` is good enough."""
@@ -74,18 +79,35 @@ class Judge:
             return bound <= DEFAULT_ACCURACY / 2 * self._smallest_reward
         return bound <= self.epsilon(proof.scale - bound) / 2
 
-    def quick(self, values: Floats, preferred: Ints | None = None) -> Proof:
-        """The proof from one sweep, for the greedy policy. Of tied rows it takes the `preferred` one."""
-        model, q = self.model, np.empty(len(self.model.R))
-        policy = (model.first_row[:-1] if preferred is None else preferred).copy()
-        largest, rounding, scale = residual(model, values, q, policy)
+    def rounding(self, scale: float) -> float:
+        """A bound on the rounding in an action value near its state's value, if max |V| is `scale`.
+
+        Its rewards add up to at most twice that in size, or more by what gains and costs cancel.
+        """
+        extent = self.reduction.mdp.extent
+        cancelled = 2 * min(-extent.lowest_reward, extent.highest_reward)
+        return (extent.most_outcomes + 4) * EPS * (4 * scale + cancelled)
+
+    def quick(self, values: Floats) -> Proof:
+        """The proof from one sweep. It holds for the greedy policy, and for any that ties with it."""
+        model, q = self.model, action_values(self.model, values)
+        policy, largest, scale = residual(model, values, q)
         if model.gamma == 1:
-            return Proof(values, policy, q, rounding, self.scale(values), np.inf)
-        return Proof(values, policy, q, rounding, scale, largest / (1 - model.gamma) * (1 + 4 * EPS))
+            scale = self.scale(values)
+            return Proof(values, policy, q, self.rounding(scale), scale, np.inf)
+        rounding = self.rounding(scale + largest)
+        bound = (largest + rounding + TIE * (scale + largest)) / (1 - model.gamma) * (1 + 4 * EPS)
+        return Proof(values, policy, q, rounding, scale, bound)
 
     def check(self, values: Floats, preferred: Ints | None = None) -> Proof:
-        """The quick proof of `values`; or the sharp one, if the discount is too weak for the quick."""
-        proof = self.quick(values, preferred)
+        """The quick proof of `values`; or the sharp one, if the discount is too weak for the quick.
+
+        The proof is for the `preferred` policy wherever that ties with the greedy one.
+        """
+        proof = self.quick(values)
+        if preferred is not None:
+            best = proof.q[proof.policy]
+            np.copyto(proof.policy, preferred, where=proof.q[preferred] >= best - TIE * np.abs(best))
         if self.accepts(proof) or not np.isfinite(values).all():
             return proof
         optimum, _ = self.optimise(proof.policy)
@@ -134,28 +156,25 @@ class Judge:
                 allowance /= 1024  # it was enough to pay for going round a loop forever
             else:
                 break
-        proof = self.quick(values, policy)
+        proof = self.quick(values)
         return (proof._replace(policy=policy, bound=bound) if bound < proof.bound else proof), rounds
 
     def solution(self, proof: Proof, iterations: int, backups: int) -> Solution:
         """`proof` in the terms of the MDP that the user gave."""
         reduction, mdp = self.reduction, self.reduction.mdp
-        values, q, rounding = reduction.restore_values(proof.values), proof.q, proof.rounding
-        if self.accepts(proof):
+        original, values, q = reduction.original, reduction.restore_values(proof.values), proof.q
+        if mdp.gamma == 1 and self.accepts(proof):
             reduction.check_optimum(proof.policy)
-        if reduction.model is not reduction.original:
-            q = np.empty(mdp.R.size)
-            rounding = residual(reduction.original, values, q, reduction.original.first_row[:-1].copy())[1]
-            q[
-                np.isnan(q)
-            ] = -np.inf  # an unavailable action in a state of endless gain, or a risk of endless loss
-        q, bound = q.reshape(mdp.R.shape), proof.bound + reduction.error
-        doubt = min((1 + mdp.gamma) * bound * (1 + 2 / CLEARLY) + rounding, np.finfo(float).max)
+        if reduction.model is not original:
+            q = action_values(original, values)
+            q[np.isnan(q)] = -np.inf  # unavailable in a state of endless gain, or a risk of endless loss
+        bound = proof.bound + reduction.error
+        doubt = min((1 + mdp.gamma) * bound + self.rounding(proof.scale + bound), sys.float_info.max)
         return Solution(
             values=values,
-            q=q,
-            policy=reduction.restore_policy(proof.policy) - reduction.original.first_row[:-1],
-            optimal_actions=(q >= (values - doubt)[:, None]) & mdp.available,
+            q=q.reshape(mdp.R.shape),
+            policy=reduction.restore_policy(proof.policy) - original.first_row[:-1],
+            optimal_actions=rows_within(original, values, q, doubt).reshape(mdp.R.shape),
             start_value=start_value(mdp.initial, values),
             error_bound=bound,
             iterations=iterations,

@@ -49,4 +49,4 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) 
         np.add.reduceat(probability * reward, offsets[:-1]),
         model.live[first[rank]],
     )
-    return Quotient(Model._make((*map(frozen, arrays), model.gamma)), node, origin)
+    return Quotient(Model._make((*map(frozen, arrays), model.gamma, False)), node, origin)

@@ -130,7 +130,7 @@ class _Undiscounted(Reduction):
         return growing, costless
 
     def _staying_rewards(self, label: Ints, merged: Bools) -> Floats:
-        """By label, the most that staying in a free component can bring: all its potential down to the lowest.
+        """By label, the most that staying in a free component can bring: the fall to its lowest potential.
 
         A policy can keep that only by coming to rest there, on rows that pay nothing. Otherwise its
         total swings forever, and leaving is preferred if it brings as much.
@@ -173,7 +173,7 @@ class _Undiscounted(Reduction):
         return merged
 
     def reduce_policy(self, rows: Ints) -> Ints:
-        chosen = np.isin(self._origin, rows) + (self.model.R > -np.inf).astype(float)
+        chosen = np.isin(self._origin, rows) + (-np.inf < self.model.R).astype(float)
         return best_rows(self.model, chosen)
 
     def restore_values(self, values: Floats) -> Floats:

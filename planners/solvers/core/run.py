@@ -21,7 +21,7 @@ DEFAULT_MAX_ITERATIONS = 1_000_000
 
 
 class Run:
-    """One run of a planner: it counts, reports to the callback, applies the stopping rule and has the result checked.
+    """One run of a planner: it counts, reports, applies the stopping rule and has the result checked.
 
     The rule is to stop once a sweep changes no value by epsilon (1 - gamma) / (2 gamma) or more
     (Puterman 1994, theorem 6.3.1). At gamma 1 no such rule exists, so a small change only prompts
@@ -33,12 +33,13 @@ class Run:
         problem: Problem,
         gamma: float | None,
         epsilon: float | None,
-        max_iterations: int | None = None,
+        max_iterations: int | None = DEFAULT_MAX_ITERATIONS,
         callback: Callback | None = None,
     ) -> None:
         self.mdp = as_mdp(problem, gamma)
-        limit = DEFAULT_MAX_ITERATIONS if max_iterations is None else max_iterations
-        self.max_iterations = whole_number("max_iterations", limit, 1)
+        self.max_iterations = (
+            np.inf if max_iterations is None else whole_number("max_iterations", max_iterations, 1)
+        )
         self.reduction = reduced(self.mdp)
         self.judge = Judge(self.reduction, epsilon)
         self.model = self.reduction.model
@@ -47,12 +48,6 @@ class Run:
         self._rule = 0.5 if gamma == 1 else (1 - gamma) / (2 * gamma) if gamma else np.inf
         self._scale = np.inf  # at least max |V|
         self._accepted: Proof | None = None
-
-    def live_states(self) -> tuple[Ints, int]:
-        """The states that a sweep updates, and the backups that it takes."""
-        model = self.model
-        actions = np.count_nonzero((model.R > -np.inf) & np.repeat(model.live, np.diff(model.first_row)))
-        return np.flatnonzero(model.live), int(actions)
 
     def starting_values(self, initial_values: ArrayLike | None) -> Floats:
         """The user's values, or zeros."""
@@ -100,9 +95,11 @@ class Run:
         self._rule = change / epsilon * max(min(epsilon / 2 / proof.bound, 0.5), 1e-3)
         return False
 
-    def record(self, values: Floats, change: float, policy: Ints | None = None, sweeps: int = 0) -> None:
-        """Count one iteration and report it. Raises if it was the last allowed and proved nothing."""
-        self.iterations += 1
+    def record(
+        self, values: Floats, change: float, policy: Ints | None = None, sweeps: int = 0, count: int = 1
+    ) -> None:
+        """Count iterations and report the last. Raises if no more are allowed and nothing is proven."""
+        self.iterations += count
         if self._callback is not None:
             rows = self.reduction.restore_policy(self.greedy(values) if policy is None else policy)
             actions = rows - self.reduction.original.first_row[:-1]

@@ -1,0 +1,161 @@
+"""In-place sweeps that follow the flow of value, and pass over what has settled."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from planners.kernels.jit import kernel
+from planners.kernels.lanes import LANES
+from planners.kernels.model import Model, span
+from planners.kernels.residuals import TIE
+from planners.kernels.tiles import Tiles, best_value
+
+BLOCK = 16  # states that are updated, or passed over, together
+_SEED_ROUNDS = 6
+
+
+class Readers(NamedTuple):
+    """For each block of states, the blocks that read it, in compressed rows."""
+
+    offsets: Ints
+    reader: Ints
+
+
+@kernel
+def readers_of(tiles: Tiles, block: int) -> Readers:
+    """Who reads whom, among blocks of `block` states."""
+    n = (len(tiles.first) + block - 2) // block
+    offsets, reader = np.zeros(n + 2, np.uint32), np.empty(len(tiles.reads) + 1, np.uint32)
+    for filling in (False, True):
+        last = np.full(n, -1, np.int32)
+        for b in range(n):
+            stop = tiles.first[min(block * (b + 1), len(tiles.first) - 1)]
+            for k in range(np.uint64(LANES * tiles.first[block * b]), np.uint64(LANES * stop)):
+                read = np.uint32(tiles.reads[k]) // np.uint32(block)
+                if last[read] != b:
+                    last[read] = b
+                    if filling:
+                        reader[offsets[read + 1]] = b
+                    offsets[read + 2 - filling] += 1
+        if not filling:
+            for b in range(n):
+                offsets[b + 2] += offsets[b + 1]
+    return Readers(offsets, reader)
+
+
+@kernel
+def outward_order(tiles: Tiles, readers: Readers, floor: float) -> tuple[Ints, Ints]:
+    """The live states by breadth-first search backwards from the sources of value, and each one's depth.
+
+    A source is a state whose first backup gains at least half as much over `floor` as any other's.
+    States that lead to none are searched again from the best among them.
+    """
+    n = len(tiles.first) - 1
+    flat, gain, depth = np.full(n, floor), np.empty(n), np.full(n, -1)
+    order, n_live = np.empty(n + 1, np.uint32), 0
+    for state in range(n):
+        live = tiles.first[state] < tiles.first[state + 1]
+        gain[state] = best_value(tiles, flat, state) - floor if live else np.nan
+        n_live += live
+    queued = done = rounds = 0
+    while queued < n_live:
+        most = -np.inf
+        for state in range(n):
+            most = gain[state] if depth[state] < 0 and gain[state] > most else most
+        rounds += 1
+        enough = most / 2 if most > 0 and rounds < _SEED_ROUNDS else -np.inf
+        for state in range(n):
+            if depth[state] < 0 and gain[state] >= enough:
+                depth[state], order[queued] = 0, state
+                queued += 1
+        while done < queued:
+            state = order[done]
+            for k in span(readers.offsets, state):
+                reader = readers.reader[k]
+                if depth[reader] < 0:
+                    depth[reader], order[queued] = depth[state] + 1, reader
+                    queued += 1
+            done += 1
+    return order[:n_live], depth
+
+
+@kernel
+def renumbered(tiles: Tiles, order: Ints) -> Tiles:
+    """The same tiles with state `order[i]` as state `i`. States left out become state `len(order)`."""
+    number = np.full(len(tiles.first), len(order), np.uint32)
+    for i in range(len(order)):
+        number[order[i]] = i
+    first, reads, rewards = (
+        np.zeros(len(order) + 1, np.uint32),
+        np.empty_like(tiles.reads),
+        np.empty_like(tiles.rewards),
+    )
+    pattern, extends, t = np.empty_like(tiles.pattern), np.zeros_like(tiles.extends), 0
+    for i in range(len(order)):
+        for old in span(tiles.first, order[i]):
+            pattern[t], extends[t] = tiles.pattern[old], tiles.extends[old]
+            for j in range(LANES):
+                read = number[tiles.reads[LANES * old + j]]
+                reads[LANES * t + j] = read
+                rewards[LANES * t + j] = tiles.rewards[LANES * old + j]
+            t += 1
+        first[i + 1] = t
+    return Tiles(first, reads, pattern, extends, rewards, tiles.weights)
+
+
+@kernel
+def settle(
+    tiles: Tiles, readers: Readers, values: Floats, pending: Floats, tolerance: float, budget: int
+) -> tuple[int, int, bool]:
+    """Sweep until no block has more than `tolerance` pending, or for about `budget` updates.
+
+    `pending` adds up the changes in what a block reads since its last update, so it bounds the
+    block's residual. Returns the sweeps, the updates, and whether all has settled.
+    """
+    n = len(tiles.first) - 1
+    sweeps = updates = 0
+    while updates + sweeps * (len(pending) // 4) < budget:
+        before = updates
+        for b in range(len(pending)):
+            if pending[b] > tolerance:
+                change = pending[b] = 0.0
+                for state in range(np.uint32(BLOCK * b), np.uint32(min(BLOCK * (b + 1), n))):
+                    best = best_value(tiles, values, state)
+                    change = max(change, abs(best - values[state]))
+                    values[state] = best
+                    updates += 1
+                for k in span(readers.offsets, b):
+                    pending[readers.reader[k]] += change
+        if updates == before:
+            return sweeps, updates, True
+        sweeps += 1
+    return sweeps, updates, False
+
+
+@kernel
+def typical_reward(model: Model, states: Ints) -> float:
+    """The median, over a few `states`, of the best immediate reward."""
+    ranked = np.empty(len(states))
+    for count in range(len(states)):
+        best, at = -np.inf, count
+        for row in span(model.first_row, states[count]):
+            best = max(best, model.R[row])
+        while at and ranked[at - 1] > best:
+            ranked[at], at = ranked[at - 1], at - 1
+        ranked[at] = best
+    return ranked[(len(states) - 1) // 2]  # type: ignore[no-any-return]
+
+
+@kernel
+def tied_rows(model: Model, q: Floats, policy: Ints) -> Bools:
+    """In the states where some row is within rounding of the policy's, all such rows."""
+    tied = np.zeros(len(q), np.bool_)
+    for state in range(len(policy)):
+        least, count = q[policy[state]] - TIE * abs(q[policy[state]]), 0
+        for row in span(model.first_row, state):
+            count += q[row] >= least
+        if count > 1:
+            for row in span(model.first_row, state):
+                tied[row] = q[row] >= least
+    return tied

@@ -1,0 +1,103 @@
+"""A model packed for sweeping.
+
+A state's actions mostly lead to the same few states. So four actions and four next states form a
+*tile*, whose backups take four loads and four vector multiplications. The 4x4 weights repeat from
+state to state, and each such pattern is kept once, which keeps a sweep inside the cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from planners.kernels.jit import inlined, kernel
+from planners.kernels.lanes import LANES, Four, add_scaled
+
+
+class Tiles(NamedTuple):
+    """State `s` has tiles `first[s]` up to `first[s + 1]`; a state that is not live has none.
+
+    Tile `t` reads the states `reads[4t : 4t + 4]`, and `weights[pattern[t] + 4j + a]` is gamma times
+    the chance that its action `a` leads to its state `j`. Actions with more next states go on in
+    further tiles, marked in `extends`. The first has their `rewards[4t : 4t + 4]`, padded with -inf.
+    """
+
+    first: Ints
+    reads: Ints
+    pattern: Ints
+    extends: Bools
+    rewards: Floats
+    weights: Floats
+
+
+@inlined
+def _add_tile(tiles: Tiles, values: Floats, t: int, q: Four) -> Four:
+    for j in range(LANES):
+        q = add_scaled(q, tiles.weights, tiles.pattern[t] + LANES * j, values[tiles.reads[LANES * t + j]])
+    return q
+
+
+@inlined
+def four_backups(tiles: Tiles, values: Floats, t: int) -> tuple[Four, int]:
+    """The values of the four actions that start at tile `t`, and the tile after theirs."""
+    t = np.uint32(t)  # type: ignore[assignment]
+    q = _add_tile(tiles, values, t, add_scaled((-0.0, -0.0, -0.0, -0.0), tiles.rewards, LANES * t, 1.0))
+    t = np.uint32(t + 1)  # type: ignore[assignment]
+    while tiles.extends[t]:
+        q = _add_tile(tiles, values, t, q)
+        t = np.uint32(t + 1)  # type: ignore[assignment]
+    return q, t
+
+
+@inlined
+def best_value(tiles: Tiles, values: Floats, state: int) -> float:
+    """The largest action value of a live state."""
+    q, t = four_backups(tiles, values, tiles.first[state])
+    best = max(max(q[0], q[2]), max(q[1], q[3]))
+    while t < tiles.first[state + 1]:
+        q, t = four_backups(tiles, values, t)
+        best = max(best, max(max(q[0], q[2]), max(q[1], q[3])))
+    return best
+
+
+@kernel
+def optimal_sweep(tiles: Tiles, order: Ints, values: Floats, out: Floats, actions: Ints | None) -> float:
+    """Back up the states in `order` into `out`, which may be `values`. Returns the largest change."""
+    change = 0.0
+    for state in order:
+        best, action, top, t = -np.inf, 0, 0, tiles.first[state]
+        while t < tiles.first[state + 1]:
+            q, t = four_backups(tiles, values, t)
+            most = max(max(q[0], q[2]), max(q[1], q[3]))
+            if actions is not None:  # the first lane that has the most, found without a branch
+                lane = (q[0] != most) * (1 + (q[1] != most) * (1 + (q[2] != most)))
+                action, top = top + lane if most > best else action, top + LANES
+            best = max(best, most)
+        if actions is not None:
+            actions[state] = action
+        change = max(change, abs(best - values[state]))
+        out[state] = best
+    return change
+
+
+@kernel
+def policy_sweep(tiles: Tiles, order: Ints, values: Floats, out: Floats, actions: Ints) -> float:
+    """Like `optimal_sweep`, but taking the given `actions`."""
+    change = 0.0
+    for state in order:
+        t, lane = np.uint32(tiles.first[state]), np.uint32(actions[state])
+        while lane >= LANES:
+            t = np.uint32(t + 1)
+            lane = np.uint32(lane if tiles.extends[t] else lane - LANES)
+        value = tiles.rewards[LANES * t + lane]
+        while True:
+            for j in range(LANES):
+                value += (
+                    tiles.weights[tiles.pattern[t] + LANES * j + lane] * values[tiles.reads[LANES * t + j]]
+                )
+            t = np.uint32(t + 1)
+            if not tiles.extends[t]:
+                break
+        change = max(change, abs(value - values[state]))
+        out[state] = value
+    return change

@@ -1,0 +1,92 @@
+"""The route that `solve` takes on a model that mixes slowly, such as a map.
+
+Value flows outward from the rewards, so states are swept in place in that order, from a low start
+that news of a reward always beats. Blocks of states that have settled are passed over. Where
+slow cycles keep the sweeps from settling, the greedy policy is evaluated exactly between them.
+"""
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.graphs import approach
+from planners.kernels.model import EPS
+from planners.kernels.ordered import (
+    BLOCK,
+    outward_order,
+    readers_of,
+    renumbered,
+    settle,
+    tied_rows,
+    typical_reward,
+)
+from planners.kernels.packing import pack
+from planners.solvers.core.chain import Chain
+from planners.solvers.core.proof import Proof
+from planners.solvers.core.run import Run
+from planners.solvers.core.sweeps import count_backups
+
+_TILES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
+_EVALUATION_COST = 100  # in sweeps
+_MOST_EVALUATIONS = 100
+
+
+def ordered_iteration(run: Run, live: Ints) -> Proof:
+    """Sweep until the residual is small enough for the quick proof, or as small as rounding lets it be."""
+    model, judge = run.model, run.judge
+    if not len(live):
+        return judge.quick(np.zeros(len(model.live)))
+    floor = _floor(run, live)
+    tiles = pack(model, fold=True)
+    order, depth = outward_order(tiles, readers_of(tiles, 1), floor)
+    tiles = renumbered(tiles, order)
+    readers = readers_of(tiles, BLOCK)
+    swept, pending = np.full(len(order) + 1, floor), np.full(-(-len(order) // BLOCK), np.inf)
+    swept[-1] = 0.0
+    values, route = np.zeros(len(model.live)), int(depth[order[-1]]) + 1
+    backups, leak = count_backups(model), 1 - model.gamma or 1 / (64 * route)
+
+    def tolerance(scale: float) -> float:
+        return max(0.45 * judge.epsilon(scale) * leak, 2 * EPS * scale)
+
+    # News takes about a sweep for each step backwards on its route. Slower than that is a slow cycle.
+    sweep_cost = len(order) + 256
+    patience, evaluations = (2 * _EVALUATION_COST + route // 2) * sweep_cost, 0
+    per_call = 1 + _TILES_PER_CALL * len(order) // len(tiles.pattern)
+    enough = tolerance(max(-floor, run.mdp.extent.largest_reward))
+    while True:
+        sweeps, updates, settled = settle(tiles, readers, swept, pending, enough, min(patience, per_call))
+        values[order] = swept[:-1]
+        patience -= min(patience, per_call)
+        run.backups += updates * backups // len(order)
+        run.record(values, float(pending.max()), count=sweeps)
+        previous, enough = enough, tolerance(judge.scale(values))
+        if settled and previous <= 1.05 * enough:
+            break
+        if not settled and not patience:
+            evaluations += 1
+            if evaluations > _MOST_EVALUATIONS:
+                break
+            swept[:-1], pending[:] = _greedy_values(run, values)[order], np.inf
+            patience = _EVALUATION_COST * sweep_cost
+            run.backups += backups
+
+    # Far from the rewards, actions can tie in float64 although one of them is the way there.
+    proof = judge.quick(values)
+    approach(model, tied_rows(model, proof.q, proof.policy), depth, proof.policy)
+    return proof
+
+
+def _floor(run: Run, live: Ints) -> float:
+    """A start that is low enough for most states: a typical step's cost, paid for a very long time."""
+    model = run.model
+    cost = min(0.0, typical_reward(model, live[:: 1 + len(live) // 64].copy()))
+    if model.gamma == 1:
+        return 4 * len(live) * cost + run.mdp.extent.lowest_reward
+    return cost * min(1 / (1 - model.gamma), max(1000, 4 * len(live)))
+
+
+def _greedy_values(run: Run, values: Floats) -> Floats:
+    policy = run.greedy(values)
+    if run.model.gamma == 1:
+        policy = run.judge.graph.ending_policy(policy)
+    return Chain.of(run.model, policy).total(run.model.R[policy])
