@@ -1,0 +1,6 @@
+"""`python -m planners.app.cli`."""
+
+from planners.app.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

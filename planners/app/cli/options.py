@@ -1,0 +1,145 @@
+"""PROBLEM and its options, declared once for every command that takes them."""
+
+import ast
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+_NOT_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
+
+
+class Request(NamedTuple):
+    """A problem as it was asked for: an id or a path, and the keywords that were given."""
+
+    name: str
+    keywords: dict[str, Any]
+
+    @property
+    def files(self) -> list[str]:
+        """The paths that it may read."""
+        given = (self.name, self.keywords.get("heights"), self.keywords.get("layout_file"))
+        return [path for path in given if isinstance(path, str)]
+
+
+class _Keyword(NamedTuple):
+    kind: Any
+    metavar: str
+    help: str
+    read: Callable[[Any], object] = lambda value: value
+
+
+def flag(keyword: str) -> str:
+    """How the command line spells a keyword."""
+    return f"--{keyword.replace('_', '-')}" if keyword in KEYWORDS else f"--set {keyword}"
+
+
+def literal(text: str) -> Any:
+    """A number, truth value, tuple or list as Python writes it. Anything else stays text."""
+    try:
+        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text.strip())
+    except _NOT_LITERAL:
+        return text
+
+
+def assignments(option: str, texts: Iterable[str] | None) -> dict[str, Any]:
+    """The `NAME=VALUE` texts that were given to `option`."""
+    values = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        name = name.strip().replace("-", "_")
+        if not (equals and name.isidentifier() and value):
+            raise ValueError(f"{option} takes NAME=VALUE, not {text!r}")
+        if name in values:
+            raise ValueError(f"{option} gives {name} twice")
+        values[name] = literal(value)
+    return values
+
+
+def _size(text: str) -> object:
+    return literal(re.sub("[xX×]", ",", text))
+
+
+def _cells(texts: list[str]) -> object:
+    cells = [literal(text) for text in texts]
+    return cells[0] if len(cells) == 1 else cells
+
+
+def _tiles(texts: list[str]) -> dict[str, dict[str, Any]]:
+    tiles = {}
+    for text in texts:
+        if text[1:2] != ":" or text[0] in tiles:
+            raise ValueError(
+                f"--tile takes each character once with its fields, like '~:reward=-5', not {text!r}"
+            )
+        fields = re.split(r",(?=\s*[a-z_-]+=)", text[2:]) if text[2:] else []
+        tiles[text[0]] = assignments("--tile", fields)
+    return tiles
+
+
+KEYWORDS = {
+    "gamma": _Keyword(float, "0..1", "The discount. A toy-text id needs it."),
+    "slip": _Keyword(float, "0..1", "The chance that a move goes astray."),
+    "slip_to": _Keyword(str, "sides|others", "Where a slip goes."),
+    "moves": _Keyword(int, "4|5|8|9", "5 adds staying, 8 diagonals, 9 both."),
+    "step_reward": _Keyword(float, "R", "Paid for an ordinary move."),
+    "goal_reward": _Keyword(str, "R", "Paid for entering a goal.", literal),
+    "pit_reward": _Keyword(str, "R", "Paid for entering a pit.", literal),
+    "bump_reward": _Keyword(str, "R", "Paid for a move into a wall or edge.", literal),
+    "size": _Keyword(str, "N|HxW", "The size of a generated map.", _size),
+    "map_seed": _Keyword(int, "N", "Which map is generated."),
+    "wall_density": _Keyword(float, "0..1", "The share of walls in a random grid."),
+    "pit_density": _Keyword(float, "0..1", "The share of pits in a random grid."),
+    "cost_weight": _Keyword(float, "W", "What height costs on the hills."),
+    "heights": _Keyword(str, "FILE", "Your terrain for the hills: .npy or .csv."),
+    "start": _Keyword(list[str], "ROW,COL", "A start, or 'anywhere'. Repeatable.", _cells),
+    "goal": _Keyword(list[str], "ROW,COL", "A goal. Repeatable.", _cells),
+    "tile": _Keyword(list[str], "C:FIELDS", "A new kind of cell, like '~:reward=-5'. Repeatable.", _tiles),
+    "max_episode_steps": _Keyword(int, "N", "The time limit; -1 for none."),
+    "set": _Keyword(
+        list[str],
+        "NAME=VALUE",
+        "Any other keyword of gym.make. Repeatable.",
+        functools.partial(assignments, "--set"),
+    ),
+}
+
+
+def takes_problem(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` the argument PROBLEM and its options, gathered into its first parameter, a `Request`."""
+
+    @functools.wraps(command)
+    def gathered(problem: str, **given: Any) -> None:
+        values = {name: given.pop(name) for name in KEYWORDS}
+        keywords = {
+            name: KEYWORDS[name].read(value) for name, value in values.items() if value not in (None, [])
+        }
+        others = keywords.pop("set", {})
+        assert isinstance(others, dict)
+        if own := [
+            name for name in others if name in KEYWORDS and (name in keywords or name in ("tile", "set"))
+        ]:
+            raise ValueError(f"--set {own[0]} clashes with {flag(own[0])}")
+        command(Request(problem, keywords | others), **given)
+
+    about = "An id from 'gridmdp list', a toy-text id such as Taxi-v4, or a map file."
+    argument = Annotated[str, typer.Argument(metavar="PROBLEM", help=about)]
+    request, *rest = inspect.signature(command).parameters.values()
+    default = request.default.name if isinstance(request.default, Request) else request.empty
+    parameters = [
+        request.replace(name="problem", annotation=argument, default=default),
+        *rest,
+        *(_parameter(name, keyword) for name, keyword in KEYWORDS.items()),
+    ]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered
+
+
+def _parameter(name: str, keyword: _Keyword) -> inspect.Parameter:
+    option = typer.Option(flag(name), metavar=keyword.metavar, help=keyword.help, rich_help_panel="Problem")
+    annotation = Annotated[keyword.kind | None, option]  # type: ignore[name-defined]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,85 @@
+"""Results on stdout, and the files that they go to."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gridmdp_envs.files import replacing
+from planners.app.cli.messages import one_line
+
+PICTURES = (".png", ".pdf", ".svg")
+MOST_ROWS = 50  # of a map that is printed
+_PIPE_WIDTH = 200
+
+
+def width() -> int:
+    """The characters that fit on a line."""
+    return Console().width if sys.stdout.isatty() else _PIPE_WIDTH
+
+
+def print_heading(text: str) -> None:
+    """Print one line, in bold on a terminal."""
+    Console().print(Text(text, style="bold"), soft_wrap=True)
+
+
+def print_table(columns: Mapping[str, str], rows: Iterable[Sequence[str]]) -> None:
+    """Print `rows` under the headings in `columns`, each of which maps to its alignment, `<` or `>`."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading, side in columns.items():
+        is_prose = heading == list(columns)[-1] and side == "<"
+        table.add_column(heading, justify="left" if side == "<" else "right", no_wrap=not is_prose)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=width()).print(table)
+
+
+def as_json(record: Mapping[str, object]) -> str:
+    """Strict JSON, in which an infinity is the string `"Infinity"` or `"-Infinity"`."""
+    return json.dumps(_plain(record), allow_nan=False)
+
+
+def _plain(item: object) -> object:
+    if isinstance(item, np.ndarray | np.generic):
+        return item.tolist() if np.isfinite(item).all() else _plain(item.tolist())
+    if isinstance(item, Mapping):
+        return {name: _plain(value) for name, value in item.items()}
+    if isinstance(item, list | tuple):
+        return list(map(_plain, item))
+    return json.dumps(item) if isinstance(item, float) and not math.isfinite(item) else item
+
+
+def check_outputs(paths: Iterable[Path], suffixes: Sequence[str], inputs: Iterable[str] = ()) -> None:
+    """Refuse, ahead of the work, a path that cannot be written or that is one of the `inputs`."""
+    sources = {Path(source).expanduser().resolve() for source in inputs}
+    for path in paths:
+        target = path.expanduser().resolve()
+        if path.suffix.lower() not in suffixes:
+            raise ValueError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
+        if target in sources:
+            raise ValueError(f"cannot write {path}: it is an input of this command")
+        if target.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder")
+        if not target.parent.is_dir():
+            raise ValueError(f"cannot write {path}: there is no folder {target.parent}")
+        if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+            raise ValueError(f"cannot write {path}: permission denied")
+
+
+def save_text(text: str, path: Path) -> None:
+    """Write one line, whole or not at all."""
+    with replacing(path) as scratch:
+        scratch.write_text(f"{text}\n", encoding="utf-8")
+
+
+def note_saved(path: Path) -> None:
+    """Say so on stderr, since stdout holds only the result."""
+    print(f"Saved {one_line(str(path))}", file=sys.stderr)

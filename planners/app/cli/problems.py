@@ -1,0 +1,170 @@
+"""From PROBLEM and its options to an environment."""
+
+import difflib
+import inspect
+from collections.abc import Collection
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+
+from gridmdp_envs import MDP, SUITE, Tile
+from gridmdp_envs.model import time_limit
+from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.rendering import Board, Look
+from planners.app.boards import board_of
+from planners.app.cli.messages import one_line
+from planners.app.cli.options import Request, flag
+from planners.app.cli.progress import working
+from planners.app.files.arrays import read_npy, reading
+from planners.app.files.sheets import is_number, read_text, text_sheet
+from planners.scoring.flow import fewest_steps
+from planners.solvers.problem import as_mdp
+
+_OWN_MAP = "GridMDP-v0"
+_PYTHON_ONLY = ("observation", "render_mode", "tiles", "mdp")
+_MAX_TERRAIN_BYTES = 2**28
+_SHORTEST_LIMIT, _STEPS_PER_MOVE = 100, 10
+
+
+class Loaded(NamedTuple):
+    """A problem, ready for use. Pass `mdp.gamma` along with `env`, which may have no discount of its own."""
+
+    name: str
+    env: gym.Env[Any, Any]
+    mdp: MDP
+    board: Board | None
+
+    @property
+    def size(self) -> str:
+        """The map's rows and columns, or the number of states."""
+        if self.board is None:
+            return f"{self.mdp.n_states:,} states"
+        return "{} x {}".format(*self.board.looks.shape)
+
+    @property
+    def heading(self) -> str:
+        """The problem in one line."""
+        limit = time_limit(self.env)
+        return (
+            f"{self.name}: {self.size}{' cells' if self.board else ''}, {self.mdp.n_actions} actions,"
+            f" gamma {self.mdp.gamma:.12g}, {f'time limit {limit:,}' if limit else 'no time limit'}"
+        )
+
+
+def load(request: Request) -> Loaded:
+    """The problem that `request` describes. An option that it has no use for is an error."""
+    keywords = dict(request.keywords)
+    limit = keywords.pop("max_episode_steps", None)
+    if limit is not None and not (type(limit) is int and (limit > 0 or limit == -1)):
+        raise ValueError(f"--max-episode-steps must be at least 1, or -1 for no limit, not {limit!r}")
+    name = _registered_id(request.name)
+    with working(f"Building {name or request.name}"):
+        if name is None:
+            env = _map_file(request.name, keywords, limit)
+        elif name in SUITE:
+            env = _ours(name, name, keywords, limit)
+        else:
+            env = _toy_text(name, keywords, limit)
+        mdp = as_mdp(env, keywords.get("gamma"))
+    return Loaded(name or one_line(request.name), env, mdp, board_of(env))
+
+
+def _registered_id(text: str) -> str | None:
+    """The id that `text` spells, in any letter case or in short, like `maze`; `None` for a file."""
+    if text in gym.registry:
+        return text
+    path = Path(text).expanduser()
+    if path.exists() and not path.is_dir():
+        return None
+    ids = [
+        name for name, spec in gym.registry.items() if name in SUITE or "toy_text" in str(spec.entry_point)
+    ]
+    spellings = {
+        spelling.lower(): name
+        for name in ids
+        for spelling in (name, gym.spec(name).name, gym.spec(name).name.removeprefix("GridMDP-"))
+    }
+    wanted = text.lower().removeprefix("gridmdp_envs:")
+    if wanted in spellings:
+        return spellings[wanted]
+    close = difflib.get_close_matches(wanted, spellings, n=1, cutoff=0.75)
+    advice = f"did you mean {spellings[close[0]]}?" if close else "'gridmdp list' shows the ids"
+    raise ValueError(f"{text!r} is neither an id nor a map file; {advice}")
+
+
+def _check_keywords(title: str, keywords: Collection[str], accepted: Collection[str]) -> None:
+    usable = ["tile" if name == "tiles" else name for name in accepted]
+    usable = [name for name in usable if name not in _PYTHON_ONLY]
+    if unused := [name for name in keywords if name not in usable]:
+        raise ValueError(f"{title} has no use for {flag(unused[0])}; it takes {', '.join(map(flag, usable))}")
+
+
+def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gym.Env[Any, Any]:
+    if "mdp" in SUITE[name].keywords:
+        raise ValueError(f"{name} takes an MDP built in Python, so the command cannot make it")
+    _check_keywords(title, given, SUITE[name].keywords)
+    keywords = dict(given)
+    if "tile" in keywords:
+        keywords["tiles"] = {symbol: _tile(given) for symbol, given in keywords.pop("tile").items()}
+    if isinstance(keywords.get("heights"), str):
+        keywords["heights"] = _terrain(keywords["heights"])
+    env = gym.make(name, max_episode_steps=limit, **keywords)
+    board = board_of(env)
+    assert board is not None
+    for keyword, look in (("goal_reward", Look.GOAL), ("pit_reward", Look.PIT)):
+        if keyword in keywords and not board.cells(look).any():
+            raise ValueError(f"{title} has no {look.name.lower()}, so it has no use for {flag(keyword)}")
+    if absent := [symbol for symbol in keywords.get("tiles", ()) if symbol not in board.symbols]:
+        raise ValueError(f"{title} has no cell marked {absent[0]!r}, so it has no use for that --tile")
+    return env
+
+
+def _map_file(path: str, keywords: dict[str, Any], limit: int | None) -> gym.Env[Any, Any]:
+    _check_keywords("a map file", keywords, [k for k in SUITE[_OWN_MAP].keywords if "layout" not in k])
+    env = _ours(_OWN_MAP, path, keywords | {"layout_file": path}, limit or -1)
+    if limit is not None:
+        return env
+    # The sides alone would be far too little for a map that winds, such as a maze.
+    moves = fewest_steps(as_mdp(env))
+    longest = max(sum(env.get_wrapper_attr("shape")), int(moves[np.isfinite(moves)].max(initial=0)))
+    return gym.wrappers.TimeLimit(env, max(_SHORTEST_LIMIT, _STEPS_PER_MOVE * longest))
+
+
+def _toy_text(name: str, given: dict[str, Any], limit: int | None) -> gym.Env[Any, Any]:
+    entry_point = str(gym.spec(name).entry_point)
+    if "toy_text" not in entry_point or "blackjack" in entry_point:
+        raise ValueError(f"{name} does not publish its model as a table P, so it cannot be solved")
+    parameters = inspect.signature(load_env_creator(entry_point)).parameters
+    _check_keywords(name, given, ["gamma", *parameters])
+    if given.get("gamma") is None:
+        raise ValueError(f"{name} has no discount of its own: pass one, such as --gamma 0.99")
+    keywords = {keyword: value for keyword, value in given.items() if keyword != "gamma"}
+    for keyword, value in keywords.items():
+        if isinstance(parameters[keyword].default, bool) and value not in (True, False):
+            raise ValueError(f"{flag(keyword)} must be true or false, not {value!r}")
+    try:
+        return gym.make(name, max_episode_steps=limit, **keywords)
+    except Exception as error:  # these environments check nothing, so a bad value fails in any way
+        raise ValueError(f"{name} cannot be made with {keywords}: {error!r}") from None
+
+
+def _tile(given: dict[str, Any]) -> Tile:
+    known = [field.name for field in fields(Tile)]
+    if unknown := [name for name in given if name not in known]:
+        raise ValueError(f"--tile has no field {unknown[0]!r}; it has {', '.join(known)}")
+    return Tile(**given)
+
+
+def _terrain(path: str) -> Floats:
+    with reading(path) as file:
+        if file.suffix.lower() == ".npy":
+            return read_npy(file, _MAX_TERRAIN_BYTES)
+        sheet = text_sheet(read_text(file, _MAX_TERRAIN_BYTES), lambda cell: not cell or is_number(cell))
+        first = sheet.cells[0].tolist()
+        if sheet.title or first == [str(column) for column in range(len(first))]:
+            raise ValueError("the first line looks like a title or header: keep only the heights")
+        return sheet.numbers(np.arange(sheet.cells.size).reshape(sheet.cells.shape))

@@ -1,0 +1,26 @@
+"""`gridmdp score`."""
+
+import warnings
+from pathlib import Path
+
+from planners.app.cli import output
+from planners.app.cli.messages import in_command_terms
+from planners.app.cli.options import Request
+from planners.app.cli.problems import load
+from planners.app.cli.progress import working
+from planners.app.files import load_policy
+from planners.scoring import score
+
+
+def run(request: Request, path: Path, q: bool, as_json: bool) -> None:
+    """Print the score of the policy in `path`."""
+    problem = load(request)
+    with working(f"Scoring {path}"), warnings.catch_warnings():
+        if not as_json:
+            warnings.simplefilter("ignore", UserWarning)  # the report has it
+        result = score(problem.env, load_policy(path, problem.env, q=q), gamma=problem.mdp.gamma)
+    if as_json:
+        print(output.as_json(result.to_dict()))
+    else:
+        output.print_heading(problem.heading)
+        print(in_command_terms(str(result)))

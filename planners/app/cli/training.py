@@ -1,0 +1,63 @@
+"""`gridmdp train`."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from planners.app.cli import output
+from planners.app.cli.options import Request
+from planners.app.cli.problems import load
+from planners.app.cli.progress import working
+from planners.learners import experiment
+from planners.learners.settings import LEARNERS, Baseline
+
+
+class Budget(NamedTuple):
+    """How much to train."""
+
+    steps: int
+    seeds: int
+    checkpoints: int
+
+
+def run(
+    request: Request,
+    learners: list[str],
+    settings: dict[str, Any],
+    budget: Budget,
+    outs: list[Path],
+    folder: Path | None,
+) -> None:
+    """Run the experiment, print its summary and save to each of `outs`."""
+    output.check_outputs(outs, (".csv", *output.PICTURES), request.files)
+    problem, chosen = load(request), {name: (name, settings) for name in learners or LEARNERS}
+    for name in chosen:
+        Baseline(name, settings, problem.mdp, steps=1)  # refuses a bad name or setting ahead of any work
+    problems, gamma = {problem.name: problem.env}, problem.mdp.gamma
+    with working("Solving the problem and preparing the learners"):  # the bar cannot show this stage
+        experiment(problems, chosen, steps=1, seeds=1, gamma=gamma, progress=False)
+    results = experiment(problems, chosen, gamma=gamma, folder=folder, **budget._asdict())
+    for path in outs:
+        if path.suffix.lower() == ".csv":
+            results.save(path)
+        else:
+            from planners.app.plots import plot_learning, save_plot
+
+            save_plot(plot_learning(results), path)
+        output.note_saved(path)
+    output.print_heading(problem.heading)
+    print(f"Exact regret of the greedy policy after {budget.steps:,} steps, over {budget.seeds:,} seeds\n")
+    summary = results.summary()
+    columns = (summary[name] for name in ("learner", "regret", "low", "high", "median", "reward_per_step"))
+    rows = [
+        (
+            str(name),
+            f"{mean:.3g}",
+            f"{low:.3g} to {high:.3g}" if budget.seeds > 1 else "-",
+            f"{median:.3g}",
+            f"{earned:.3g}",
+        )
+        for name, mean, low, high, median, earned in zip(*columns, strict=True)
+    ]
+    output.print_table(
+        {"learner": "<"} | dict.fromkeys(("mean", "95% interval", "median", "reward per step"), ">"), rows
+    )

@@ -1,0 +1,73 @@
+"""NumPy's files, read without pickle and without trusting what their headers promise."""
+
+import math
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[Path]:
+    """Yield `path`, and put it in front of any complaint about the file's content."""
+    try:
+        yield Path(path).expanduser()
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def check_size(size: int, limit: int) -> None:
+    """Refuse more than `limit` bytes."""
+    if size > limit:
+        raise ValueError(f"it holds {size:,} bytes, over the limit of {limit:,} for this kind of data")
+
+
+def check_version(version: object) -> None:
+    """Refuse a file in a format that this release does not know."""
+    if str(version) not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
+        raise ValueError(f"format version {version} is unknown; this release reads version {FORMAT_VERSION}")
+
+
+def read_npy(path: Path, limit: int) -> NDArray[Any]:
+    """The array in a `.npy` file of at most `limit` bytes."""
+    size = path.stat().st_size
+    check_size(size, limit)
+    with path.open("rb") as file, _expecting(".npy"):
+        return _array(file, size)
+
+
+def read_npz(path: Path, limit: int) -> dict[str, NDArray[Any]]:
+    """The arrays in a `.npz` file that unpacks to at most `limit` bytes."""
+    check_size(path.stat().st_size, limit)
+    with path.open("rb") as file, _expecting(".npz"), zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+        check_size(sum(member.file_size for member in members), limit)
+        return {m.filename.removesuffix(".npy"): _array(archive.open(m), m.file_size) for m in members}
+
+
+@contextmanager
+def _expecting(suffix: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # damage surfaces as a dozen kinds, from zipfile, zlib, ast and NumPy
+        raise ValueError(f"cannot be read as a {suffix} file: {error}") from None
+
+
+def _array(file: IO[bytes], size: int) -> NDArray[Any]:
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise ValueError("it holds pickled objects, which could run code; save an array of numbers")
+    if math.prod(shape) * max(dtype.itemsize, 1) > size:
+        raise ValueError(f"it is cut short, since its header promises an array of shape {shape}")
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
