@@ -112,6 +112,11 @@ GRIDS: dict[str, Builder] = {
     "random 1000x1000, gamma 0.999": random_grid(1000, 0.999),
 }
 
+SIZES: dict[str, Builder] = {
+    f"random {side}x{side}, gamma 0.999": random_grid(side, 0.999)
+    for side in (10, 20, 40, 80, 160, 300, 1000)
+}
+
 FAST_MIXING: dict[str, Builder] = {
     "20,000 states, 8 actions, 10 successors": random_rows(20_000, 8, 10, 0.99),
     "1,000 states, 8 actions, dense rows": random_rows(1000, 8, None, 0.99),
@@ -141,4 +146,4 @@ AWKWARD: dict[str, Builder] = {
     "shuffled states 100x100": _shuffled,
 }
 
-MODELS: dict[str, Builder] = GRIDS | FAST_MIXING | TINY | UNDISCOUNTED | AWKWARD
+MODELS: dict[str, Builder] = GRIDS | SIZES | FAST_MIXING | TINY | UNDISCOUNTED | AWKWARD

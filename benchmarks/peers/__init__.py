@@ -1,0 +1,1 @@
+"""Other people's tools, each given our model in the form that suits it best."""
