@@ -3,6 +3,7 @@
 import reprlib
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from planners.scoring.cache import per_model
-from planners.scoring.flow import NO_PLAN, fewest_steps
+from planners.scoring.flow import fewest_steps
 from planners.scoring.observer import Observation, Observer, chunk_size
 from planners.solvers.policies import policy_actions, policy_table
 from planners.solvers.problem import Problem
@@ -19,6 +20,7 @@ from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
 _REPEATED_QUESTIONS = 1000  # exploring 1% of the time among four actions escapes once in 2,000 scores
 _SAME_PROBABILITY = 1e-6
+_NO_PLAN: Ints = frozen(np.empty((0, 0), np.int8))
 
 
 class Model(Protocol):
@@ -40,7 +42,7 @@ class Policy(NamedTuple):
     """
 
     table: Floats
-    plan: Ints = NO_PLAN
+    plan: Ints = _NO_PLAN
 
 
 def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Policy:
@@ -51,19 +53,20 @@ def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Policy:
     """
     if isinstance(agent, HorizonSolution):
         return _planned(mdp, agent.policy)
-    ask: Callable[..., Floats]
     if _is_stable_baselines(agent):
         from planners.scoring.sb3_models import model_probabilities  # only now, since it loads PyTorch
 
-        ask = model_probabilities
-    elif callable(agent) and not isinstance(agent, Solution | AverageSolution):
-        ask = _steady_answers
-    else:
-        return Policy(policy_table(mdp, agent))  # type: ignore[arg-type]
+        return _questioned(problem, mdp, partial(model_probabilities, agent))
+    if callable(agent) and not isinstance(agent, Solution | AverageSolution):
+        return _questioned(problem, mdp, partial(_steady_answers, agent))
+    return Policy(policy_table(mdp, agent))  # type: ignore[arg-type]
+
+
+def _questioned(problem: Problem, mdp: MDP, ask: Callable[[Observer, MDP, Ints], Floats]) -> Policy:
     table = uniform_table(mdp).copy()
     states = np.flatnonzero(mdp.live & (fewest_steps(mdp) < np.inf))
     if len(states):
-        table[states] = ask(agent, Observer(problem, mdp), mdp, states)
+        table[states] = ask(Observer(problem, mdp), mdp, states)
     return Policy(policy_table(mdp, table))
 
 
@@ -103,10 +106,10 @@ def _steady_answers(
             rows = _answers(agent, observations, mdp, states[asked])
             new = slice(max(0, len(states) - begin))
             first[asked[new]] = rows[new]
-            changed = ~np.isclose(rows, first[asked], atol=_SAME_PROBABILITY, equal_nan=True).all(axis=1)
-            if changed.any():
+            changed = (np.abs(rows - first[asked]) > _SAME_PROBABILITY).nonzero()[0]
+            if len(changed):
                 raise ValueError(
-                    f"the agent gave different answers for {mdp.state_name(states[asked[changed][0]])}, so it"
+                    f"the agent gave different answers for {mdp.state_name(states[asked[changed[0]]])}, so it"
                     " samples or has a memory. Have it return its action probabilities, or its greedy action;"
                     " for a Q-table, pass greedy(q, explore=...)"
                 )
@@ -124,8 +127,8 @@ def _answers(
         except Exception as error:
             error.add_note(f"raised by the agent when it was shown {mdp.state_name(state)}")
             raise
-        answer = given if type(given) is int else _plain(given)
-        if isinstance(answer, int | float) and 0 <= answer < mdp.n_actions and answer == int(answer):
+        answer = int(given) if isinstance(given, (int, np.integer)) else _plain(given)
+        if isinstance(answer, (int, float)) and 0 <= answer < mdp.n_actions and answer == int(answer):
             rows[i, int(answer)] = 1
         elif isinstance(answer, list) and len(answer) == mdp.n_actions:
             rows[i] = answer

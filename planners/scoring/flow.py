@@ -1,30 +1,54 @@
 """Following a model forwards: where an episode can get to, and with what probability."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from gridmdp_envs.model import MDP, Outcomes
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from planners.kernels.jit import kernel
 from planners.scoring.cache import per_model
 
-NO_PLAN: Ints = frozen(np.empty((0, 0), np.int8))
-_NEGLIGIBLE = 1e-250  # smaller masses are dropped: as subnormal numbers they are slow and never reach 0
-_OUTCOMES_PER_CALL = 20_000_000
+_SMALLEST = 1e-250  # subnormal numbers are slow, and rounding can keep them from ever reaching 0
+_MOVES_PER_CALL = 20_000_000
+
+
+class _Moves(NamedTuple):
+    """Outcomes that go on, in compressed rows. Unsigned, which spares each access a test for negatives."""
+
+    offsets: NDArray[np.uint64]
+    probability: Floats
+    next_state: NDArray[np.uint32]
 
 
 def follow(
-    mdp: MDP, table: Floats, start: Floats, steps: int, gamma: float, plan: Ints = NO_PLAN
+    mdp: MDP, table: Floats, start: Floats, steps: int, gamma: float, negligible: float = _SMALLEST
 ) -> tuple[Floats, Floats]:
-    """Follow a policy for `steps` steps from the `(S,)` weights `start`.
+    """Follow the probabilities `table` for `steps` steps from the `(S,)` weights `start`.
 
-    Step `t` takes the actions `plan[t]`, or past the plan's end the probabilities `table`. Returns
-    the `(S, A)` visits and the `(S,)` mass still in play, both discounted by `gamma`.
+    Returns the `(S, A)` visits and the `(S,)` mass still in play, both discounted by `gamma`. A state
+    whose mass is `negligible` is not followed further.
     """
-    mass, visits = start.copy(), np.zeros(table.shape)
-    step = 0
+    only_row = frozen(np.zeros((1, mdp.n_states), np.int8))
+    counts, mass = _run(_policy_moves(mdp.outcomes, table), only_row, start, steps, gamma, negligible)
+    return counts * table, mass
+
+
+def follow_plan(mdp: MDP, plan: Ints, start: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """Like `follow`, taking the actions `plan[t]` at step `t`."""
+    offsets, probability, next_state, _, terminated = mdp.outcomes
+    moves = _Moves(offsets.astype(np.uint64), probability * ~terminated, next_state.astype(np.uint32))
+    return _run(moves, plan, start, len(plan), gamma, _SMALLEST)
+
+
+def _run(
+    moves: _Moves, plan: Ints, start: Floats, steps: int, gamma: float, negligible: float
+) -> tuple[Floats, Floats]:
+    step, mass, visits = 0, start.copy(), np.zeros(len(moves.offsets) - 1)
     while step < steps:
-        step = _advance(mdp.outcomes, table, plan, gamma, step, steps, mass, visits)
-    return visits, mass
+        step = _advance(moves, plan, gamma, negligible, step, steps, mass, visits)
+    return visits.reshape(len(start), -1), mass
 
 
 def products(weights: Floats, amounts: Floats) -> Floats:
@@ -41,48 +65,70 @@ def total(weights: Floats, amounts: Floats) -> float:
 
 
 @kernel
+def _policy_moves(outcomes: Outcomes, table: Floats) -> _Moves:
+    """One row a state, with one entry for each state that the policy can move on to."""
+    offsets, probability, next_state, _, terminated = outcomes
+    n_states, n_actions = table.shape
+    starts, entry_of = np.zeros(n_states + 1, np.uint64), np.zeros(n_states, np.int64)
+    merged, targets, size = np.empty(len(probability)), np.empty(len(probability), np.uint32), 0
+    for state in range(n_states):
+        first = size
+        for action in range(n_actions):
+            if table[state, action] == 0:
+                continue
+            for k in range(offsets[state * n_actions + action], offsets[state * n_actions + action + 1]):
+                if terminated[k]:
+                    continue
+                target = next_state[k]
+                if not (first <= entry_of[target] < size and targets[entry_of[target]] == target):
+                    entry_of[target], merged[size], targets[size] = size, 0.0, target
+                    size += 1
+                merged[entry_of[target]] += table[state, action] * probability[k]
+        starts[state + 1] = size
+    return _Moves(starts, merged[:size], targets[:size])
+
+
+@kernel
 def _advance(
-    outcomes: Outcomes,
-    table: Floats,
+    moves: _Moves,
     plan: Ints,
     gamma: float,
+    negligible: float,
     step: int,
     steps: int,
     mass: Floats,
     visits: Floats,
 ) -> int:
-    """Move `mass` on and add to `visits`, in place, for a fraction of a second. Returns the next step."""
-    offsets, probability, next_state, _, terminated = outcomes
-    n_states, n_actions = table.shape
-    occupied, held = np.empty(n_states, np.int32), np.empty(n_states)
-    reached, n_reached = np.empty(n_states, np.int32), 0
-    for state in range(n_states):
-        if mass[state] > 0:
-            reached[n_reached] = state
-            n_reached += 1
+    """Move `mass` on and add to `visits`, in place, for a fraction of a second. Returns the next step.
 
-    work = 0
-    while step < steps and n_reached and work < _OUTCOMES_PER_CALL:
-        n_occupied, n_reached = n_reached, 0
-        for i in range(n_occupied):
-            occupied[i], held[i] = reached[i], mass[reached[i]]
-            mass[reached[i]] = 0
-        for i in range(n_occupied):
-            state = occupied[i]
-            for action in range(n_actions):
-                chance = 1.0 * (plan[step, state] == action) if step < len(plan) else table[state, action]
-                if chance == 0:
-                    continue
-                visits[state, action] += held[i] * chance
-                leaving, row = gamma * held[i] * chance, state * n_actions + action
-                for k in range(offsets[row], offsets[row + 1]):
-                    arriving = leaving * probability[k]
-                    if arriving > _NEGLIGIBLE and not terminated[k]:
-                        if mass[next_state[k]] == 0:
-                            reached[n_reached] = next_state[k]
-                            n_reached += 1
-                        mass[next_state[k]] += arriving
-            work += offsets[(state + 1) * n_actions] - offsets[state * n_actions]
+    Only states that hold mass are touched. At step t a state takes its row number `plan[t, state]`.
+    """
+    offsets, probability, next_state = moves
+    n_states = len(mass)
+    rows_each = len(visits) // n_states
+    rows, leaving = np.empty(n_states, np.uint64), np.empty(n_states)
+    reached, is_reached = np.empty(n_states, np.uint32), np.zeros(n_states, np.uint8)
+    for state in range(n_states):
+        reached[state] = state
+    n_reached, work = n_states, 0
+    while step < steps and n_reached and work < _MOVES_PER_CALL:
+        n_rows, chosen = 0, plan[min(step, len(plan) - 1)]
+        for state in reached[:n_reached]:
+            if mass[state] > negligible:
+                rows[n_rows], leaving[n_rows] = state * rows_each + chosen[state], gamma * mass[state]
+                visits[rows[n_rows]] += mass[state]
+                n_rows += 1
+            mass[state], is_reached[state] = 0, 0
+        n_reached = 0
+        for i in range(n_rows):
+            begin, end = offsets[rows[i]], offsets[rows[i] + np.uint64(1)]
+            for k in range(begin, end):
+                target = next_state[k]
+                mass[target] += leaving[i] * probability[k]
+                if not is_reached[target]:
+                    reached[n_reached], is_reached[target] = target, 1
+                    n_reached += 1
+            work += 1 + int(end - begin)
         step += 1
     return step if n_reached else steps
 

@@ -18,7 +18,7 @@ class Mistake:
     Attributes:
         state: Where the agent goes wrong.
         regret: Its expected discounted visits there, times what its actions there give away.
-        actions: The worse actions that it takes there, costliest first.
+        actions: The worse actions that it takes there.
         better_actions: The optimal ones.
         tied: Whether `actions` look as good as `better_actions` one step at a time, and only keeping to
             them loses. At gamma 1, a loop among tied actions never collects what it could.
@@ -47,7 +47,7 @@ class Mistakes(Sequence[Mistake]):
         states = np.flatnonzero(shares)
         self.states = frozen(states[np.argsort(-shares[states], kind="stable")])
         self.regrets = frozen(shares[self.states])
-        self._visits = visits[self.states]
+        self._taken = visits[self.states] > 0
         self._mdp, self._gaps, self._best = mdp, action_gaps(mdp), optimum(mdp).policy
 
     def __len__(self) -> int:
@@ -61,15 +61,14 @@ class Mistakes(Sequence[Mistake]):
         if isinstance(index, slice):
             return [self[rank] for rank in range(len(self))[index]]
         state = int(self.states[index])
-        taken, gaps = self._visits[index] > 0, self._gaps[state]
+        taken, gaps = self._taken[index], self._gaps[state]
         better = gaps == 0
         tied = not (taken & ~better).any()
         if tied:
             better = np.arange(len(gaps)) == self._best[state]
         actions, better_actions = _listed(taken & ~better), _listed(better)
-        actions = tuple(sorted(actions, key=lambda action: -gaps[action] * self._visits[index, action]))
         took, should = (" or ".join(map(self._mdp.action_name, some)) for some in (actions, better_actions))
-        note = ", a tie that never pays off" if tied else ""
+        note = ", which looks tied but loses when kept to" if tied else ""
         description = f"{self._mdp.state_name(state)}: takes {took}{note}; better is {should}"
         return Mistake(state, float(self.regrets[index]), actions, better_actions, tied, description)
 

@@ -117,7 +117,7 @@ def changes_observations(layer: AnyEnv) -> bool:
         return False
     return (
         isinstance(layer, gym.ObservationWrapper | VectorObservationWrapper)
-        or layer.observation_space is not layer.env.observation_space
+        or layer.observation_space != layer.env.observation_space
         or any(kind.__name__ in _NOT_FROM_STATE_ALONE for kind in type(layer).__mro__)
     )
 

@@ -5,6 +5,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Discrete
+from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.wrappers import Autoreset
 from gymnasium.wrappers.vector import DictInfoToList
@@ -155,8 +156,7 @@ def _require_one_model(source: VectorEnv, mdp: MDP) -> None:
     else:
         return
     for number, member in enumerate(members):
-        columns = zip(MDP.from_env(member, mdp.gamma).outcomes, mdp.outcomes, strict=True)
-        if not all(np.array_equal(theirs, ours) for theirs, ours in columns):
+        if not data_equivalence(MDP.from_env(member, mdp.gamma).outcomes, mdp.outcomes, exact=True):
             raise ValueError(
                 f"member {number} of the vector environment is another problem than member 0:"
                 " wrap each member in RecordRegret instead"

@@ -18,11 +18,11 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.scoring.agents import Policy, uniform_table
 from planners.scoring.cache import per_model
-from planners.scoring.flow import follow, products, total
+from planners.scoring.flow import follow, follow_plan, products, total
 from planners.scoring.mistakes import Mistakes
 from planners.scoring.optimum import action_gaps, optimum, shortfall
 from planners.solvers.evaluation import policy_values, state_visits
-from planners.solvers.results import Solution
+from planners.solvers.results import ConvergenceError, Solution
 
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
 
@@ -67,7 +67,7 @@ def _reconciled(best: Solution, course: _Course, bound: float) -> tuple[float, F
             departs = (course.visits > 0) & (np.arange(best.q.shape[1]) != best.policy[:, None])
             return np.inf, np.where(departs.any(axis=1) & (best.values == np.inf), np.inf, shares)
         # Gaps too small to prove one by one have added up.
-        gaps = shortfall(best.q.max(axis=1, keepdims=True), best.q)
+        gaps = shortfall(np.take_along_axis(best.q, best.policy[:, None], axis=1), best.q)
         shares = np.maximum(shares, products(course.visits, gaps).sum(axis=1))
     regret = float(shares.sum())
     if bound < min(regret, difference) and max(regret, difference) < np.inf:
@@ -77,14 +77,18 @@ def _reconciled(best: Solution, course: _Course, bound: float) -> tuple[float, F
 
 @per_model
 def _uniform_value(mdp: MDP) -> float:
-    return total(mdp.initial, policy_values(mdp, uniform_table(mdp)))
+    """NaN where there is no such number."""
+    try:
+        return total(mdp.initial, policy_values(mdp, uniform_table(mdp)))
+    except ConvergenceError:  # at gamma 1, a random walk can take longer to end than float64 can count
+        return np.nan
 
 
 def _course(mdp: MDP, policy: Policy) -> _Course:
     for_ever = _discounted_course if mdp.gamma < 1 else _undiscounted_course
     if not len(policy.plan):
         return for_ever(mdp, policy.table, mdp.initial)
-    visits, in_play = follow(mdp, policy.table, mdp.initial, len(policy.plan), mdp.gamma, policy.plan)
+    visits, in_play = follow_plan(mdp, policy.plan, mdp.initial, mdp.gamma)
     rest = for_ever(mdp, policy.table, in_play)
     return _Course(
         total(visits, mdp.R) + rest.value,

@@ -18,8 +18,8 @@ _WATCHERS = (vec_env.VecCheckNan, vec_env.VecMonitor, vec_env.VecVideoRecorder)
 def model_probabilities(model: Any, observer: Observer, mdp: MDP, states: Ints) -> Floats:
     """`(len(states), A)`: an actor-critic's own probabilities, or a Q-network's greedy action."""
     policy = getattr(model, "policy", model)
-    _check_fit(policy, observer, mdp)
     filters = [] if policy is model else _training_filters(model)
+    _check_fit(policy, observer, mdp)
     was_training = policy.training
     policy.set_training_mode(False)
     parts: list[Floats] = []
@@ -38,7 +38,7 @@ def model_probabilities(model: Any, observer: Observer, mdp: MDP, states: Ints) 
 def _probabilities(policy: Any, batch: Observation, n_actions: int) -> Floats:
     if not hasattr(policy, "get_distribution"):
         actions, _ = policy.predict(batch, deterministic=True)
-        return np.eye(n_actions).take(actions, axis=0)
+        return np.asarray(actions[:, None] == np.arange(n_actions), float)
     logits = policy.get_distribution(policy.obs_to_tensor(batch)[0]).distribution.logits
     return np.asarray(logits.cpu().double().softmax(dim=1))
 

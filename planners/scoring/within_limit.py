@@ -7,9 +7,11 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from planners.scoring.agents import Policy
 from planners.scoring.cache import per_model
-from planners.scoring.flow import follow, total
+from planners.scoring.flow import follow, follow_plan, total
 from planners.scoring.optimum import ending_chances, steps_to_goal
 from planners.solvers.backward_induction import best_values
+
+_NEGLIGIBLE = 1e-22  # far below the rounding of probabilities that sum to 1
 
 
 class WithinLimit(NamedTuple):
@@ -26,7 +28,10 @@ class WithinLimit(NamedTuple):
 
 def within_limit(mdp: MDP, policy: Policy, horizon: int) -> WithinLimit:
     """How the episodes of `policy` go in their first `horizon` steps."""
-    visits, in_play = follow(mdp, policy.table, mdp.initial, horizon, 1.0, policy.plan)
+    plan = policy.plan[:horizon]
+    planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0) if len(plan) else (0.0, mdp.initial)
+    visits, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, _NEGLIGIBLE)
+    visits += planned
     figures = WithinLimit(
         expected_return=total(visits, mdp.R),
         timeout=min(1.0, float(in_play.sum())) if _can_end(mdp) else None,
