@@ -11,8 +11,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from gridmdp_envs.grid.checks import whole_number
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.sampling import BatchSampler
 from gridmdp_envs.world import METADATA, Published, World
 

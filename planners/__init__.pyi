@@ -1,3 +1,6 @@
+from .learners import Curves as Curves
+from .learners import ExperimentError as ExperimentError
+from .learners import PerVisit as PerVisit
 from .learners import Results as Results
 from .learners import Training as Training
 from .learners import experiment as experiment

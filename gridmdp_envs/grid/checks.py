@@ -1,38 +1,17 @@
-"""Checks on the numbers that users give, and the limits on size."""
+"""Checks on the cells and sizes that users give, and the limits on size."""
 
-import math
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import TypeAlias
 
 import numpy as np
+
+from gridmdp_envs.model.numbers import whole_number
 
 Cell: TypeAlias = tuple[int, int]
 Size: TypeAlias = int | tuple[int, int]
 
 MAX_CELLS = 10_000_000
 MAX_OUTCOMES = 25 * MAX_CELLS  # what nine moves that slip to the sides need
-
-
-def number(name: str, value: object) -> float:
-    """`value` as a float, if it is a finite number."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}")
-    return float(value)
-
-
-def fraction(name: str, value: object) -> float:
-    """`value` as a float, if it is from 0 to 1."""
-    if not 0 <= (share := number(name, value)) <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, not {value!r}")
-    return share
-
-
-def whole_number(name: str, value: object, least: int) -> int:
-    """`value` as an int, if it is a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
 
 
 def as_cell(name: str, value: object) -> Cell:

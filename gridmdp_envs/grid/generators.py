@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.grid.checks import Size, as_shape, fraction, whole_number
+from gridmdp_envs.grid.checks import Size, as_shape
 from gridmdp_envs.grid.grid import Cells, Grid, Start, Symbols
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from gridmdp_envs.model.numbers import fraction, whole_number
 
 _DRAWS_BEFORE_CARVING = 10
 _HILLS_SIDE = 30

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from gridmdp_envs.grid.checks import fraction, number, whole_number
+from gridmdp_envs.model.numbers import fraction, number, whole_number
 
 Move: TypeAlias = tuple[int, int]
 

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gridmdp_envs.grid.checks import Cell, as_cell, number
+from gridmdp_envs.grid.checks import Cell, as_cell
+from gridmdp_envs.model.numbers import number
 
 
 @dataclass(frozen=True, kw_only=True)

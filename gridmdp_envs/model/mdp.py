@@ -1,22 +1,23 @@
 """`MDP`: a table of outcomes with its discount, start distribution and goals."""
 
 from collections.abc import Callable, Sequence
-from numbers import Real
 from typing import Any, NoReturn, Self
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import matrices, toy_text
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
+from gridmdp_envs.model.numbers import fraction
 from gridmdp_envs.model.outcomes import Extent, Outcomes, checked, extent_of
 from gridmdp_envs.model.states import start_distribution, state_mask
 from gridmdp_envs.model.view import Transitions
-from gridmdp_envs.model.wrappers import AnyEnv, model_source
+from gridmdp_envs.model.wrappers import AnyEnv, members, model_source
 
 _VARIANTS_KEPT = 4
 _imported: "WeakKeyDictionary[AnyEnv, tuple[toy_text.Snapshot, MDP]]" = WeakKeyDictionary()
+_uniform: "WeakSet[AnyEnv]" = WeakSet()  # vector environments whose members have been compared
 
 
 class MDP:
@@ -60,7 +61,7 @@ class MDP:
         action_names: Sequence[str] | None = None,
         state_names: Callable[[int], str] | None = None,
     ) -> None:
-        gamma = _discount(gamma)
+        gamma = fraction("gamma", gamma)
         table = checked(outcomes, n_actions)
         rewards = table.row_sums(table.probability * table.reward).reshape(-1, n_actions)
         available = rewards > -np.inf
@@ -102,6 +103,14 @@ class MDP:
             if snapshot is None or mdp is None or not snapshot.matches(source):  # its `P` can be edited
                 mdp = cls(gamma=gamma, **toy_text.read(source))
                 _imported[source] = toy_text.Snapshot(source), mdp
+        if env.unwrapped is not source and env.unwrapped not in _uniform:
+            for index, member in enumerate(members(env)):
+                if not mdp._is_same_problem(cls.from_env(member, gamma), gamma is None):
+                    raise ValueError(
+                        f"member {index} of the vector environment is another problem than member 0:"
+                        " pass, or wrap, each member by itself"
+                    )
+            _uniform.add(env.unwrapped)
         return mdp.replace(gamma=gamma, goals=goals)
 
     @classmethod
@@ -141,7 +150,7 @@ class MDP:
 
     def replace(self, *, gamma: float | None = None, goals: ArrayLike | None = None) -> Self:
         """This model with another discount or other goals. The table is shared, not copied."""
-        gamma = self.gamma if gamma is None else _discount(gamma)
+        gamma = self.gamma if gamma is None else fraction("gamma", gamma)
         if gamma == self.gamma and goals is None:
             return self
         mask = self.goals if goals is None else state_mask(goals, self.n_states, "goals")
@@ -172,6 +181,10 @@ class MDP:
         """An action in words, such as `up`."""
         return f"action {action}" if self.action_names is None else self.action_names[action]
 
+    def _is_same_problem(self, other: "MDP", same_gamma: bool) -> bool:
+        pairs = zip((self.initial, *self.outcomes), (other.initial, *other.outcomes), strict=True)
+        return all(np.array_equal(*pair) for pair in pairs) and (self.gamma == other.gamma or not same_gamma)
+
     def __repr__(self) -> str:
         return f"MDP(n_states={self.n_states}, n_actions={self.n_actions}, gamma={self.gamma})"
 
@@ -189,12 +202,6 @@ class MDP:
             if isinstance(value, np.ndarray):
                 frozen(value)
         vars(self).update(state, _variants={})
-
-
-def _discount(gamma: object) -> float:
-    if isinstance(gamma, bool) or not isinstance(gamma, Real) or not 0 <= float(gamma) <= 1:
-        raise ValueError(f"gamma must be a number from 0 to 1, not {gamma!r}")
-    return float(gamma)
 
 
 def _live_states(table: Outcomes, n_actions: int) -> Bools:

@@ -1,5 +1,6 @@
 """What the wrappers around an environment mean for its model."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -25,6 +26,7 @@ _HARMLESS = {
         "RenderCollection",
         "TimeAwareObservation",
         "TimeLimit",
+        "VectorizeTransformObservation",
     },
     "stable_baselines3": {"Monitor"},
 }
@@ -50,6 +52,14 @@ def wrapper_chain(env: AnyEnv) -> list[Any]:
             chain.append(vars(layer)["_local_member"])
         else:
             return chain
+
+
+def members(env: AnyEnv) -> Iterable[AnyEnv]:
+    """The separate environments inside a sync or async vector environment."""
+    vector = env.unwrapped
+    if isinstance(vector, AsyncVectorEnv):
+        return (make() for make in vector.env_fns)
+    return vector.envs if isinstance(vector, SyncVectorEnv) else ()
 
 
 def model_source(env: AnyEnv) -> Any:

@@ -69,14 +69,3 @@ def optimal_sweep(model: Model, order: Ints, values: Floats, out: Floats, action
         change = max(change, abs(best - values[state]))
         out[state] = best
     return change
-
-
-@kernel
-def policy_sweep(model: Model, order: Ints, values: Floats, out: Floats, actions: Ints) -> float:
-    """Like `optimal_sweep`, but taking the given `actions`."""
-    change = 0.0
-    for state in order:
-        value = action_value(model, values, model.first_row[state] + actions[state])
-        change = max(change, abs(value - values[state]))
-        out[state] = value
-    return change

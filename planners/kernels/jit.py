@@ -23,5 +23,5 @@ def vectorised(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """Compile `function` into each kernel that calls it, for the innermost loops."""
-    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+    """Have LLVM inline `function` into each kernel. Numba's own inlining leaves reference counts in loops."""
+    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))

@@ -115,7 +115,7 @@ def settle(
     """
     n = len(tiles.first) - 1
     sweeps = updates = 0
-    while updates + sweeps * (len(pending) // 4) < budget:
+    while updates + sweeps * (len(pending) // 6) < budget:
         before = updates
         for b in range(len(pending)):
             if pending[b] > tolerance:

@@ -19,7 +19,7 @@ def _set_priority(tree: Floats, state: int, priority: float) -> None:
 
 @kernel
 def priority_tree(priorities: Floats) -> Floats:
-    """A tournament: leaf S + s holds the priority of state s, and node i the larger of nodes 2i and 2i + 1."""
+    """A tournament: leaf S + s holds the priority of state s, and node i the larger of 2i and 2i + 1."""
     tree = np.zeros(2 * len(priorities))
     for state in range(len(priorities)):
         _set_priority(tree, state, priorities[state])

@@ -81,7 +81,7 @@ def optimal_sweep(tiles: Tiles, order: Ints, values: Floats, out: Floats, action
 
 
 @kernel
-def policy_sweep(tiles: Tiles, order: Ints, values: Floats, out: Floats, actions: Ints) -> float:
+def policy_sweep(tiles: Tiles, order: Ints, actions: Ints, values: Floats, out: Floats) -> float:
     """Like `optimal_sweep`, but taking the given `actions`."""
     change = 0.0
     for state in order:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.learners.intervals import Interval, mean_interval
-from planners.solvers.results import _Record
+from planners.solvers.results import Record
 
 MEASURES = ("regret", "reward", "episodes")
 
@@ -37,7 +37,7 @@ def stacked(runs: Sequence[Run]) -> Run:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curves(_Record):
+class Curves(Record):
     """The learning curves of one learner on one problem.
 
     Attributes:

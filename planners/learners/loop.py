@@ -6,25 +6,16 @@ anything after a termination; after a truncation the next state is worth what it
 Random numbers come from a counter, `dice`, so a run can stop and go on at any step with the same result.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from gridmdp_envs.model import Outcomes
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.jit import kernel
+from planners.kernels.jit import inlined, kernel
 
 Q_LEARNING, SARSA, EXPECTED_SARSA, DOUBLE_Q, DYNA_Q, ACTOR_CRITIC = range(6)
 NONE = -1
-
-_Function = TypeVar("_Function", bound=Callable[..., object])
-
-
-def _fused(function: _Function) -> _Function:
-    """Have LLVM inline `function`. Numba's own inlining would leave reference counting in the loop."""
-    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
 
 
 class World(NamedTuple):
@@ -76,7 +67,7 @@ class Progress(NamedTuple):
     reward: float = 0.0
 
 
-@_fused
+@inlined
 def uniform(dice: int) -> float:
     """Number `dice` of the SplitMix64 sequence (Steele, Lea & Flood 2014), scaled to [0, 1)."""
     bits = np.uint64(dice) * np.uint64(0x9E3779B97F4A7C15)
@@ -85,7 +76,7 @@ def uniform(dice: int) -> float:
     return float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53
 
 
-@_fused
+@inlined
 def _draw(cumulative: Floats, first: int, count: int, chance: float) -> int:
     """Bisect `count` running sums. No branch depends on `chance`, since none could be predicted."""
     while count > 1:
@@ -95,7 +86,7 @@ def _draw(cumulative: Floats, first: int, count: int, chance: float) -> int:
     return first
 
 
-@_fused
+@inlined
 def _best(q: Floats, state: int) -> float:
     best = q[np.uint64(state), 0]
     for action in range(1, q.shape[1]):
@@ -103,7 +94,7 @@ def _best(q: Floats, state: int) -> float:
     return float(best)
 
 
-@_fused
+@inlined
 def _greedy_action(q: Floats, state: int, chance: float) -> int:
     """A best action, with ties broken by `chance`."""
     best, chosen, ties = _best(q, state), 0, 0
@@ -119,7 +110,7 @@ def _greedy_action(q: Floats, state: int, chance: float) -> int:
     return chosen
 
 
-@_fused
+@inlined
 def _softmax_total(preferences: Floats, state: int, best: float) -> float:
     total = 0.0
     for action in range(preferences.shape[1]):
@@ -127,7 +118,7 @@ def _softmax_total(preferences: Floats, state: int, best: float) -> float:
     return total
 
 
-@_fused
+@inlined
 def _softmax_action(preferences: Floats, state: int, chance: float) -> int:
     best = _best(preferences, state)
     left, chosen = chance * _softmax_total(preferences, state, best), 0
@@ -138,7 +129,7 @@ def _softmax_action(preferences: Floats, state: int, chance: float) -> int:
     return chosen
 
 
-@_fused
+@inlined
 def _act(world: World, kind: int, q: Floats, state: int, explore: float, dice: int) -> int:
     """With probability `explore` any available action; otherwise the learner's own choice."""
     chance, here = uniform(dice + 1), np.uint64(state)
@@ -147,7 +138,7 @@ def _act(world: World, kind: int, q: Floats, state: int, explore: float, dice: i
     return int(own + (other - own) * (uniform(dice) < explore))  # again, no branch
 
 
-@_fused
+@inlined
 def _step_size(rule: Rule, stage: int, tries: int) -> float:
     if rule.visit_scale == 0:
         return float(rule.step_size[np.uint64(stage)])
@@ -155,13 +146,13 @@ def _step_size(rule: Rule, stage: int, tries: int) -> float:
     return float(np.sqrt(share * np.sqrt(share)))  # share ** 0.75, several times faster
 
 
-@_fused
+@inlined
 def _move(q: Floats, state: int, action: int, target: float, step_size: float) -> None:
     entry = np.uint64(state), np.uint64(action)
     q[entry] += step_size * (target - q[entry])
 
 
-@_fused
+@inlined
 def _expected(world: World, q: Floats, state: int, explore: float) -> float:
     """The value of `state` under the epsilon-greedy policy."""
     total = 0.0
@@ -170,7 +161,7 @@ def _expected(world: World, q: Floats, state: int, explore: float) -> float:
     return float((1 - explore) * _best(q, state) + explore * total / world.n_choices[state])
 
 
-@_fused
+@inlined
 def _reinforce(preferences: Floats, state: int, taken: int, amount: float) -> None:
     """Add `amount` times the gradient of the log of the softmax probability of `taken`."""
     best = _best(preferences, state)
@@ -180,7 +171,7 @@ def _reinforce(preferences: Floats, state: int, taken: int, amount: float) -> No
     preferences[state, taken] += amount
 
 
-@_fused
+@inlined
 def _replay(world: World, rule: Rule, memory: Memory, n_tried: int, stage: int, dice: int) -> None:
     """Dyna's planning: Q-learning on tried actions, with outcomes as often as they have been seen."""
     table, q = world.outcomes, memory.q

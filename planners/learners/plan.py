@@ -10,9 +10,10 @@ import numpy as np
 
 from gridmdp_envs.model import MDP, time_limit
 from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.numbers import whole_number
 from planners.scoring.optimum import optimum
 from planners.solvers.evaluation import policy_values
-from planners.solvers.problem import Problem, whole_number
+from planners.solvers.problem import Problem
 
 Seeds: TypeAlias = int | Sequence[int] | Ints
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.numbers import whole_number
 from planners.learners import loop
-from planners.solvers.problem import whole_number
 
 STAGES = 1000
 MAX_PLANNING_STEPS = 100_000

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from joblib import cpu_count
 
+from gridmdp_envs.model.numbers import whole_number
 from planners.learners.agent import Agent, Stop, sampled_world
 from planners.learners.curves import Run, Training, stacked
 from planners.learners.loop import World
@@ -12,7 +13,7 @@ from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit,
 from planners.learners.settings import Baseline, Setting
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.solvers.policies import greedy
-from planners.solvers.problem import Problem, as_mdp, whole_number
+from planners.solvers.problem import Problem, as_mdp
 
 
 def train(

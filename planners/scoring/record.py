@@ -5,7 +5,6 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Discrete
-from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.wrappers import Autoreset
 from gymnasium.wrappers.vector import DictInfoToList
@@ -88,7 +87,6 @@ class VectorRecordRegret(VectorWrapper):
         if any(isinstance(layer, DictInfoToList) for layer in wrapper_chain(env)):
             raise ValueError("RecordRegret needs infos as a dict: put it inside DictInfoToList")
         self._source: Any = env.unwrapped
-        _require_one_model(self._source, mdp)
         self._gaps, self._gamma = action_gaps(mdp), mdp.gamma
         self._shows_states = _shows_states(env, mdp)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
@@ -145,19 +143,3 @@ def _hidden_state(source: AnyEnv) -> ValueError:
         f"{type(source).__name__} does not keep its state in the attribute s:"
         " put RecordRegret inside any observation wrapper, and call reset after wrapping"
     )
-
-
-def _require_one_model(source: VectorEnv, mdp: MDP) -> None:
-    """The members of a sync or async vector environment are free to be different problems."""
-    if isinstance(source, SyncVectorEnv):
-        members = iter(source.envs)
-    elif isinstance(source, AsyncVectorEnv):
-        members = (make() for make in source.env_fns)
-    else:
-        return
-    for number, member in enumerate(members):
-        if not data_equivalence(MDP.from_env(member, mdp.gamma).outcomes, mdp.outcomes, exact=True):
-            raise ValueError(
-                f"member {number} of the vector environment is another problem than member 0:"
-                " wrap each member in RecordRegret instead"
-            )

@@ -99,7 +99,7 @@ def _course(mdp: MDP, policy: Policy) -> _Course:
 
 
 def _discounted_course(mdp: MDP, table: Floats, start: Floats) -> _Course:
-    counts = _visits_from(mdp, table, start)
+    counts = state_visits(mdp, table, start)
     visits, inflow = follow(mdp, table, counts, 1, mdp.gamma)
     largest_value = float(np.abs(mdp.R[visits > 0]).max(initial=0)) / (1 - mdp.gamma)
     error = _imbalance(counts, start + inflow) * largest_value
@@ -112,7 +112,7 @@ def _undiscounted_course(mdp: MDP, table: Floats, start: Floats) -> _Course:
     if np.isnan(value):
         raise ValueError("this agent's total reward has no limit, so it has no value: pass a gamma below 1")
     start = np.where(np.isinf(values) & (values == best.values), 0.0, start)  # nothing is lost from there
-    counts = _visits_from(mdp, table, start)
+    counts = state_visits(mdp, table, start)
     for_ever = np.isinf(counts)
     passing = np.where(for_ever, 0.0, counts)
     visits, inflow = follow(mdp, table, passing, 1, 1.0)
@@ -159,16 +159,6 @@ def _loops(mdp: MDP, table: Floats, for_ever: Bools) -> Ints:
 def _gap_shares(mdp: MDP, visits: Floats) -> Floats:
     shares: Floats = products(visits, action_gaps(mdp)).sum(axis=1)
     return shares
-
-
-def _visits_from(mdp: MDP, table: Floats, start: Floats) -> Floats:
-    """`(S,)` discounted visits from the weights `start`, which may sum to less than 1."""
-    if np.array_equal(start, mdp.initial):
-        return state_visits(mdp, table)
-    if not start.any():
-        return np.zeros(mdp.n_states)
-    restarted = MDP(mdp.outcomes, mdp.n_actions, gamma=mdp.gamma, initial=start / start.sum())
-    return float(start.sum()) * state_visits(restarted, table)
 
 
 def _imbalance(counts: Floats, arrivals: Floats) -> float:

@@ -2,9 +2,10 @@
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from gridmdp_envs.model.numbers import whole_number
 from planners.scoring.exact import score
 from planners.scoring.report import Score
-from planners.solvers.problem import Problem, as_mdp, whole_number
+from planners.solvers.problem import Problem, as_mdp
 
 _LOGGED = ("regret", "value", "normalized", "expected_return", "success", "expected_length")
 

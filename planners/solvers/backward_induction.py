@@ -4,9 +4,10 @@ import numpy as np
 
 from gridmdp_envs.model import MDP, time_limit
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from gridmdp_envs.model.numbers import whole_number
 from planners.kernels.model import EPS, Model
 from planners.solvers.core.sweeps import Sweeps
-from planners.solvers.problem import Problem, as_mdp, whole_number
+from planners.solvers.problem import Problem, as_mdp
 from planners.solvers.results import HorizonSolution
 
 MAX_HORIZON = 10_000_000

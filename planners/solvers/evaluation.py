@@ -66,10 +66,10 @@ def policy_values(mdp: MDP, table: Floats) -> Floats:
     return np.where(up, np.where(down, np.nan, np.inf), np.where(down, -np.inf, finite))
 
 
-def state_visits(mdp: MDP, table: Floats) -> Floats:
-    """The expected discounted visits `(S,)` from the start, for a checked table of probabilities."""
+def state_visits(mdp: MDP, table: Floats, start: Floats | None = None) -> Floats:
+    """Expected discounted visits `(S,)` for a checked table, from the start or from the weights `start`."""
     chain = Chain(Model.of(mdp), _shares(table))
-    visits = chain.visits(mdp.initial)
+    visits = chain.visits(mdp.initial if start is None else start)
     if len(chain.anchors):
         visits[np.append(visits[chain.anchors] > 0, False)[chain.loop]] = np.inf
     return visits

@@ -1,66 +1,66 @@
 """The route that `solve` takes on a model that mixes fast.
 
 There the error of a sweep soon is the same in every state. Sweeps would remove that part only at
-the rate gamma, but it can be estimated and added at once (MacQueen 1966; Porteus 1980).
+the rate gamma, but it can be estimated and added at once (MacQueen 1966; Porteus 1980). Between
+full sweeps, only a shortlist of each state's most promising actions is swept.
 """
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.backups import best_rows, policy_sweep
+from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from planners.kernels.backups import optimal_sweep
 from planners.kernels.model import EPS, Model
+from planners.kernels.residuals import residual, rows_within
+from planners.kernels.shortlist import shortlisted
 from planners.solvers.core.proof import Proof
 from planners.solvers.core.run import Run
 from planners.solvers.core.sweeps import count_backups
 
-_MOST_POLICIES = 30
-_MOST_SWEEPS = 150
+_MOST_ROUNDS = 20
+_MOST_SWEEPS = 200
+_MARGIN = 4  # how far behind a shortlisted action may be, in standard deviations of the last change
 
 
 def extrapolated_iteration(run: Run, live: Ints) -> Proof | None:
-    """Modified policy iteration with that correction. `None` if the model turns out to mix slowly."""
+    """Rounds of shortlisted sweeps and one full sweep. `None` if the model turns out to mix slowly."""
     model, judge, backups = run.model, run.judge, count_backups(run.model)
-    policy = best_rows(model, model.R.copy())
-    values = np.zeros(len(policy))
-    gain = float(np.ptp(model.R[policy]))
-    for _ in range(_MOST_POLICIES):
-        if model.gamma == 1:
-            policy = judge.graph.ending_policy(policy)
-        sweeps = _evaluate(run, live, policy - model.first_row[:-1], values, gain)
+    q = model.R.copy()
+    values = q[residual(model, np.zeros(len(model.live)), q)[0]]
+    margin, enough = 0.0, float(np.ptp(values)) / 30  # the first shortlist is a guess, worth few sweeps
+    for _ in range(_MOST_ROUNDS):
+        shortlist = shortlisted(model, rows_within(model, values, q, margin))
+        sweeps = _settle(run, shortlist, live, values, enough)
         if sweeps is None:
             return None
         proof = judge.quick(values)
-        run.backups += backups + sweeps * len(live)
-        gain = float((proof.q[proof.policy] - proof.q[policy]).max())
-        run.record(values, gain, proof.policy, sweeps)
-        if judge.accepts(proof) or (gain <= proof.rounding and run.iterations > 1 and sweeps <= 1):
+        q, change = proof.q, proof.q[proof.policy] - values
+        largest = float(np.abs(change).max())
+        run.backups += backups + sweeps * count_backups(shortlist)
+        run.record(values, largest, proof.policy, sweeps)
+        if judge.accepts(proof) or largest <= _tolerance(run, proof.scale):
             return proof
-        policy, values = proof.policy, proof.q[proof.policy]
+        values, margin, enough = q[proof.policy], _MARGIN * float(change.std()), 0.0
     return None
 
 
-def _evaluate(run: Run, live: Ints, actions: Ints, values: Floats, gain: float) -> int | None:
-    """Sweep `values` towards the policy's, closely if the last improvement's `gain` was small."""
-    model, states = run.model, live.astype(np.uint32)
-    leak = _leak(model, states, actions)
-    swept, total_leak = np.zeros(len(values)), float(leak.sum())
+def _settle(run: Run, model: Model, live: Ints, values: Floats, enough: float) -> int | None:
+    """Sweep `values` until they change by no more than is `enough`, or needed. Counts the sweeps."""
+    states, swept = live.astype(np.uint32), np.zeros(len(values))
+    kept = np.zeros(len(values))  # how much of a shift in all values a state's backup passes on
+    optimal_sweep(
+        model._replace(R=frozen(np.zeros(len(model.R)))), states, model.live.astype(float), kept, None
+    )
+    lost = len(live) - float(kept.sum())
     for sweeps in range(1, _MOST_SWEEPS):
-        change = policy_sweep(model, states, values, swept, actions)
-        shift = float(swept.sum() - values.sum()) / total_leak if total_leak > 0 else 0.0
-        np.multiply(model.live - leak, shift, out=values)
-        values += swept
-        scale = float(np.abs(values).max())
-        needed = run.judge.epsilon(scale) * total_leak / len(live) / 4
-        if change <= max(needed, 64 * EPS * scale, gain / 100):
+        change = optimal_sweep(model, states, values, swept, None)
+        shift = float(swept.sum() - values.sum()) / lost if lost > 1e-13 * len(live) else 0.0
+        np.add(swept, shift * kept, out=values)
+        if change <= max(enough, _tolerance(run, float(np.abs(values).max()))):
             return sweeps
         if not change < np.inf:
             break
     return None
 
 
-def _leak(model: Model, states: Ints, actions: Ints) -> Floats:
-    """How much of a shift in all values each state's backup loses, by the discount or by ending."""
-    kept = np.zeros(len(actions))
-    policy_sweep(model, states, model.live.astype(float), kept, actions)
-    leak: Floats = np.where(model.live, 1 - (kept - model.R[model.first_row[:-1] + actions]), 0.0)
-    return leak
+def _tolerance(run: Run, scale: float) -> float:
+    return max(0.45 * run.judge.epsilon(scale) * (1 - run.model.gamma), 64 * EPS * scale)

@@ -40,7 +40,7 @@ def gauss_seidel(
         raise ValueError(f"order must be 'natural', 'distance' or a list of states, not {order!r}")
     values, sweeps = run.starting_values(initial_values), Sweeps(run.model, states)
     while True:
-        change = sweeps.optimal(values, values, None)
+        change = sweeps.optimal(values, values)
         run.backups += sweeps.backups
         if run.ends_with(values, change):
             return run.solution()

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gridmdp_envs.model.numbers import whole_number
 from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
 from planners.solvers.core.sweeps import Sweeps
-from planners.solvers.problem import Problem, whole_number
+from planners.solvers.problem import Problem
 from planners.solvers.results import Solution
 
 
@@ -38,9 +39,10 @@ def modified_policy_iteration(
         if run.proven(values, change):
             run.record(values, change)
             return run.solution()
+        sweep = sweeps.following(actions)
         for _ in range(k):
             previous, values = values, previous
-            sweeps.following(previous, values, actions)
+            sweep(previous, values)
         run.backups += k * sweeps.size
         run.moved()
         run.record(values, change, sweeps=k)

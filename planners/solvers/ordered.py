@@ -26,7 +26,7 @@ from planners.solvers.core.run import Run
 from planners.solvers.core.sweeps import count_backups
 
 _TILES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
-_EVALUATION_COST = 100  # in sweeps
+_EVALUATION_COST = 150  # in sweeps
 _MOST_EVALUATIONS = 100
 
 
@@ -42,7 +42,7 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
     readers = readers_of(tiles, BLOCK)
     swept, pending = np.full(len(order) + 1, floor), np.full(-(-len(order) // BLOCK), np.inf)
     swept[-1] = 0.0
-    values, route = np.zeros(len(model.live)), int(depth[order[-1]]) + 1
+    values, route = np.zeros(len(model.live)), int(depth.max()) + 1
     backups, leak = count_backups(model), 1 - model.gamma or 1 / (64 * route)
 
     def tolerance(scale: float) -> float:

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.numbers import whole_number
 from planners.kernels.backups import action_values, best_rows
 from planners.kernels.model import EPS
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
 from planners.solvers.core.sweeps import Sweeps, count_backups
 from planners.solvers.policies import Policy
-from planners.solvers.problem import Problem, whole_number
+from planners.solvers.problem import Problem
 from planners.solvers.results import Solution
 
 
@@ -79,10 +80,10 @@ def _evaluate_by_sweeps(
 ) -> tuple[Floats, int, float]:
     """The values, the sweeps that they took, and the last change."""
     values, previous = start.copy(), start.copy()
-    actions = (policy - run.model.first_row[:-1]).astype(np.uint32)
+    sweep = sweeps.following(policy - run.model.first_row[:-1])
     for count in range(1, (most or DEFAULT_MAX_ITERATIONS) + 1):
         previous, values = values, previous
-        change = sweeps.following(previous, values, actions)
+        change = sweep(previous, values)
         run.backups += sweeps.size
         if run.is_small(change, values) or count == most:
             return values, count, change

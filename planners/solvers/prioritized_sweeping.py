@@ -33,7 +33,7 @@ def prioritized_sweeping(
     sweeps = Sweeps(run.model)
     values = run.starting_values(initial_values)
     backed_up = values.copy()
-    sweeps.optimal(values, backed_up, None)
+    sweeps.optimal(values, backed_up)
     run.backups += sweeps.backups
     tree, readers = priority_tree(np.abs(backed_up - values)), _readers(run.model)
     while True:

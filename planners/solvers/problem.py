@@ -1,6 +1,6 @@
 """The arguments that the planners have in common."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.numbers import whole_number as whole_number
 from gridmdp_envs.model.wrappers import AnyEnv
 
 Problem: TypeAlias = MDP | AnyEnv
@@ -16,15 +17,6 @@ Problem: TypeAlias = MDP | AnyEnv
 def as_mdp(problem: Problem, gamma: float | None = None) -> MDP:
     """The model of `problem`, with `gamma` in place of its own discount if one is given."""
     return problem.replace(gamma=gamma) if isinstance(problem, MDP) else MDP.from_env(problem, gamma)
-
-
-def whole_number(name: str, value: object, least: int) -> int:
-    """`value` as an int, if it is a whole number of at least `least`."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
 
 
 def check_epsilon(epsilon: object) -> None:

@@ -8,7 +8,9 @@ import numpy as np
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 
 
-class _Record:
+class Record:
+    """A dataclass whose arrays are read-only, after pickling too."""
+
     def __post_init__(self) -> None:
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
@@ -26,7 +28,7 @@ def _action(policy: Ints, state: SupportsIndex) -> int:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(_Record):
+class Solution(Record):
     """Optimal values and a policy, with a proof of how far off they can be.
 
     Attributes:
@@ -61,7 +63,7 @@ class Solution(_Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HorizonSolution(_Record):
+class HorizonSolution(Record):
     """The optimum over a fixed number of steps.
 
     Attributes:
@@ -92,7 +94,7 @@ class HorizonSolution(_Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AverageSolution(_Record):
+class AverageSolution(Record):
     """The best reward per step in the long run. An episode that has ended earns 0 from then on.
 
     Attributes:
@@ -120,7 +122,7 @@ class AverageSolution(_Record):
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot(_Record):
+class Snapshot(Record):
     """An iterative planner's state after one iteration, as its `callback` gets it.
 
     Attributes:

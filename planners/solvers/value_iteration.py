@@ -29,7 +29,7 @@ def value_iteration(
     previous = values.copy()
     while True:
         previous, values = values, previous
-        change = sweeps.optimal(previous, values, None)
+        change = sweeps.optimal(previous, values)
         run.backups += sweeps.backups
         if run.ends_with(values, change):
             return run.solution()

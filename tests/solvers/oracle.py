@@ -1,4 +1,4 @@
-"""Small random models, and their answers by brute force in exact fractions. Shares no code with the planners."""
+"""Small random models, and their answers by brute force in exact fractions."""
 
 import itertools
 import math
@@ -21,7 +21,7 @@ class TableEnv(gym.Env):
 
 @dataclass
 class Exact:
-    """`table[s][a]` lists (probability, next state, reward, ends) in fractions; unavailable actions are absent."""
+    """`table[s][a]` lists (probability, next state, reward, ends) in fractions, if `a` is available."""
 
     table: list
     n_actions: int

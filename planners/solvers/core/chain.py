@@ -77,7 +77,8 @@ class Chain:
         if visits.max() > 1e3:  # sums between rare returns to an anchor would be large, and cancel
             self._anchor_at_peaks(visits)
             visits = self._visits_between_anchors()
-        return visits / np.append(self.per_loop(visits), 1.0)[self.loop]
+        shares: Floats = visits / np.append(self.per_loop(visits), 1.0)[self.loop]
+        return shares
 
     def _visits_between_anchors(self) -> Floats:
         leaving = np.zeros(len(self.loop))

@@ -1,5 +1,6 @@
 """The linear system of a Markov chain that stops sooner or later."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -13,14 +14,15 @@ from planners.solvers.results import ConvergenceError
 
 MAX_FACTOR_BYTES = 8 * 2**30
 _SMALL_COMPONENT = 300  # states that are quickly eliminated however they are joined
-_KRYLOV_ACCURACY = 1e-11
+_KRYLOV_ACCURACY = 1e-10
+_MOST_KRYLOV_STEPS = 300
 
 
 class LinearSystem:
     """Solves x = b + W x for the chain `edges`, by elimination.
 
-    Where all states lie a few steps from each other, elimination fills the matrix in, while GMRES
-    converges at once. So there GMRES goes first, and its answer stands if the residual proves it.
+    Where all states lie a few steps from each other, elimination fills the matrix in, while BiCGSTAB
+    converges at once. So there BiCGSTAB goes first, and its answer stands if the residual proves it.
     """
 
     def __init__(self, edges: Edges) -> None:
@@ -81,13 +83,36 @@ class LinearSystem:
         return float(steps.max() / (1 - residual)) if residual < 0.5 else np.inf
 
     def _iterate(self, b: Floats, transposed: bool) -> tuple[Floats, float]:
-        from scipy.sparse.linalg import LinearOperator, gmres  # slow to import, and seldom needed
-
+        """An approximate solution, and the norm of its residual."""
         diagonal = self._edges.leak + self._matrix.sum(axis=1)
         matrix = self._matrix.T if transposed else self._matrix
-        system = LinearOperator(matrix.shape, lambda y: y - matrix @ (y / diagonal), dtype=float)
         x, residual = np.zeros(len(b)), b
-        for _ in range(2):  # the second round corrects the first down to rounding
-            x += gmres(system, residual, rtol=1e-8, restart=100, maxiter=2)[0] / diagonal
-            residual = b + matrix @ x - diagonal * x
+        with np.errstate(all="ignore"):  # a breakdown shows in the residual
+            for _ in range(2):  # the second round corrects the first down to rounding
+                x += _bicgstab(lambda y: y - matrix @ (y / diagonal), residual) / diagonal
+                residual = b + matrix @ x - diagonal * x
         return x, float(np.linalg.norm(residual, 1 if transposed else np.inf))
+
+
+def _bicgstab(times: Callable[[Floats], Floats], b: Floats) -> Floats:
+    """Solve `times(x) = b` to 8 digits (van der Vorst 1992).
+
+    SciPy's takes its inner products from BLAS, whose last digits depend on the number of threads.
+    """
+    shadow, enough = np.cos(np.arange(len(b))) + 2, 1e-8 * np.abs(b).max()
+    x, residual, direction = np.zeros(len(b)), b, b
+    overlap = (shadow * residual).sum()
+    for _ in range(_MOST_KRYLOV_STEPS):
+        if not np.abs(residual).max() > enough:
+            break
+        image = times(direction)
+        stride = overlap / (shadow * image).sum()
+        x, residual = x + stride * direction, residual - stride * image
+        if not np.abs(residual).max() > enough:
+            break
+        bent = times(residual)
+        polish = (bent * residual).sum() / (bent * bent).sum()
+        x, residual = x + polish * residual, residual - polish * bent
+        previous, overlap = overlap, (shadow * residual).sum()
+        direction = residual + overlap / previous * stride / polish * (direction - polish * image)
+    return x

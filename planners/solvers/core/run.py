@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.numbers import whole_number
 from planners.kernels.backups import action_values, best_rows
 from planners.kernels.model import EPS
 from planners.solvers.core.proof import Judge, Proof
 from planners.solvers.core.reduction import reduced
 from planners.solvers.policies import Policy, policy_actions
-from planners.solvers.problem import Problem, as_mdp, starting_values, whole_number
+from planners.solvers.problem import Problem, as_mdp, starting_values
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
 
 Callback: TypeAlias = Callable[[Snapshot], object]

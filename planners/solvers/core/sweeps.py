@@ -10,6 +10,7 @@ from planners.kernels import backups, tiles
 from planners.kernels.graphs import spreads_fast
 from planners.kernels.model import Model
 from planners.kernels.packing import pack
+from planners.kernels.shortlist import shortlisted
 
 _SMALL = 200  # live states that are too few to tell a map from a tangle, and quick to sweep either way
 
@@ -24,25 +25,33 @@ def mixes_fast(model: Model, live: Ints) -> bool:
 
 
 class Sweeps:
-    """Sweeps of the live states, or of those in `order`. Each writes `out` and returns the largest change.
+    """Sweeps of the live states, or of those in `order`. Each fills `out` and returns the largest change.
 
     Attributes:
-        optimal: `(values, out, actions)` takes the best action, and notes it in `actions` if given.
-        following: `(values, out, actions)` takes the given actions.
         size: The states in a sweep.
         backups: The backups in an optimal sweep.
     """
 
-    optimal: Callable[[Floats, Floats, Ints | None], float]
-    following: Callable[[Floats, Floats, Ints], float]
-
     def __init__(self, model: Model, order: Ints | None = None) -> None:
         live = np.flatnonzero(model.live)
-        states = (live if order is None else order[model.live[order]]).astype(np.uint32)
-        kernels, layout = (backups, model) if mixes_fast(model, live) else (tiles, pack(model, fold=False))
-        self.optimal = partial(kernels.optimal_sweep, layout, states)
-        self.following = partial(kernels.policy_sweep, layout, states)
-        self.size, self.backups = len(states), count_backups(model)
+        self._model = model
+        self._states = (live if order is None else order[model.live[order]]).astype(np.uint32)
+        self._tiles = None if mixes_fast(model, live) else pack(model, fold=False)
+        self.size, self.backups = len(self._states), count_backups(model)
+
+    def optimal(self, values: Floats, out: Floats, actions: Ints | None = None) -> float:
+        """Take the best action in each state, and note it in `actions`."""
+        if self._tiles is None:
+            return backups.optimal_sweep(self._model, self._states, values, out, actions)
+        return tiles.optimal_sweep(self._tiles, self._states, values, out, actions)
+
+    def following(self, actions: Ints) -> Callable[[Floats, Floats], float]:
+        """The sweep `(values, out)` that takes `actions`."""
+        if self._tiles is not None:
+            return partial(tiles.policy_sweep, self._tiles, self._states, actions.astype(np.uint32))
+        taken = np.zeros(len(self._model.R), bool)
+        taken[self._model.first_row[:-1] + actions] = True
+        return partial(backups.optimal_sweep, shortlisted(self._model, taken), self._states, actions=None)
 
 
 def count_backups(model: Model) -> int:
