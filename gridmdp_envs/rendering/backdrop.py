@@ -72,7 +72,7 @@ def draw_map(target: pygame.Surface, at: Placement, board: Board, layers: Layers
     else:
         stride = -(-MARKER * at.columns // at.rect.width)
         _stamp(target, at, shapes.sampled_arrows(board, layers, stride), MARKER)
-    if at.cell < RULED_CELL:
+    if at.cell < MARKER * 2 // 3:
         _stamp(target, at, shapes.landmarks(board), MARKER)
     if numbered and heat is not None:
         room = round(at.cell * (0.85 if layers.policy is None else 0.52))

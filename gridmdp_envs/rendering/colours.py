@@ -46,7 +46,7 @@ TILES: dict[Look, Colour] = dict.fromkeys(Look, FLOOR) | {
 RAMPS: dict[str, Ramp] = {
     "value": ((255, 253, 228), (208, 237, 186), (134, 207, 188), (92, 184, 206), (84, 156, 214)),
     "visits": ((248, 246, 252), (214, 204, 236), (172, 148, 218)),
-    "regret": ((255, 244, 232), (253, 190, 140), (240, 110, 76)),
+    "regret": ((255, 238, 220), (253, 190, 140), (240, 110, 76)),
     "height": ((226, 238, 208), (222, 216, 160), (204, 168, 116), (160, 116, 88)),
 }
 
@@ -90,6 +90,8 @@ class Heat:
                 numbers = np.where(board.acting(), given.ravel(), np.nan)
                 finite = numbers[np.isfinite(numbers)]
                 low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
+                if name == "regret":  # only the mistakes are coloured
+                    return cls(name, np.where(numbers > 0, numbers, np.nan), 0.0, float(high), False)
                 usual = np.quantile(finite, 0.005) if finite.size > 1000 else low
                 clipped = bool(high - usual > 0 and usual - low > (high - low) / 4)
                 return cls(name, numbers, float(usual if clipped else low), float(high), clipped)
@@ -122,7 +124,7 @@ def cell_colours(board: Board, heat: Heat | None) -> Pixels:
     grid = colours.reshape(*board.looks.shape, 3)
     if board.heights is not None and heat is not None and heat.name == "height":
         rise = sum(np.gradient(board.heights, axis=k) for k in (0, 1) if board.looks.shape[k] > 1)
-        light = 1 + 0.1 * np.float32(rise / (np.abs(rise).max() or 1.0))
+        light = 1 + 0.1 * np.asarray(rise / (np.abs(rise).max() or 1.0), np.float32)
         return np.asarray(np.clip(grid * light[..., None], 0, 255), np.uint8)
     return grid
 
@@ -134,7 +136,7 @@ def short(number: float) -> str:
         return "∞" if number > 0 else "-∞"
     if size == 0 or 1 <= size < 99.95:
         return f"{number + 0.0:.3g}"
-    if 0.01 <= size < 1e5:
-        return f"{number:.2f}" if size < 1 else f"{number:.0f}"
+    if 0.001 <= size < 1e5:
+        return f"{number:.{3 if size < 0.01 else 2 if size < 1 else 0}f}"
     digit, power = f"{number:.0e}".split("e")
     return f"{digit}e{int(power)}"

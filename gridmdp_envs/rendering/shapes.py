@@ -33,7 +33,7 @@ def disc(radius: float, x: float = 0.0, y: float = 0.0, corners: int = 48) -> Fl
 
 def box(half_width: float, half_height: float) -> Floats:
     """A rectangle."""
-    return np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * np.array([half_width, half_height])
+    return np.array([(x * half_width, y * half_height) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
 
 
 def outline(outer: Floats, inner_share: float) -> Floats:
@@ -45,7 +45,7 @@ def outline(outer: Floats, inner_share: float) -> Floats:
 def turned(points: Floats, move: Ints | tuple[int, int]) -> Floats:
     """`points`, drawn facing right, turned to face along a `(row, column)` move."""
     y, x = np.divide(move, np.hypot(*move))
-    return points @ np.array([(x, y), (-y, x)])
+    return np.asarray(points @ np.array([(x, y), (-y, x)]))
 
 
 def arrow(move: Ints, tail: float, tip: float, weight: float) -> Floats:
@@ -60,7 +60,9 @@ def arrow(move: Ints, tail: float, tip: float, weight: float) -> Floats:
 def rim_arrow(move: Ints, size: float) -> Floats:
     """An arrowhead of `size` up to 1 near the cell's rim, clear of a number in the middle."""
     if not move.any():
-        return arrow(move, 0.0, 0.0, 0.08 * size) + np.array((-0.3, 0.3))
+        return np.asarray(arrow(move, 0.0, 0.0, 0.08 * size) + np.array((-0.3, 0.3)))
+    if move.all():  # a bare head would not show which corner it points to
+        return arrow(move, 0.27, 0.27 + 0.3 * size, 0.09 * size)
     return arrow(move, 1.0, (0.3 if move[1] else 0.24) + 0.14 * size, 0.1 * size)
 
 
@@ -84,7 +86,7 @@ _TEETH = np.array(
 )
 _CHEVRON = np.array([(0.07, 0), (-0.04, 0.13), (-0.09, 0.13), (0.02, 0), (-0.09, -0.13), (-0.04, -0.13)])
 _HATCH = [
-    np.array([(-0.5, near), (near, -0.5), (near + 0.07, -0.5), (-0.5, near + 0.07)]) * side
+    np.array([(-0.5, near), (near, -0.5), (near + 0.05, -0.5), (-0.5, near + 0.05)]) * side
     for near in (-0.4, -0.15, 0.1, 0.35)
     for side in (1, -1)
 ]
@@ -94,7 +96,7 @@ ICONS: dict[Look, Shape] = {
     Look.GOAL: [(_STAR * 1.2, (150, 100, 0)), (_STAR, colours.PAPER)],
     Look.PIT: [(bar, colours.PAPER) for bar in _CROSS],
     Look.HOLE: [(disc(0.33), (214, 230, 246)), (disc(0.28), colours.INK)],
-    Look.OBSTACLE: [(stripe, (222, 140, 112)) for stripe in _HATCH],
+    Look.OBSTACLE: [(stripe, (200, 104, 76)) for stripe in _HATCH],
     Look.CLIFF: [(_TEETH, (244, 226, 210))],
     Look.PORTAL: [(outline(disc(0.47, corners=4), 0.86), colours.TRAIL)],
 }
@@ -146,7 +148,7 @@ def policy_stamps(board: Board, layers: Layers, numbered: bool) -> Iterator[Stam
             yield Stamp([(whole, colours.INK)], np.flatnonzero(alone & (weights[:, action] > 0)))
         for level in range(1, _LEVELS + 1):
             size = level / _LEVELS
-            points = rim_arrow(move, size) if numbered else arrow(move, 0.0, 0.14 + 0.28 * size, 0.12 * size)
+            points = rim_arrow(move, size) if numbered else arrow(move, 0.05, 0.05 + 0.38 * size, 0.12 * size)
             states = np.flatnonzero((levels[:, action] == level) & (numbered | ~alone))
             yield Stamp([(points, colours.INK)], states)
 

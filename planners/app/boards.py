@@ -21,10 +21,10 @@ def board_of(problem: Problem) -> Board | None:
         return None
     source = model_source(problem)
     if isinstance(source, FrozenLakeEnv):
-        return _toy_board(problem, np.char.replace(source.desc.astype(str), "F", "."))
+        return _toy_board(problem, np.char.replace(np.asarray(source.desc, str), "F", "."))
     if isinstance(source, CliffWalkingEnv):
         symbols = np.where(source._cliff, "C", ".")
-        symbols.flat[[source.start_state_index, -1]] = "S", "G"
+        symbols.flat[[int(source.start_state_index), -1]] = "S", "G"
         return _toy_board(problem, symbols)
     board = getattr(source, "board", None)
     return replace(board, live=source.mdp.live) if isinstance(board, Board) else None
@@ -34,12 +34,10 @@ def required_board(problem: Problem, purpose: str) -> Board:
     """The problem's map, or an error that says that `purpose` needs one."""
     board = board_of(problem)
     if board is None:
-        name = (
-            "an MDP: pass its environment"
-            if isinstance(problem, MDP)
-            else type(model_source(problem)).__name__
+        hint = "; for the MDP of a gridworld, pass its environment" if isinstance(problem, MDP) else ""
+        raise ValueError(
+            f"{purpose} needs a map with one state for each cell, and this problem has none{hint}"
         )
-        raise ValueError(f"{purpose} needs a map with one state for each cell, and there is none in {name}")
     return board
 
 

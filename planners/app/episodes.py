@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from gridmdp_envs.model.wrappers import time_limit
-from gridmdp_envs.rendering import colours
-from gridmdp_envs.rendering.colours import Pixels
 from planners.app.gifs import check_fps, write_gif
 from planners.app.overlays import LayerChoice, Portrait
 from planners.app.stage import Stage
@@ -94,9 +92,8 @@ def save_gif(
     rollout = _Rollout(problem, agent, seed, layers, max_steps, gamma)
     every = -(-len(rollout.actions) // _MOST_FRAMES)
     last, first = rollout.stage.frame(), next(rollout.replay()).frame()
-    slips: Pixels = colours.blend((colours.SLIP, colours.PAPER), np.linspace(0, 1, 6).repeat(2000))
     frames = (stage.frame() for stage in rollout.replay(every))
-    return write_gif(path, frames, [first, last, slips], rollout.pace(fps, every))
+    return write_gif(path, frames, [first, last], rollout.pace(fps, every))
 
 
 def watch(

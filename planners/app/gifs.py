@@ -9,9 +9,11 @@ import numpy as np
 from PIL import Image
 
 from gridmdp_envs.files import replacing
+from gridmdp_envs.rendering import colours
 from gridmdp_envs.rendering.colours import Pixels
 
 _LAST_FRAME_MS = 1500
+_ALWAYS = (colours.PAPER, colours.INK, colours.GOLD, colours.RED, colours.AGENT, colours.TRAIL, colours.SLIP)
 
 
 def check_fps(fps: object) -> None:
@@ -51,9 +53,8 @@ def _palette(samples: Sequence[Pixels]) -> Image.Image:
     # Flat areas would claim most of the colours, so each counts only by the root of its size.
     codes, counts = np.unique(pixels @ np.array([1, 256, 65536], "<u4"), return_counts=True)
     weighted = np.repeat(codes.astype("<u4"), np.sqrt(counts).astype(int)).view(np.uint8).reshape(1, -1, 4)
-    palette = Image.fromarray(weighted[..., :3]).quantize(255)
-    colours = np.reshape(palette.getpalette() or [], (-1, 3))
-    palette.putpalette(
-        [*colours[colours.min(axis=1) < 246].ravel().tolist(), 255, 255, 255]
-    )  # keeps the paper white
+    palette = Image.fromarray(weighted[..., :3]).quantize(256 - len(_ALWAYS))
+    found = np.reshape(palette.getpalette() or [], (-1, 3))
+    # Colours are matched coarsely, so one close to white could be picked for the paper.
+    palette.putpalette(np.vstack((found[found.min(axis=1) < 246], _ALWAYS)).ravel().tolist())
     return palette

@@ -7,13 +7,14 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.arrays import Bools, Floats
 from planners.scoring import Score, score
 from planners.scoring.agents import Agent, Policy, agent_policy
+from planners.scoring.flow import fewest_steps, follow_plan
 from planners.scoring.optimum import optimum
 from planners.solvers.evaluation import policy_values, state_visits
 from planners.solvers.problem import Problem, as_mdp
-from planners.solvers.results import HorizonSolution, Solution
+from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
 LayerChoice: TypeAlias = str | Iterable[str] | Mapping[str, ArrayLike]
 
@@ -38,18 +39,25 @@ class Portrait:
         return agent_policy(self._problem, self.dynamics, self._agent)
 
     @property
+    def _known(self) -> Bools:
+        """The states in which the behaviour is the agent's own: a function is asked only where it can be."""
+        is_table = isinstance(self._agent, np.ndarray | list | tuple | HorizonSolution | AverageSolution)
+        return (fewest_steps(self.dynamics) < np.inf) | is_table
+
+    @property
     def values(self) -> Floats:
         """`(S,)`: a planner's own values, or the agent's exact ones."""
         if isinstance(self._agent, Solution | HorizonSolution):
             return self._agent.values
-        return policy_values(as_mdp(self._problem, self._gamma), self.behaviour.table)
+        values = policy_values(as_mdp(self._problem, self._gamma), self.behaviour.table)
+        return np.where(self._known, values, np.nan)
 
     @property
     def policy(self) -> Floats:
         """`(S, A)` probabilities. A solution's are spread over its tied actions."""
         table = self.behaviour.table
         if not isinstance(self._agent, Solution):
-            return table
+            return np.where(self._known[:, None], table, 0.0)
         q = self._agent.q
         best = np.where(np.isfinite(self._agent.values), q.max(axis=1), np.nan)[:, None]
         tied = self._agent.optimal_actions & (q > best - _TIE * np.abs(best))
@@ -67,7 +75,10 @@ class Portrait:
     @property
     def visits(self) -> Floats:
         """`(S,)` expected discounted visits from the start."""
-        return state_visits(as_mdp(self._problem, self._gamma), self.behaviour.table)
+        mdp, (table, plan) = as_mdp(self._problem, self._gamma), self.behaviour
+        planned, still_playing = follow_plan(mdp, plan, mdp.initial, mdp.gamma)
+        visits: Floats = planned.sum(axis=1) + state_visits(mdp, table, still_playing)
+        return visits
 
     @cached_property
     def score(self) -> Score:

@@ -40,8 +40,8 @@ class Panel:
             return str(outcome)
         if isinstance(outcome, Solution):
             return (
-                f"done in {outcome.iterations} iterations   start value {outcome.start_value:.6g}"
-                f" ± {outcome.error_bound:.0e}"
+                f"done at iteration {outcome.iterations}   start value {outcome.start_value:.6g}"
+                f"   error bound {outcome.error_bound:.1e}"
             )
         if snapshot is None:
             return "starting ..." if self.stepper.owed else "iteration 0"

@@ -8,6 +8,7 @@ from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.wrappers import model_source
 from gridmdp_envs.suite import SUITE
 from gridmdp_envs.world import Published
@@ -85,10 +86,11 @@ class Sandbox:
 
 
 def _design_of(problem: Problem, gamma: float) -> tuple[Grid, Rules] | None:
-    source = model_source(problem)
-    if not isinstance(source, Published) or (grid := source._world.grid) is None:
+    source = None if isinstance(problem, MDP) else model_source(problem)
+    spec = getattr(source, "spec", None)
+    if not isinstance(source, Published) or spec is None or (grid := source._world.grid) is None:
         return None
-    keywords = source.spec.kwargs
+    keywords = spec.kwargs
     entry = SUITE[keywords["problem"]]
     assert isinstance(entry, Gridworld)
     given = {rule.name: keywords[rule.name] for rule in fields(Rules) if keywords.get(rule.name) is not None}

@@ -48,9 +48,9 @@ def chart_axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
-def mark_infinities(ax: Axes, x: Floats, y: Floats, colour: ColorType) -> None:
-    """Put a triangle on the top or bottom edge for each infinite `y`, which matplotlib would skip."""
-    for infinity, edge, marker in ((np.inf, 1, "^"), (-np.inf, 0, "v")):
+def mark_infinities(ax: Axes, x: Floats, y: Floats, colour: ColorType, tier: int = 0) -> None:
+    """Mark each infinite `y`, which matplotlib would skip, `tier` rows beyond the top or bottom edge."""
+    for infinity, edge, marker in ((np.inf, 1 + 0.025 * tier, "^"), (-np.inf, -0.025 * tier, "v")):
         if (at := x[y == infinity]).size:
             place = ax.get_xaxis_transform()
             ax.plot(at, np.full(at.size, edge), marker, ms=4, color=colour, transform=place, clip_on=False)

@@ -1,7 +1,10 @@
 """A map and its layers on matplotlib axes, with the frames' colours and shapes. One unit is one cell."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib import ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection, PolyCollection
@@ -39,14 +42,15 @@ def draw_board(ax: Axes | None, board: Board, layers: Layers, label: str = "", r
     numbered = heat is not None and heat.name != "height" and is_numbered(board)
     if detailed:
         style = {"color": "white", "linewidth": min(1.5, 9 / side), "zorder": 1}
-        ax.hlines(np.arange(1, rows) - 0.5, -0.5, columns - 0.5, **style)  # type: ignore[arg-type]
-        ax.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, **style)  # type: ignore[arg-type]
+        ax.hlines(np.arange(1, rows) - 0.5, -0.5, columns - 0.5, **style)
+        ax.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, **style)
         draw_stamps(ax, board, shapes.stamps(board, layers, numbered))
         _write(ax, board, heat if numbered else None, crowded=rimmed or layers.policy is not None)
     else:
         stride = -(-side // _MARKERS_A_SIDE)
         draw_stamps(ax, board, shapes.sampled_arrows(board, layers, stride), stride)
-        draw_stamps(ax, board, shapes.landmarks(board), _marker_size(board))
+    if side > _MARKERS_A_SIDE:
+        draw_stamps(ax, board, shapes.landmarks(board), 1.3 * side / _MARKERS_A_SIDE, zorder=4)
     _rank_mistakes(ax, board, layers)
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), frame_on=False)
     for axis, count in ((ax.xaxis, columns), (ax.yaxis, rows)):
@@ -61,12 +65,12 @@ def draw_board(ax: Axes | None, board: Board, layers: Layers, label: str = "", r
 
 def is_detailed(board: Board) -> bool:
     """Whether each cell has room for a symbol."""
-    return max(board.looks.shape) <= _DETAILED_SIDE
+    return int(max(board.looks.shape)) <= _DETAILED_SIDE
 
 
 def is_numbered(board: Board) -> bool:
     """Whether each cell has room for a number."""
-    return max(board.looks.shape) <= _NUMBERED_SIDE
+    return int(max(board.looks.shape)) <= _NUMBERED_SIDE
 
 
 def _marker_size(board: Board) -> float:
@@ -79,13 +83,17 @@ def colour_map(name: str) -> LinearSegmentedColormap:
     return LinearSegmentedColormap.from_list(name, [rgb(colour) for colour in colours.RAMPS[name]])
 
 
-def draw_stamps(ax: Axes, board: Board, stamps: list[shapes.Stamp], size: float = 1.0) -> None:
+def draw_stamps(
+    ax: Axes, board: Board, stamps: list[shapes.Stamp], size: float = 1.0, zorder: int = 3
+) -> None:
     """Draw each shape on its states, `size` cells wide."""
     scale = size * np.array([1.0, 1 / float(ax.get_aspect())])
     for shape, states in stamps:
         for points, colour in shape:
             polygons = list(_centres(board, states)[:, None] + points * scale)
-            drawn = PolyCollection(polygons, facecolors=[rgb(colour)], linewidths=0, zorder=3, clip_on=False)
+            drawn = PolyCollection(
+                polygons, facecolors=[rgb(colour)], linewidths=0, zorder=zorder, clip_on=False
+            )
             ax.add_collection(drawn, autolim=False)
 
 
@@ -108,7 +116,7 @@ def _write(ax: Axes, board: Board, heat: Heat | None, crowded: bool) -> None:
     named = np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL) & ~np.char.isspace(board.symbols.ravel()))
     paths = [outline(printable(str(board.symbols.flat[s])), s, size, 0.8, shift) for s in named.tolist()]
     if heat is not None:
-        size, room = (0.22, 0.52) if crowded else (0.28, 0.8)
+        size, room = (0.22, 0.48) if crowded else (0.28, 0.8)
         numbered = np.flatnonzero(~np.isnan(heat.numbers)).tolist()
         paths += [outline(short(heat.numbers[s]), s, size, room) for s in numbered]
     drawn = PathCollection(paths, facecolors=[rgb(colours.INK)], linewidths=0, zorder=4)
@@ -138,16 +146,18 @@ def _add_scale(ax: Axes, heat: Heat, label: str, below: bool) -> None:
         else:
             bar = ax.figure.colorbar(scale, ax.inset_axes((1.03, 0, 0.035, 1)), label=label, extend=extend)
         bar.ax.spines["outline"].set_visible(False)
+        if heat.high == heat.low:
+            bar.set_ticks([heat.low], labels=[short(heat.low)])
         bar.ax.tick_params(length=2, labelsize="small")
     keys = [Patch(color=rgb(colour), label=short(infinity)) for infinity, colour in heat.infinities().items()]
     if keys:
         add_key(ax, keys)
 
 
-def add_key(ax: Axes, handles: list[Patch]) -> None:
+def add_key(ax: Axes, handles: Sequence[Artist]) -> None:
     """Add entries to the legend in a row under the map."""
     earlier = ax.get_legend()
-    entries = [*(earlier.get_patches() if earlier else []), *handles]
+    entries = [*(filter(None, earlier.legend_handles) if earlier else []), *handles]
     ax.legend(
         handles=entries,
         loc="upper center",

@@ -48,15 +48,16 @@ def plot_learning(
     intervals = [mean_interval(samples, confidence) for _, _, samples in series]
     ax = chart_axes(ax, "environment steps", _LABELS[measure])
     styles = line_styles(ax)
-    for (label, steps, _), (mean, low, high) in zip(series, intervals, strict=True):
+    for tier, ((label, steps, _), (mean, low, high)) in enumerate(zip(series, intervals, strict=True)):
         colour, dashes = next(styles)
         finite = np.isfinite(mean)
         alone = finite & ~np.r_[False, finite[:-1]] & ~np.r_[finite[1:], False]  # these have no line
         ax.plot(steps, mean, color=colour, linestyle=dashes, linewidth=2, label=plain(label))
         ax.scatter(steps[alone], mean[alone], 16, colour)
         ax.fill_between(steps, low, high, where=finite.tolist(), color=colour, alpha=0.18, linewidth=0)
-        mark_infinities(ax, steps, mean, colour)
+        mark_infinities(ax, steps, mean, colour, tier)
     ax.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
+    ax.locator_params(axis="x", nbins=6)
     ax.margins(x=0.01)
     notes = (
         [f"mean and {confidence * 100:g}% interval"]
@@ -78,7 +79,7 @@ def _labelled(runs: Runs, problem: str | None) -> Iterator[tuple[str, Curves | t
             if problem in (None, name):
                 yield (learner if problem or len(runs.problems) == 1 else f"{learner} on {name}"), curves
     elif isinstance(runs, Mapping):
-        yield from runs.items()
+        yield from ((str(label), run) for label, run in runs.items())
     elif isinstance(runs, list | tuple):
         for run in runs:
             yield from _labelled(run, problem)

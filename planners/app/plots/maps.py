@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
@@ -20,6 +20,7 @@ from planners.solvers.policies import policy_table
 from planners.solvers.problem import Problem, as_mdp
 
 _BARS = 10
+_CORRECTIONS = 20  # on a larger map, more arrows than this hide the ones that matter
 _BLUE = (0, 114, 178)
 
 
@@ -64,18 +65,20 @@ def plot_values(
 ) -> Axes:
     """Plot an agent's exact values, with its policy in arrows and, if asked, its likeliest route.
 
-    `agent` is a `Solution`, anything else that `score` takes, or `None` for the optimum. For an array
-    of values, see `plot_map`.
+    `agent` is a `Solution`, anything else that `score` takes, or `None` for the optimum. An `(S,)` array
+    of floats that cannot be actions is drawn as values.
     """
     portrait, board = Portrait(problem, agent, gamma), board_of(problem)
-    table = portrait.behaviour.table
+    given = _given_values(portrait.dynamics, agent)
+    values = portrait.values if given is None else given
     if board is None:
-        return _by_state(ax, portrait.dynamics, portrait.values, "value")
-    ax = draw_board(
-        ax, board, Layers.on(board, values=portrait.values, policy=portrait.policy if policy else None)
-    )
+        return _by_state(ax, portrait.dynamics, values, "value")
+    if route and given is not None:
+        raise ValueError("a route needs an agent, not values")
+    arrows = portrait.policy if policy and given is None else None
+    ax = draw_board(ax, board, Layers.on(board, values=values, policy=arrows))
     if route:
-        _draw_route(ax, board, portrait.dynamics, table)
+        _draw_route(ax, board, portrait.dynamics, portrait.behaviour.table)
     return ax
 
 
@@ -110,10 +113,20 @@ def plot_mistakes(
     return ax
 
 
+def _given_values(mdp: MDP, agent: Agent | None) -> Floats | None:
+    if not (isinstance(agent, np.ndarray) and agent.dtype.kind == "f" and agent.shape == (mdp.n_states,)):
+        return None
+    if np.isin(agent[mdp.live], range(mdp.n_actions)).all():
+        raise ValueError(
+            "these floats could be values or actions: pass actions as integers, and values to plot_map"
+        )
+    return agent.astype(float)
+
+
 def _draw_corrections(ax: Axes, board: Board, result: Score) -> None:
     """A hollow arrowhead for the costliest action taken in each cell, and solid ones for the better."""
     taken, better = np.zeros((2, board.looks.size, len(board.moves)), bool)
-    for mistake in result.mistakes:
+    for mistake in result.mistakes[: None if is_numbered(board) else _CORRECTIONS]:
         taken[mistake.state, mistake.actions[:1]] = better[mistake.state, mistake.better_actions] = True
     for action, move in enumerate(board.moves):
         head = shapes.rim_arrow(move, 1.0) if is_numbered(board) else shapes.arrow(move, 1.0, 0.48, 0.24)
@@ -123,8 +136,8 @@ def _draw_corrections(ax: Axes, board: Board, result: Score) -> None:
             shapes.Stamp([(head, _BLUE)], np.flatnonzero(better[:, action])),
         ]
         draw_stamps(ax, board, stamps)
-    took = Patch(facecolor="white", edgecolor=rgb(colours.INK), label="action taken")
-    add_key(ax, [took, Patch(color=rgb(_BLUE), label="better action")])
+    took = Line2D([], [], ls="", marker=">", color=rgb(colours.INK), mfc="white", label="action taken")
+    add_key(ax, [took, Line2D([], [], ls="", marker=">", color=rgb(_BLUE), label="better action")])
 
 
 def _draw_route(ax: Axes, board: Board, mdp: MDP, table: Floats) -> None:
@@ -136,7 +149,7 @@ def _draw_route(ax: Axes, board: Board, mdp: MDP, table: Floats) -> None:
         rows,
         color=rgb(colours.TRAIL if numbered else colours.AGENT),
         linewidth=9 if numbered else 2.5,
-        alpha=0.55 if numbered else 1,
+        alpha=0.45 if numbered else 1,
         solid_capstyle="round",
         path_effects=[] if numbered else halo,
         zorder=2 if numbered else 3.5,
@@ -163,4 +176,5 @@ def _mistake_bars(ax: Axes | None, result: Score) -> Axes:
     ax.set_yticks(range(len(worst)), labels, fontsize="small")
     ax.yaxis.set_inverted(True)
     ax.grid(False, axis="y")
+    ax.locator_params(axis="x", nbins=4)
     return ax

@@ -88,7 +88,7 @@ def save_sweeps_gif(
     ].tolist()
     span = _span([kept[sweep] for sweep in sweeps])
     canvas = FigureCanvasAgg(Figure(figsize=_SIZE, dpi=dpi))
-    ax = canvas.figure.add_axes((0, 0.04, 1, 0.96), projection="3d")
+    ax: Axes3D = canvas.figure.add_axes((0, 0.04, 1, 0.96), projection="3d")
 
     def picture(sweep: int) -> Pixels:
         ax.clear()
@@ -152,12 +152,14 @@ def _draw(ax: Axes3D, board: Board, heights: Floats, span: tuple[float, float]) 
         zlim=span,
         xlabel="column",
         ylabel="row",
-        zlabel="value",
     )
-    ax.set_box_aspect((max(columns, rows / 3), max(rows, columns / 3), 0.55 * max(rows, columns)), zoom=0.95)
+    ax.set_box_aspect((max(columns, rows / 3), max(rows, columns / 3), 0.55 * max(rows, columns)), zoom=1.05)
     ax.view_init(elev=28, azim=-112)
+    ax.zaxis.set_rotate_label(False)
+    ax.set_zlabel("value", rotation=90)
     ax.locator_params(nbins=5)
     for axis in (ax.xaxis, ax.yaxis):
         axis.get_major_locator().set_params(integer=True)
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
-        axis.set_pane_color("white")
+        axis.set_pane_color("0.96")
+    ax.grid(False)

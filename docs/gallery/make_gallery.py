@@ -1,0 +1,81 @@
+"""Regenerate the pictures in this folder: `python docs/gallery/make_gallery.py [FOLDER]`."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="Agg", PYGAME_HIDE_SUPPORT_PROMPT="1")
+
+import gymnasium as gym
+import numpy as np
+import pygame
+from matplotlib import pyplot
+from PIL import Image
+
+import planners
+from gridmdp_envs import Tile
+from planners.app import plots
+from planners.app.episodes import save_gif
+from planners.app.explorer.sandbox import Sandbox
+from planners.app.explorer.window import Explorer
+
+HERO_MAP = ["P..#...G", ".#...#P.", ".#.#....", ".....#..", "S.#P...."]
+
+
+def hero_plot(folder):
+    env = gym.make("GridMDP-v0")
+    figure, (left, middle, right) = pyplot.subplots(1, 3, figsize=(13.5, 4.3), layout="constrained")
+    figure.get_layout_engine().set(wspace=0.06)
+    plots.plot_values(env, ax=left).set_title("The optimum, with a proven bound")
+    learners = ("q_learning", "sarsa", "dyna_q")
+    runs = [planners.train(env, learner, steps=20_000, seeds=40, checkpoints=20) for learner in learners]
+    plots.plot_learning(runs, ax=middle).set_title("Exact regret while learning")
+    early = planners.train(env, "q_learning", steps=5000, seeds=1)
+    plots.plot_mistakes(env, planners.greedy(early.q[0]), ax=right).set_title("Where one agent loses it")
+    plots.save_plot(left, folder / "hero.png", dpi=120)
+
+
+def tiles(folder):
+    portal = Tile(sends_to=(0, 0))
+    env = gym.make(
+        "GridMDP-v0",
+        layout=["S.#GPHXCA~"],
+        tiles={"A": portal, "~": Tile(reward=-5)},
+        render_mode="rgb_array",
+    )
+    strip = Image.fromarray(env.unwrapped.renderer.frame()[8:100])
+    both = np.vstack([strip, strip.convert("L").convert("RGB")])
+    Image.fromarray(both).save(folder / "tiles.png")
+
+
+def explorer(folder):
+    window = Explorer(Sandbox(gym.make("GridMDP-v0")))
+    for side in window.panels:
+        side.stepper.owed = 3
+    over_a_cell = window.panels[0].at.centre(13)
+    pygame.event.post(pygame.Event(pygame.MOUSEMOTION, pos=over_a_cell, rel=(0, 0), buttons=(0, 0, 0)))
+    while any(side.stepper.owed for side in window.panels):
+        window.tick(0.01)
+        time.sleep(0.01)
+    pygame.image.save(window.screen, folder / "explorer.png")
+    window.close()
+
+
+def main(folder):
+    reference, hills = gym.make("GridMDP-v0"), gym.make("GridMDP-Hills-v0")
+    rooms = gym.make("GridMDP-v0", layout=HERO_MAP, gamma=0.9)
+    save_gif(rooms, None, folder / "hero.gif", seed=1, layers=("values", "policy"))
+    save_gif(hills, None, folder / "hills.gif", fps=12)
+    save_gif(gym.make("GridMDP-Windy-v0"), None, folder / "windy.gif")
+    hero_plot(folder)
+    tiles(folder)
+    plots.save_plot(plots.plot_values(hills, route=True), folder / "values.png", dpi=100)
+    plots.save_plot(plots.plot_mistakes(reference, np.zeros(25, int)), folder / "mistakes.png", dpi=100)
+    plots.save_plot(plots.plot_convergence(reference), folder / "convergence.png", dpi=100)
+    plots.save_sweeps_gif(hills, folder / "sweeps.gif", frames=45, dpi=80)
+    explorer(folder)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)

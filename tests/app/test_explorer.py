@@ -1,0 +1,136 @@
+import threading
+import time
+
+import gymnasium as gym
+import numpy as np
+import pygame
+import pygame_gui
+import pytest
+
+import planners
+from gridmdp_envs.suite import SUITE
+from planners.app.explorer import explore
+from planners.app.explorer.backup import worked_backup
+from planners.app.explorer.sandbox import Sandbox
+from planners.app.explorer.window import Explorer
+
+
+@pytest.fixture
+def explorer():
+    threads = threading.active_count()
+    window = Explorer(Sandbox(gym.make("GridMDP-v0")))
+    pygame.event.clear()
+    yield window
+    window.close()
+    assert threading.active_count() <= threads
+
+
+def send(explorer, kind, **attributes):
+    pygame.event.post(pygame.Event(kind, **attributes))
+    explorer.tick(0)
+
+
+def click(explorer, position, button=pygame.BUTTON_LEFT):
+    for kind in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
+        send(explorer, kind, pos=position, button=button)
+    explorer.tick(0)
+
+
+def slide(explorer, name, value):
+    send(
+        explorer,
+        pygame_gui.UI_HORIZONTAL_SLIDER_MOVED,
+        ui_element=explorer.controls.sliders[name],
+        value=value,
+    )
+
+
+def wait_for(explorer, condition):
+    deadline = time.monotonic() + 300  # the planners may have to be compiled first
+    while not all(condition(side.stepper) for side in explorer.panels):
+        assert time.monotonic() < deadline
+        explorer.tick(1)
+        time.sleep(0.001)
+
+
+def start_values(explorer):
+    if not explorer.running:
+        click(explorer, explorer.controls.run.rect.center)
+    wait_for(explorer, lambda stepper: stepper.outcome is not None)
+    return [side.values[20] for side in explorer.panels]
+
+
+def test_step_shows_the_first_iteration_of_each_planner_and_reset_undoes_it(explorer):
+    click(explorer, explorer.controls.step.rect.center)
+    wait_for(explorer, lambda stepper: stepper.snapshot is not None)
+    by_values, by_policies = explorer.panels
+    assert by_values.progress() == "iteration 1   largest change 0.7"
+    assert by_policies.values[20] == pytest.approx(0.010684, abs=1e-6)
+    click(explorer, explorer.controls.reset.rect.center)
+    assert by_values.progress() == "iteration 0" and not by_policies.values.any()
+
+
+def test_run_reaches_the_optimum_and_follows_the_sliders(explorer):
+    assert start_values(explorer) == pytest.approx([0.2932992] * 2)
+    assert explorer.panels[1].progress().startswith("done at iteration 4 ")
+    slide(explorer, "step_reward", -0.1)
+    assert start_values(explorer) == pytest.approx([-0.303425714] * 2)
+    for name, value in {"step_reward": 0, "slip": 0, "gamma": 0.5}.items():
+        slide(explorer, name, value)
+    assert start_values(explorer) == pytest.approx([0.5**7] * 2)
+
+
+def test_clicks_edit_the_map(explorer):
+    at, seen = explorer.panels[1].at, ""
+    for _ in range(7):
+        click(explorer, at.centre(15))
+        seen += explorer.sandbox.board.symbols[3, 0]
+    assert seen == "#PG.#PG"
+    slide(explorer, "slip", 0)
+    assert start_values(explorer) == pytest.approx([1, 1])
+    click(explorer, at.centre(20))
+    assert "only start" in explorer.message and explorer.sandbox.mdp.initial[20] == 1
+    click(explorer, at.centre(0), pygame.BUTTON_RIGHT)
+    assert explorer.sandbox.mdp.initial[0] == 1
+
+
+def test_hovering_works_out_the_backup(explorer):
+    explorer.tick(0)
+    before = pygame.surfarray.array3d(explorer.screen)
+    send(explorer, pygame.MOUSEMOTION, pos=explorer.panels[0].at.centre(9), rel=(0, 0), buttons=(0, 0, 0))
+    assert explorer.hovered() == (explorer.panels[0], 9)
+    assert (pygame.surfarray.array3d(explorer.screen) != before)[:, -100:].any()
+    up = worked_backup(explorer.sandbox.mdp, np.full(25, 0.5), 9)[0]
+    assert (up.action, up.value) == ("up", pytest.approx(0.8 - 0.1 + 0.1 * 0.9 * 0.5))
+    assert up.working == "0.8 × (1 and ends)  +  0.1 × (-1 and ends)  +  0.1 × (0 + 0.9 × 0.5)"
+
+
+@pytest.mark.parametrize("name", [name for name in SUITE if "Tabular" not in name])
+def test_the_sandbox_starts_from_the_problem_that_it_was_given(name):
+    env = gym.make(name, slip=0.3, bump_reward=-2)
+    sandbox = Sandbox(env)
+    sandbox.turn("gamma", env.unwrapped.gamma)
+    assert all(map(np.array_equal, sandbox.mdp.outcomes, env.unwrapped.mdp.outcomes))
+    assert ("cost_weight" in sandbox.dials) == ("Hills" in name)
+
+
+def test_on_frozen_lake_only_gamma_changes():
+    sandbox = Sandbox(gym.make("FrozenLake-v1"), gamma=0.5)
+    sandbox.turn("gamma", 0.99)
+    assert planners.solve(sandbox.mdp).start_value == pytest.approx(0.542026, abs=1e-6)
+    with pytest.raises(ValueError, match="own maps"):
+        sandbox.cycle(1)
+
+
+def test_problems_that_cannot_be_explored_are_refused():
+    with pytest.raises(ValueError, match="needs a map"):
+        explore(gym.make("Taxi-v4"), gamma=0.9)
+    with pytest.raises(ValueError, match="up to 16384 cells"):
+        explore(gym.make("GridMDP-Random-v0", size=129))
+
+
+def test_closing_the_window_returns():
+    pygame.display.init()
+    pygame.event.post(pygame.Event(pygame.QUIT))
+    explore()
+    assert not pygame.display.get_init()
