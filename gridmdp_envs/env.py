@@ -24,7 +24,7 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
     metadata = METADATA
 
     def __init__(self, world: World, render_mode: str | None = None) -> None:
-        self._world = world
+        self.world = world
         self.metadata = dict(METADATA)
         self.observation_space = world.view.space()
         self.action_space = spaces.Discrete(world.mdp.n_actions)
@@ -39,10 +39,10 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Start an episode; `options={"state": s}` starts it in `s`."""
-        chosen = self._world.chosen_states(options, ()) if options else self._world.only_start
+        chosen = self.world.chosen_states(options, ()) if options else self.world.only_start
         super().reset(seed=seed)
         if chosen is None:
-            chosen = self._world.starts(self.np_random.random())
+            chosen = self.world.starts(self.np_random.random())
         self.s = int(chosen)
         if self.renderer is not None:
             self.renderer.begin(self.s)
@@ -72,10 +72,10 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
             self.s = state = next_state[outcome]
             return state, reward[outcome], terminated[outcome], False, {}
         if reward[outcome] == -np.inf:
-            raise self._world.unavailable(state, number)
+            raise self.world.unavailable(state, number)
         self.s = next_state[outcome]
         if self.renderer is not None:
-            self._world.record(self.renderer, state, number, outcome)
+            self.world.record(self.renderer, state, number, outcome)
         observation, info = self._show()
         return observation, reward[outcome], terminated[outcome], False, info
 
@@ -98,10 +98,10 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
             return self.s, {}
         if self.render_mode == "human":
             self.render()
-        observation = self.s if self.observation == "state" else self._world.view(np.array([self.s]))[0]
+        observation = self.s if self.observation == "state" else self.world.view(np.array([self.s]))[0]
         return observation, {
-            "action_mask": self._world.action_mask(self.s)
-        } if self._world.has_action_mask else {}
+            "action_mask": self.world.action_mask(self.s)
+        } if self.world.has_action_mask else {}
 
     def _table_views(self) -> tuple[Any, ...]:
         """The table's columns as memoryviews, which yield plain Python numbers and copy nothing."""

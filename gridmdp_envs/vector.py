@@ -38,7 +38,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
     ) -> None:
-        self._world = world
+        self.world = world
         self.num_envs = whole_number("num_envs", num_envs, 1)
         if self.num_envs * world.view.nbytes > MAX_BATCH_BYTES:
             raise ValueError(
@@ -76,7 +76,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         """
         options = dict(options or {})
         mask = self._checked_mask(options.pop("reset_mask", None))
-        chosen = self._world.chosen_states(options, (self.num_envs,))
+        chosen = self.world.chosen_states(options, (self.num_envs,))
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise ValueError(f"expected one seed or {self.num_envs}, not {len(seed)}")
@@ -97,15 +97,15 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         if waiting.size and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"environment {waiting[0]} has finished: reset it with options['reset_mask']")
         moves = self._checked_actions(actions)
-        table = self._world.mdp.outcomes
-        rows = self.s * self._world.mdp.n_actions + moves
+        table = self.world.mdp.outcomes
+        rows = self.s * self.world.mdp.n_actions + moves
         outcomes = self._sampler(rows, self.np_random.random(self.num_envs))
         rewards, terminated = table.reward.take(outcomes), table.terminated.take(outcomes)
         rewards[waiting], terminated[waiting] = 0.0, False  # their actions are ignored
-        if self._world.has_action_mask and rewards.min() == -np.inf:
-            raise self._world.unavailable(self.s[rewards.argmin()], moves[rewards.argmin()])
+        if self.world.has_action_mask and rewards.min() == -np.inf:
+            raise self.world.unavailable(self.s[rewards.argmin()], moves[rewards.argmin()])
         for number, renderer in enumerate(self.renderers):
-            self._world.record(renderer, int(self.s[number]), int(moves[number]), outcomes[number])
+            self.world.record(renderer, int(self.s[number]), int(moves[number]), outcomes[number])
 
         self.s = table.next_state.take(outcomes).astype(np.int64)
         self._elapsed += 1
@@ -138,8 +138,8 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
 
     def _restart(self, which: Ints, states: Ints | int | None = None) -> None:
         if states is None:
-            states = self._world.only_start
-        self.s[which] = self._world.starts(self.np_random.random(len(which))) if states is None else states
+            states = self.world.only_start
+        self.s[which] = self.world.starts(self.np_random.random(len(which))) if states is None else states
         self._elapsed[which] = 0
         if self.renderers:
             for number in which[which < len(self.renderers)]:
@@ -148,17 +148,17 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
     def _show(self) -> NDArray[Any]:
         if self.render_mode == "human":
             self.render()
-        return self._world.view(self.s)
+        return self.world.view(self.s)
 
     def _info(self, which: Bools | None = None) -> Info:
-        if not self._world.has_action_mask:
+        if not self.world.has_action_mask:
             return {}
         present = np.ones(self.num_envs, bool) if which is None else which.copy()
-        return {"action_mask": self._world.action_mask(self.s), "_action_mask": present}
+        return {"action_mask": self.world.action_mask(self.s), "_action_mask": present}
 
     def _final_info(self, finished: Bools) -> Info:
         final = np.full(self.num_envs, None, object)
-        final[finished] = np.fromiter(self._world.view(self.s[finished]), object)
+        final[finished] = np.fromiter(self.world.view(self.s[finished]), object)
         return {
             "final_obs": final,
             "_final_obs": finished,
@@ -167,7 +167,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         }
 
     def _checked_actions(self, actions: ArrayLike) -> Ints:
-        given, n_actions = np.asarray(actions), self._world.mdp.n_actions
+        given, n_actions = np.asarray(actions), self.world.mdp.n_actions
         if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
             raise ValueError(
                 f"actions must be whole numbers of shape ({self.num_envs},),"

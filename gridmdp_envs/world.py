@@ -24,9 +24,15 @@ class World:
     """Everything about an environment that no step or reset changes."""
 
     def __init__(
-        self, mdp: MDP, view: Observer, grid: Grid | None = None, board: Board | None = None, slip: float = 0
+        self,
+        mdp: MDP,
+        view: Observer,
+        grid: Grid | None = None,
+        board: Board | None = None,
+        rules: Rules | None = None,
     ) -> None:
-        self.mdp, self.view, self.grid, self.board, self._slip = mdp, view, grid, board, slip
+        self.mdp, self.view, self.grid, self.board, self.rules = mdp, view, grid, board, rules
+        self._slip = 0.0 if rules is None else rules.slip
         self.has_action_mask = not mdp.available.all()
         self._starts = np.flatnonzero(mdp.initial)
         self._start_bounds = np.cumsum(mdp.initial[self._starts])[:-1]
@@ -37,7 +43,7 @@ class World:
         """The world of a map."""
         board = board_of(grid, rules)
         view = observer(observation, grid.symbols.size, board)  # may refuse, so it precedes the slow part
-        return cls(build_mdp(grid, rules), view, grid, board, rules.slip)
+        return cls(build_mdp(grid, rules), view, grid, board, rules)
 
     @classmethod
     def of_model(cls, mdp: MDP, observation: str) -> Self:
@@ -113,17 +119,17 @@ class World:
 class Published:
     """The ground truth that `env.unwrapped` offers, on single and vector environments alike."""
 
-    _world: World
+    world: World
 
     @property
     def mdp(self) -> MDP:
         """The model that `step` samples."""
-        return self._world.mdp
+        return self.world.mdp
 
     @property
     def P(self) -> Transitions:
         """The transitions, as Gymnasium's nested dict and as a dense `(S, A, S)` array."""
-        return self._world.transitions
+        return self.world.transitions
 
     @property
     def R(self) -> Floats:
@@ -148,12 +154,12 @@ class Published:
     @property
     def board(self) -> Board | None:
         """The map as arrays to draw, or `None` for a model without one."""
-        return self._world.board
+        return self.world.board
 
     @property
     def shape(self) -> tuple[int, int] | None:
         """The map's rows and columns, or `None`."""
-        return None if self._world.grid is None else self._world.grid.shape
+        return None if self.world.grid is None else self.world.grid.shape
 
     @property
     def heights(self) -> Floats | None:
@@ -163,18 +169,18 @@ class Published:
     @property
     def observation(self) -> str:
         """The kind of observation."""
-        return self._world.view.kind
+        return self.world.view.kind
 
     def observe(self, states: ArrayLike) -> NDArray[Any]:
         """What the environment would show in each of `states`."""
-        checked = self._world.checked_states(states)
-        shown = self._world.view(checked.ravel())
+        checked = self.world.checked_states(states)
+        shown = self.world.view(checked.ravel())
         return shown.reshape(checked.shape + shown.shape[1:])
 
 
 def to_text(env: AnyEnv) -> str:
     """The map of a gridworld, as text that `layout=` and `layout_file=` read back."""
     source = wrapper_chain(env)[-1]
-    if not isinstance(source, Published) or source._world.grid is None:
+    if not isinstance(source, Published) or source.world.grid is None:
         raise ValueError(f"{source} is not one of the gridworlds, so it has no map to write")
-    return source._world.grid.to_text()
+    return source.world.grid.to_text()

@@ -75,7 +75,7 @@ class Stage:
 def _private_copy(problem: Problem) -> gym.Env[Any, Any]:
     source = problem if isinstance(problem, MDP) else model_source(problem)
     if isinstance(source, Published):
-        world = copy.copy(source._world)
+        world = copy.copy(source.world)
         world.view = World.of_model(world.mdp, "state").view
     elif isinstance(source, FrozenLakeEnv | CliffWalkingEnv | TaxiEnv):
         twin = copy.copy(source)  # never closed, since that would quit pygame

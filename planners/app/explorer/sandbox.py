@@ -1,16 +1,14 @@
 """The problem in the explorer: a map and rules that can be changed."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import NamedTuple
 
-from gridmdp_envs.entries import Gridworld
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.wrappers import model_source
-from gridmdp_envs.suite import SUITE
 from gridmdp_envs.world import Published
 from planners.app.boards import required_board
 from planners.solvers.problem import Problem, as_mdp
@@ -87,11 +85,6 @@ class Sandbox:
 
 def _design_of(problem: Problem, gamma: float) -> tuple[Grid, Rules] | None:
     source = None if isinstance(problem, MDP) else model_source(problem)
-    spec = getattr(source, "spec", None)
-    if not isinstance(source, Published) or spec is None or (grid := source._world.grid) is None:
+    if not isinstance(source, Published) or source.world.grid is None or source.world.rules is None:
         return None
-    keywords = spec.kwargs
-    entry = SUITE[keywords["problem"]]
-    assert isinstance(entry, Gridworld)
-    given = {rule.name: keywords[rule.name] for rule in fields(Rules) if keywords.get(rule.name) is not None}
-    return grid, replace(entry.rules, **{**grid.customary_rules, **given, "gamma": gamma})
+    return source.world.grid, replace(source.world.rules, gamma=gamma)
