@@ -35,7 +35,7 @@ def policy_iteration(mdp: MDP) -> Timed[Floats]:
 
 
 def policy_iteration_ends(mdp: MDP, seconds: float) -> bool:
-    """Whether its policy iteration ends in about this time. It has no callback, so it is run in short legs."""
+    """Whether its policy iteration ends in about this time. It has no callback, so it runs in short legs."""
     _warm_up_model(is_dense(mdp)).solve("pi")
     model, values = _converted(mdp, is_dense(mdp)), None
     deadline = perf_counter() + seconds

@@ -57,7 +57,7 @@ def undiscounted(settings: Settings) -> Table:
 
 
 def _left_out(settings: Settings) -> str:
-    note = "QuantEcon's PI, which can cycle on ties, is left blank where it had not ended in the best peer's time."
+    note = "QuantEcon's PI, which can cycle on ties, is blank where it outlasted the best other peer."
     if settings.all_peers:
         return note
     return f"{note} Above {_HUGE_STATES:,} states only its MPI is run; `--all-peers` adds the others."
