@@ -17,7 +17,7 @@ from planners.app.cli.messages import describe, in_command_terms
 from planners.app.cli.methods import METHODS, planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
-from planners.app.cli.progress import working
+from planners.app.cli.progress import on_interrupt, working
 from planners.solvers.problem import check_epsilon
 
 _LONGEST_TIMEOUT = 1e6
@@ -93,11 +93,8 @@ def _until_one_is_stopped(
     context = multiprocessing.get_context("spawn")
     connection, far_end = context.Pipe()
     worker = context.Process(target=_work, args=(far_end,), daemon=True)
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited: Ctrl-C is for this process alone
-    try:
+    with on_interrupt(signal.SIG_IGN):  # the worker inherits this, so that Ctrl-C reaches us alone
         worker.start()
-    finally:
-        signal.signal(signal.SIGINT, on_interrupt)
     far_end.close()
     name = names[0]
     try:

@@ -1,10 +1,11 @@
 """Signs of life on stderr during long work."""
 
+import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from numba.core import event
 from rich.console import Console
@@ -51,16 +52,27 @@ def working(title: str) -> Iterator[Activity]:
         yield activity
 
 
-def _spinner(activity: Activity, console: Console) -> AbstractContextManager[object]:
+@contextmanager
+def on_interrupt(response: signal.Handlers) -> Iterator[None]:
+    """Leave Ctrl-C to the system for a while: `SIG_DFL` ends the process at once, `SIG_IGN` ignores it."""
+    before = signal.signal(signal.SIGINT, response)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def _spinner(activity: Activity, console: Console) -> Iterator[None]:
     spinner = Spinner("dots")
 
     def current() -> Spinner:
         spinner.update(text=Text(str(activity)))
         return spinner
 
-    return Live(
-        console=console, get_renderable=current, refresh_per_second=8, transient=True, redirect_stdout=False
-    )
+    with Live(console=console, get_renderable=current, transient=True, redirect_stdout=False):
+        console.show_cursor()  # or a process that is killed would leave it hidden
+        yield
 
 
 @contextmanager

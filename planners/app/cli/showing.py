@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+import planners
 from gridmdp_envs.rendering.window import require_display
 from planners.app import episodes, game
 from planners.app.cli import output
@@ -75,8 +76,11 @@ def explore(request: Request) -> None:
 
     problem = load(request)
     require_display()
-    with working("Exploring; close the window to end"):
-        explorer.explore(problem.env, gamma=problem.mdp.gamma)
+    with working("Preparing the planners"):  # or the window would freeze while they compile
+        small = load(Request("GridMDP-v0", {})).mdp
+        planners.value_iteration(small, callback=lambda _: None)
+        planners.policy_iteration(small)
+    explorer.explore(problem.env, gamma=problem.mdp.gamma)
 
 
 def _has_display() -> bool:

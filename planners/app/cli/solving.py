@@ -1,7 +1,9 @@
 """`gridmdp solve`."""
 
 import inspect
+import signal
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +14,14 @@ from planners.app.cli import output
 from planners.app.cli.methods import planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
-from planners.app.cli.progress import working
+from planners.app.cli.progress import on_interrupt, working
 from planners.app.files.arrays import FORMAT_VERSION
 from planners.app.files.solutions import save_solution, save_solution_table
 from planners.solvers.problem import check_epsilon
 from planners.solvers.results import Solution
 
-_STATES_LISTED = 20
-_SEE_ALL = "--out saves them all, as .csv, .npz or .png."
+_STATES_LISTED = 10
+_SEE_ALL = "--out F.csv saves them all."
 
 
 def run(
@@ -39,7 +41,9 @@ def run(
     check_epsilon(epsilon)
     output.check_outputs(outs, (".npz", ".csv", ".json", *output.PICTURES), request.files)
     problem = load(request)
-    with working(f"Solving {problem.name}") as activity:
+    # HiGHS never returns to Python, where Ctrl-C would be heard.
+    stoppable = on_interrupt(signal.SIG_DFL) if solver.__name__ == "linear_program" else nullcontext()
+    with working(f"Solving {problem.name}") as activity, stoppable:
         progress = {"callback": activity.follow} if "max_iterations" in parameters else {}
         solution = solver(problem.mdp, epsilon, **settings, **progress)
     for path in outs:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from planners.app.cli import output
+from planners.app.cli.messages import complain
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
 from planners.app.cli.progress import working
@@ -35,7 +36,12 @@ def run(
     problems, gamma = {problem.name: problem.env}, problem.mdp.gamma
     with working("Solving the problem and preparing the learners"):  # the bar cannot show this stage
         experiment(problems, chosen, steps=1, seeds=1, gamma=gamma, progress=False)
-    results = experiment(problems, chosen, gamma=gamma, folder=folder, **budget._asdict())
+    try:
+        results = experiment(problems, chosen, gamma=gamma, folder=folder, **budget._asdict())
+    except KeyboardInterrupt as interruption:
+        for how_to_resume in getattr(interruption, "__notes__", ()):
+            complain(how_to_resume)
+        raise
     for path in outs:
         if path.suffix.lower() == ".csv":
             results.save(path)

@@ -15,6 +15,7 @@ from planners.app.files.vocabulary import Vocabulary, numbered_order
 
 POLICY_NAMES = ("policy", "action", "actions", "best_action", "pi")
 MISSING = -1
+_TOO_FEW_TO_TELL = 3  # rows, in which 0, 1, 2 may well be data
 _INDEX_NAMES = ("state", "states", "s", "cell", "", "index", "unnamed:_0")
 
 
@@ -57,10 +58,15 @@ def arrange(sheet: Sheet, words: Vocabulary, q: bool) -> Ints:
     """The flat index in `sheet` of each state's action `(S,)` or row `(S, A)`; `MISSING` for none."""
     indices = np.arange(sheet.cells.size).reshape(sheet.cells.shape)
     if sheet.names is None or len(sheet.names) == 1:
+        if words.lists_another_order(sheet.title):
+            raise ValueError(
+                f"the heading {sheet.title[:40]!r} lists the actions in another order than the problem:"
+                " name them in a header with a cell for each column, or in place of their numbers"
+            )
         return by_state(_without_index(sheet, indices, words), words, q, _extent(sheet))
     names = [re.sub(r"\s", "_", name.casefold()) for name in sheet.names]
     if "format_version" in names:
-        check_version(sheet.cells[0, names.index("format_version")])
+        check_version(sheet.cells[-1, names.index("format_version")])
     keys = _key_columns(names)
     others = [at for at, name in enumerate(names) if at not in keys and name not in _INDEX_NAMES]
     across = numbered_order([names[at] for at in others])
@@ -87,6 +93,9 @@ def _without_index(sheet: Sheet, indices: Ints, words: Vocabulary) -> Ints:
     if indices.ndim == 2 and indices.shape not in shapes and indices[:, 1:].shape in shapes:
         order = numbered_order(sheet.cells[:, 0].tolist())
         return indices[order, 1:] if order else indices
+    fills_a_table = indices.shape == (n_states, n_actions) and n_states > _TOO_FEW_TO_TELL
+    if fills_a_table and sheet.cells[:, 0].tolist() == list(map(str, range(n_states))):
+        raise ValueError(f"the first column numbers the states, which leaves too few for {n_actions} actions")
     return indices
 
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ class Sheet(NamedTuple):
         cells: An array of `str` objects.
         names: The header, if there is one.
         lines: The line of each row, in a text file.
-        title: The last line that was skipped above the cells.
+        title: All the text above the cells.
         separator: What stood between the cells.
     """
 
@@ -80,29 +81,9 @@ def read_text(path: Path, limit: int) -> str:
 
 def text_sheet(text: str, is_data: Callable[[str], bool]) -> Sheet:
     """The table in `text`. Leading lines with cells that are not data are its titles and its header."""
-    lines = text.split("\n")
-    filled = [line for line in lines if line.strip(f'{_SEPARATORS}" ')]
-    typical = filled[2 * len(filled) // 3].strip() if filled else ""
-    separator = next((mark for mark in _SEPARATORS if mark in typical), "," if is_data(typical) else " ")
-    if separator == " ":
-        lines = [line.strip() for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows: dict[int, list[str]] = {}
-    try:
-        for row in reader:
-            if any(stripped := [cell.strip() for cell in row]):
-                rows[reader.line_num] = stripped
-    except csv.Error as error:
-        raise ValueError(f"line {reader.line_num}: {error}") from None
-    if not rows:
-        raise ValueError("the file is empty")
-    first = next((line for line, row in rows.items() if all(map(is_data, row))), None)
-    if first is None:
-        line = max(rows)
-        odd = next(cell for cell in rows[line] if not is_data(cell))
-        raise ValueError(f"no line holds only numbers or actions; line {line} has {odd[:40]!r}")
-    headings = [rows.pop(line) for line in list(rows) if line < first]
-
+    rows, separator = _rows(text, is_data)
+    first = _first_data_line(rows, is_data)
+    headings = [_uncommented(rows.pop(line)) for line in list(rows) if line < first]
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
     for line, row in rows.items():
         if len(row) < width or any(row[width:]):
@@ -110,17 +91,60 @@ def text_sheet(text: str, is_data: Callable[[str], bool]) -> Sheet:
     cells = np.array([row[:width] for row in rows.values()], object)
     used = np.flatnonzero((cells != "").any(axis=0))
     margin, end = used[0], used[-1] + 1
-    names = next(filter(None, (_header(row, margin, end) for row in reversed(headings))), None)
-    title = separator.join(headings[-1]) if headings else ""
-    return Sheet(np.ascontiguousarray(cells[:, margin:end]), names, list(rows), title, separator)
+    if headings and separator != " " and 1 < width < len(headings[-1]):
+        raise ValueError(f"the header has {len(headings[-1])} cells, where most lines have {width}")
+    header = next((row for row in reversed(headings) if _names_each_column(row, margin, end, width)), None)
+    if header is not None:
+        header = ["", *header] if len(header) < end else header
+        end = max(end, len(header))  # a column that has a name is no margin, even if it is empty
+    title = " ".join(cell for row in headings for cell in row if cell)
+    return Sheet(cells[:, margin:end].copy(), header and header[margin:], list(rows), title, separator)
 
 
-def _header(row: list[str], margin: int, end: int) -> list[str] | None:
-    """The names in `row`, if it has one for each column. An index column may go without."""
-    row = row[1:] if row[0] == "#" else [row[0].lstrip("# "), *row[1:]]  # np.savetxt makes it a comment
-    names = ["", *row] if len(row) == end - 1 > 1 else row
-    fits = len(names) >= end and not any(names[end:]) and all(names[margin + 1 : end])
-    return names[margin:end] if fits else None
+def _rows(text: str, is_data: Callable[[str], bool]) -> tuple[dict[int, list[str]], str]:
+    """The cells of each line that has any, by line number, and their separator."""
+    lines = text.split("\n")
+    filled = [line for line in lines if line.strip(f'{_SEPARATORS}" ')]
+    typical = filled[2 * len(filled) // 3].strip() if filled else ""
+    separator = next((mark for mark in _SEPARATORS if mark in typical), "," if is_data(typical) else " ")
+    if separator == " ":
+        lines = [line.strip() for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = {}
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                rows[reader.line_num] = cells
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num}: {error}") from None
+    if not rows:
+        raise ValueError("the file is empty")
+    return rows, separator
+
+
+def _first_data_line(rows: dict[int, list[str]], is_data: Callable[[str], bool]) -> int:
+    """The first line with data wherever the last has, or with numbers that cannot be a header's."""
+    last = list(map(is_data, rows[max(rows)]))
+    for line, row in rows.items():
+        numbers = sorted(filter(is_number, row), key=lambda cell: (len(cell), cell))
+        labels = [str(number) for number in range(len(numbers) + 1)]
+        are_labels = numbers in (labels[:-1], labels[1:]) and numbers != row[:1]
+        has_a_typo = 2 * len(numbers) >= len(row) and not are_labels
+        like_last = any(last) and all(map(is_data, compress(row, last)))
+        if all(map(is_data, row)) or (len(row) == len(last) and (like_last or has_a_typo)):
+            return line
+    raise ValueError(f"no line holds numbers or actions; line {line} begins with {row[0][:40]!r}")
+
+
+def _uncommented(row: list[str]) -> list[str]:
+    """A heading without the `#` of `np.savetxt`, and without empty cells at its end."""
+    row = row[1:] if row[0] == "#" else [row[0].lstrip("# "), *row[1:]]
+    return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
+
+
+def _names_each_column(row: list[str], margin: int, end: int, width: int) -> bool:
+    """Whether a heading is the header. An index column may go without a name."""
+    return (end <= len(row) <= width or len(row) == end - 1 > 1) and all(row[margin + 1 :])
 
 
 def parse_json(text: str) -> Any:

@@ -13,7 +13,7 @@ from planners.app.files.sheets import is_number
 _SYNONYMS = ("up north u ^ ↑", "down south d v ↓", "left west l < ←", "right east r > →")
 _FILLERS = {"", "-", ".", "*", "na", "none", "null", "wall", "goal", "pit", "hole", "cliff", "terminal"}
 _CELL = re.compile(r"[(\[]?(\d{1,9}), *(\d{1,9})[)\]]?")
-_WHOLE = re.compile(r"\d{1,18}([.,]0*)?")
+_UNSIGNED = re.compile(r"\d{1,30}(\.\d*)?(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class Vocabulary:
@@ -43,9 +43,8 @@ class Vocabulary:
         word = _plain(cell)
         if word in self._words:
             return [self._words[word]]
-        if is_number(cell):
-            number = float(cell.replace(",", ".")) if re.fullmatch(r"\d+[.,]?\d*(e[-+]?\d+)?", word) else -1.0
-            return [int(number)] if number.is_integer() and 0 <= number < self.mdp.n_actions else []
+        if (number := _whole(cell.replace(",", "."))) is not None:
+            return [number] if number < self.mdp.n_actions else []
         tied = all(sign in self._words and (sign == "v" or not sign.isalpha()) for sign in word)
         return sorted({self._words[sign] for sign in word}) if tied else []
 
@@ -62,12 +61,10 @@ class Vocabulary:
 
     def state(self, label: str) -> int | None:
         """The state that `label` gives as a number or as `(row, column)`. A number may be out of range."""
-        if _WHOLE.fullmatch(label) and "," not in label:
-            return int(label.partition(".")[0])
         if self.grid is not None and (cell := _CELL.fullmatch(label)):
             row, column = map(int, cell.groups())
             return row * self.grid[1] + column if row < self.grid[0] and column < self.grid[1] else None
-        return None
+        return _whole(label)
 
     def action_order(self, names: Sequence[str]) -> list[int] | None:
         """The position of each action's column, if `names` name or number them all."""
@@ -80,15 +77,24 @@ class Vocabulary:
         order = numbered_order(words)
         return order if order and len(order) == self.mdp.n_actions else None
 
+    def lists_another_order(self, title: str) -> bool:
+        """Whether `title` names every action, but not in the problem's order."""
+        named = [self._words[word] for word in re.findall(r"[a-z]+", title.casefold()) if word in self._words]
+        order = list(dict.fromkeys(named))
+        return len(order) == self.mdp.n_actions and order != sorted(order)
+
 
 def numbered_order(labels: Sequence[str]) -> list[int] | None:
     """The positions in rising order of labels that count from 0 or from 1, such as `0, 1` or `a2, a1`."""
-    found = [re.fullmatch(r"[^\W\d]*[ ]?(\d{1,9})(\.0*)?", label) for label in labels]
-    positions = {int(match[1]): at for at, match in enumerate(found) if match}
+    positions = {_whole(re.sub(r"^[^\W\d]+ ?", "", label)): at for at, label in enumerate(labels)}
     for first in (0, 1):
         if labels and positions.keys() == set(range(first, first + len(labels))):
-            return [positions[number] for number in sorted(positions)]
+            return [positions[number] for number in range(first, first + len(labels))]
     return None
+
+
+def _whole(text: str) -> int | None:
+    return int(float(text)) if _UNSIGNED.fullmatch(text) and float(text).is_integer() else None
 
 
 def _plain(word: str) -> str:
