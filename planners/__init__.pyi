@@ -2,6 +2,9 @@ from .app.episodes import episode_text as episode_text
 from .app.episodes import save_gif as save_gif
 from .app.episodes import watch as watch
 from .app.explorer import explore as explore
+from .app.files import load_policy as load_policy
+from .app.files import load_solution as load_solution
+from .app.files import save_solution as save_solution
 from .app.game import play as play
 from .app.plots import plot_convergence as plot_convergence
 from .app.plots import plot_learning as plot_learning

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.model.wrappers import time_limit
 from planners.app.gifs import check_fps, write_gif
 from planners.app.overlays import LayerChoice, Portrait
 from planners.app.stage import Stage
 from planners.scoring.agents import Agent
-from planners.solvers.problem import Problem, whole_number
+from planners.solvers.problem import Problem
 
 _STEPS_WITHOUT_A_LIMIT = 200
 _MOST_FRAMES = 300

@@ -2,12 +2,13 @@
 
 import pygame
 
+from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.model.wrappers import time_limit
 from gridmdp_envs.rendering.window import Window, require_display
 from planners.app.overlays import LayerChoice, Portrait
 from planners.app.stage import Stage
 from planners.scoring.optimum import action_gaps
-from planners.solvers.problem import Problem, as_mdp, whole_number
+from planners.solvers.problem import Problem, as_mdp
 
 _KEYS = {
     ("up", "north"): (pygame.K_UP, pygame.K_w, pygame.K_KP8),

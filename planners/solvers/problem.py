@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
-from gridmdp_envs.model.numbers import whole_number as whole_number
 from gridmdp_envs.model.wrappers import AnyEnv
 
 Problem: TypeAlias = MDP | AnyEnv

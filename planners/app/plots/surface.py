@@ -13,6 +13,7 @@ from mpl_toolkits.mplot3d import Axes3D
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.rendering import Board, Layers, Look, colours
 from gridmdp_envs.rendering.colours import Pixels
 from planners.app.boards import required_board
@@ -20,7 +21,7 @@ from planners.app.gifs import check_fps, write_gif
 from planners.app.plots.axes import rgb
 from planners.app.plots.cells import colour_map
 from planners.scoring.optimum import optimum
-from planners.solvers.problem import Problem, as_mdp, whole_number
+from planners.solvers.problem import Problem, as_mdp
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
 from planners.solvers.value_iteration import value_iteration
 
