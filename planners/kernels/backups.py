@@ -1,10 +1,16 @@
 """Bellman backups: q(s, a) = R(s, a) + gamma * sum of p * V(s') over the outcomes that go on."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numba
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.jit import inlined, kernel, vectorised
 from planners.kernels.model import Model, span
+
+_OUTCOMES_PER_THREAD = 400_000  # fewer do not pay for starting one
 
 
 @vectorised
@@ -23,7 +29,8 @@ def action_value(model: Model, values: Floats, row: int) -> float:
         future = _dot(model.probability, np.uint64(model.offsets[row]), values)
     else:
         for k in span(model.offsets, row):
-            future += 0.0 if model.terminated[k] else model.probability[k] * values[model.next_state[k]]
+            ahead = model.probability[k] * values[model.next_state[k]]
+            future += 0.0 if model.terminated[k] else ahead
     return model.R[row] + model.gamma * future  # type: ignore[no-any-return]
 
 
@@ -39,11 +46,25 @@ def best_action(model: Model, values: Floats, state: int) -> tuple[float, int]:
 
 
 @kernel
-def action_values(model: Model, values: Floats) -> Floats:
-    """The value of every row."""
-    q = np.empty(len(model.R))
-    for row in range(len(q)):
+def back_up_rows(model: Model, values: Floats, q: Floats, start: int, stop: int) -> None:
+    """Fill in `q[start:stop]`."""
+    for row in range(np.uint32(start), np.uint32(stop)):
         q[row] = action_value(model, values, row)
+
+
+def action_values(model: Model, values: Floats) -> Floats:
+    """The value of every row. A large table is read by all cores, each row by one, so no digit changes."""
+    q = np.empty(len(model.R))
+    threads = min(numba.config.NUMBA_NUM_THREADS, len(model.probability) // _OUTCOMES_PER_THREAD)
+    if threads < 2:
+        back_up_rows(model, values, q, 0, len(q))
+        return q
+    first, *others = pairwise(len(q) * part // threads for part in range(threads + 1))
+    with ThreadPoolExecutor(threads - 1) as pool:  # no thread outlives the call, so a later fork is safe
+        parts = [pool.submit(back_up_rows, model, values, q, *rows) for rows in others]
+        back_up_rows(model, values, q, *first)
+    for part in parts:
+        part.result()
     return q
 
 
@@ -69,3 +90,14 @@ def optimal_sweep(model: Model, order: Ints, values: Floats, out: Floats, action
         change = max(change, abs(best - values[state]))
         out[state] = best
     return change
+
+
+@kernel
+def count_backups(model: Model) -> int:
+    """The backups in one sweep: the available actions of live states."""
+    count = 0
+    for state in range(len(model.live)):
+        count += model.live[state] * (model.first_row[state + 1] - model.first_row[state])
+    for reward in model.R:  # only a live state has unavailable actions
+        count -= reward == -np.inf
+    return count

@@ -206,3 +206,15 @@ def spreads_fast(first: Ints, offsets: Ints, target: Ints, start: int, enough: i
         if count < min(expected, enough):
             return False
     return True
+
+
+@kernel
+def crossing_rows(model: Model, allowed: Bools, label: Ints) -> Bools:
+    """The `allowed` rows that can lead to a state with another label."""
+    crosses = np.zeros(len(allowed), np.bool_)
+    for state in range(len(label)):
+        for row in span(model.first_row, state):
+            if allowed[row]:
+                for k in span(model.offsets, row):
+                    crosses[row] |= label[model.next_state[k]] != label[state]
+    return crosses

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
-from planners.kernels.jit import kernel
+from planners.kernels.jit import inlined, kernel
 from planners.kernels.lanes import LANES
 from planners.kernels.model import Model, span
 from planners.kernels.residuals import TIE
@@ -22,8 +22,8 @@ class Readers(NamedTuple):
     reader: Ints
 
 
-@kernel
-def readers_of(tiles: Tiles, block: int) -> Readers:
+@inlined
+def _readers(tiles: Tiles, block: int) -> Readers:
     """Who reads whom, among blocks of `block` states."""
     n = (len(tiles.first) + block - 2) // block
     offsets, reader = np.zeros(n + 2, np.uint32), np.empty(len(tiles.reads) + 1, np.uint32)
@@ -44,8 +44,8 @@ def readers_of(tiles: Tiles, block: int) -> Readers:
     return Readers(offsets, reader)
 
 
-@kernel
-def outward_order(tiles: Tiles, readers: Readers, floor: float) -> tuple[Ints, Ints]:
+@inlined
+def _outward_order(tiles: Tiles, readers: Readers, floor: float) -> tuple[Ints, Ints]:
     """The live states by breadth-first search backwards from the sources of value, and each one's depth.
 
     A source is a state whose first backup gains at least half as much over `floor` as any other's.
@@ -80,8 +80,8 @@ def outward_order(tiles: Tiles, readers: Readers, floor: float) -> tuple[Ints, I
     return order[:n_live], depth
 
 
-@kernel
-def renumbered(tiles: Tiles, order: Ints) -> Tiles:
+@inlined
+def _renumbered(tiles: Tiles, order: Ints) -> Tiles:
     """The same tiles with state `order[i]` as state `i`. States left out become state `len(order)`."""
     number = np.full(len(tiles.first), len(order), np.uint32)
     for i in range(len(order)):
@@ -102,6 +102,18 @@ def renumbered(tiles: Tiles, order: Ints) -> Tiles:
             t += 1
         first[i + 1] = t
     return Tiles(first, reads, pattern, extends, rewards, tiles.weights)
+
+
+@kernel
+def arrange(tiles: Tiles, floor: float) -> tuple[Tiles, Readers, Ints, Ints, Floats, Floats]:
+    """All that `settle` needs: tiles in the order of sweeping and the readers of their blocks; that order
+    and each state's depth in it; values that start at `floor`, and blocks that are all pending.
+    """
+    order, depth = _outward_order(tiles, _readers(tiles, 1), floor)
+    tiles = _renumbered(tiles, order)
+    values, pending = np.full(len(order) + 1, floor), np.full((len(order) + BLOCK - 1) // BLOCK, np.inf)
+    values[-1] = 0.0
+    return tiles, _readers(tiles, BLOCK), order, depth, values, pending
 
 
 @kernel

@@ -63,3 +63,26 @@ def advantages(model: Model, values: Floats, with_rewards: bool) -> tuple[Floats
             advantage[row] = total
             error[row] = terms * EPS * size if total > -np.inf else 0.0
     return advantage, error
+
+
+@kernel
+def largest_finite(values: Floats) -> float:
+    """max |V| over the finite values."""
+    largest = 0.0
+    for value in values:
+        largest = max(largest, abs(value) if abs(value) < np.inf else 0.0)
+    return largest
+
+
+@kernel
+def row_summary(model: Model) -> tuple[Floats, Floats]:
+    """Each row's chance to end the episode, and its expected reward: exactly 0 if it is only rounding."""
+    ending, rewards = np.empty(len(model.R)), np.empty(len(model.R))
+    for row in range(len(model.R)):
+        ends, size, terms = 0.0, 0.0, 0
+        for k in span(model.offsets, row):
+            ends += model.probability[k] * model.terminated[k]
+            size += model.probability[k] * abs(model.reward[k])
+            terms += 1
+        ending[row], rewards[row] = ends, 0.0 if abs(model.R[row]) < terms * EPS * size else model.R[row]
+    return ending, rewards

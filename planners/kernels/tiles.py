@@ -81,23 +81,41 @@ def optimal_sweep(tiles: Tiles, order: Ints, values: Floats, out: Floats, action
 
 
 @kernel
-def policy_sweep(tiles: Tiles, order: Ints, actions: Ints, values: Floats, out: Floats) -> float:
-    """Like `optimal_sweep`, but taking the given `actions`."""
-    change = 0.0
-    for state in order:
-        t, lane = np.uint32(tiles.first[state]), np.uint32(actions[state])
+def locate(tiles: Tiles, order: Ints, actions: Ints) -> tuple[Ints, Floats]:
+    """Where the action of each state in `order` starts, as `4 * tile + lane`, and its reward."""
+    places, rewards = np.empty(len(order), np.uint32), np.empty(len(order))
+    for i in range(len(order)):
+        t, lane = np.int64(tiles.first[order[i]]), np.int64(actions[order[i]])
         while lane >= LANES:
+            t += 1
+            lane -= 0 if tiles.extends[t] else LANES
+        places[i], rewards[i] = LANES * t + lane, tiles.rewards[LANES * t + lane]
+    return places, rewards
+
+
+@inlined
+def _lane_sum(tiles: Tiles, values: Floats, t: np.uint32, lane: np.uint32) -> float:
+    weights, reads, at, first = tiles.weights, tiles.reads, tiles.pattern[t] + lane, LANES * t
+    left = weights[at] * values[reads[first]] + weights[at + LANES] * values[reads[first + 1]]
+    right = (
+        weights[at + 2 * LANES] * values[reads[first + 2]]
+        + weights[at + 3 * LANES] * values[reads[first + 3]]
+    )
+    return float(left + right)
+
+
+@kernel
+def policy_sweep(
+    tiles: Tiles, order: Ints, places: Ints, rewards: Floats, values: Floats, out: Floats
+) -> float:
+    """Like `optimal_sweep`, but taking the actions that `locate` has found."""
+    change = 0.0
+    for i in range(len(order)):
+        t, lane = np.uint32(places[i] // LANES), np.uint32(places[i] % LANES)
+        value = rewards[i] + _lane_sum(tiles, values, t, lane)
+        while tiles.extends[t + 1]:
             t = np.uint32(t + 1)
-            lane = np.uint32(lane if tiles.extends[t] else lane - LANES)
-        value = tiles.rewards[LANES * t + lane]
-        while True:
-            for j in range(LANES):
-                value += (
-                    tiles.weights[tiles.pattern[t] + LANES * j + lane] * values[tiles.reads[LANES * t + j]]
-                )
-            t = np.uint32(t + 1)
-            if not tiles.extends[t]:
-                break
-        change = max(change, abs(value - values[state]))
-        out[state] = value
+            value += _lane_sum(tiles, values, t, lane)
+        change = max(change, abs(value - values[order[i]]))
+        out[order[i]] = value
     return change

@@ -7,60 +7,62 @@ full sweeps, only a shortlist of each state's most promising actions is swept.
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats, Ints, frozen
-from planners.kernels.backups import optimal_sweep
+from gridmdp_envs.model.arrays import Floats
+from planners.kernels.backups import best_rows, count_backups
+from planners.kernels.extrapolation import extrapolate
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import residual, rows_within
+from planners.kernels.residuals import rows_within
 from planners.kernels.shortlist import shortlisted
-from planners.solvers.core.proof import Proof
+from planners.solvers.core.proof import DEFAULT_ACCURACY, Proof
 from planners.solvers.core.run import Run
-from planners.solvers.core.sweeps import count_backups
 
 _MOST_ROUNDS = 20
-_MOST_SWEEPS = 200
-_MARGIN = 4  # how far behind a shortlisted action may be, in standard deviations of the last change
+_FEW_OUTCOMES = 3000  # sweeping these takes less time than choosing among them
+_OUTCOMES_PER_CALL = 500_000_000  # a fraction of a second, after which Python can answer Ctrl-C
+_DEVIATIONS = 5
 
 
-def extrapolated_iteration(run: Run, live: Ints) -> Proof | None:
+def extrapolated_iteration(run: Run) -> Proof | None:
     """Rounds of shortlisted sweeps and one full sweep. `None` if the model turns out to mix slowly."""
     model, judge, backups = run.model, run.judge, count_backups(run.model)
-    q = model.R.copy()
-    values = q[residual(model, np.zeros(len(model.live)), q)[0]]
-    margin, enough = 0.0, float(np.ptp(values)) / 30  # the first shortlist is a guess, worth few sweeps
+    per_epsilon = 0.45 * (1 - model.gamma)
+    absolute = 0.0 if judge.asked is None else per_epsilon * judge.asked
+    relative = per_epsilon * DEFAULT_ACCURACY if judge.asked is None else 0.0
+    values = np.zeros(len(model.live))
+    proof = None
     for _ in range(_MOST_ROUNDS):
-        shortlist = shortlisted(model, rows_within(model, values, q, margin))
-        sweeps = _settle(run, shortlist, live, values, enough)
-        if sweeps is None:
-            return None
-        proof = judge.quick(values)
-        q, change = proof.q, proof.q[proof.policy] - values
-        largest = float(np.abs(change).max())
-        run.backups += backups + sweeps * count_backups(shortlist)
-        run.record(values, largest, proof.policy, sweeps)
-        if judge.accepts(proof) or largest <= _tolerance(run, proof.scale):
-            return proof
-        values, margin, enough = q[proof.policy], _MARGIN * float(change.std()), 0.0
-    return None
-
-
-def _settle(run: Run, model: Model, live: Ints, values: Floats, enough: float) -> int | None:
-    """Sweep `values` until they change by no more than is `enough`, or needed. Counts the sweeps."""
-    states, swept = live.astype(np.uint32), np.zeros(len(values))
-    kept = np.zeros(len(values))  # how much of a shift in all values a state's backup passes on
-    optimal_sweep(
-        model._replace(R=frozen(np.zeros(len(model.R)))), states, model.live.astype(float), kept, None
-    )
-    lost = len(live) - float(kept.sum())
-    for sweeps in range(1, _MOST_SWEEPS):
-        change = optimal_sweep(model, states, values, swept, None)
-        shift = float(swept.sum() - values.sum()) / lost if lost > 1e-13 * len(live) else 0.0
-        np.add(swept, shift * kept, out=values)
-        if change <= max(enough, _tolerance(run, float(np.abs(values).max()))):
-            return sweeps
-        if not change < np.inf:
+        shortlist, rough = model, 0.0
+        if len(model.probability) > _FEW_OUTCOMES:
+            values, shortlist, rough = _shortlist(model, values, proof)
+        size = len(shortlist.R) * len(model.probability) // len(model.R)
+        most = 16 + _OUTCOMES_PER_CALL // size
+        sweeps, settled = extrapolate(shortlist, values, max(absolute, rough), relative, most)
+        run.backups += sweeps * (backups if shortlist is model else count_backups(shortlist))
+        if not settled:
             break
+        proof = judge.quick(values)
+        run.backups += backups
+        run.record(values, proof.residual, proof.policy, sweeps)
+        if judge.accepts(proof) or proof.residual <= max(absolute, 64 * EPS * proof.scale):
+            return proof
     return None
 
 
-def _tolerance(run: Run, scale: float) -> float:
-    return max(0.45 * run.judge.epsilon(scale) * (1 - run.model.gamma), 64 * EPS * scale)
+def _shortlist(model: Model, values: Floats, last: Proof | None) -> tuple[Floats, Model, float]:
+    """The backed-up values; the actions that changes still to come might make the best; and, if those
+    are too many and only the best are listed, the rough accuracy that sweeping them is worth.
+    """
+    q = model.R.copy() if last is None else last.q
+    backed_up = q[best_rows(model, q) if last is None else last.policy]
+    spread = float((backed_up - values).std())
+    keep = rows_within(model, backed_up, q, _DEVIATIONS * _sensitivity(model) * spread)
+    if last is None and np.count_nonzero(keep) > 2 * len(values) + _FEW_OUTCOMES / 4:
+        return backed_up, shortlisted(model, rows_within(model, backed_up, q, 0.0)), spread / 4
+    return backed_up, shortlisted(model, keep), 0.0
+
+
+def _sensitivity(model: Model) -> float:
+    """The standard deviation of the gap between two actions, if each value has noise of deviation 1."""
+    rows = range(0, len(model.R), 1 + len(model.R) // 8)
+    chances = np.concatenate([model.probability[model.offsets[row] : model.offsets[row + 1]] for row in rows])
+    return float(np.sqrt(2 * (chances * chances).sum() / len(rows)))

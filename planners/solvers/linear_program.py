@@ -5,9 +5,9 @@ from scipy.optimize import linprog
 from scipy.sparse import csr_array
 
 from gridmdp_envs.model.arrays import Floats
+from planners.kernels.backups import count_backups
 from planners.kernels.model import Model
 from planners.solvers.core.run import Run
-from planners.solvers.core.sweeps import count_backups
 from planners.solvers.problem import Problem
 from planners.solvers.results import Solution
 

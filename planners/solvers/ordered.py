@@ -8,22 +8,14 @@ slow cycles keep the sweeps from settling, the greedy policy is evaluated exactl
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.backups import count_backups
 from planners.kernels.graphs import approach
 from planners.kernels.model import EPS
-from planners.kernels.ordered import (
-    BLOCK,
-    outward_order,
-    readers_of,
-    renumbered,
-    settle,
-    tied_rows,
-    typical_reward,
-)
+from planners.kernels.ordered import arrange, settle, tied_rows, typical_reward
 from planners.kernels.packing import pack
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.proof import Proof
 from planners.solvers.core.run import Run
-from planners.solvers.core.sweeps import count_backups
 
 _TILES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
 _EVALUATION_COST = 150  # in sweeps
@@ -36,12 +28,7 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
     if not len(live):
         return judge.quick(np.zeros(len(model.live)))
     floor = _floor(run, live)
-    tiles = pack(model, fold=True)
-    order, depth = outward_order(tiles, readers_of(tiles, 1), floor)
-    tiles = renumbered(tiles, order)
-    readers = readers_of(tiles, BLOCK)
-    swept, pending = np.full(len(order) + 1, floor), np.full(-(-len(order) // BLOCK), np.inf)
-    swept[-1] = 0.0
+    tiles, readers, order, depth, swept, pending = arrange(pack(model, fold=True), floor)
     values, route = np.zeros(len(model.live)), int(depth.max()) + 1
     backups, leak = count_backups(model), 1 - model.gamma or 1 / (64 * route)
 
@@ -49,8 +36,8 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
         return max(0.45 * judge.epsilon(scale) * leak, 2 * EPS * scale)
 
     # News takes about a sweep for each step backwards on its route. Slower than that is a slow cycle.
-    sweep_cost = len(order) + 256
-    patience, evaluations = (2 * _EVALUATION_COST + route // 2) * sweep_cost, 0
+    sweep_cost = len(order) + 256 * len(order) // len(tiles.pattern)  # in updates; Python takes its time too
+    patience, evaluations = (_EVALUATION_COST + route) * sweep_cost, 0
     per_call = 1 + _TILES_PER_CALL * len(order) // len(tiles.pattern)
     enough = tolerance(max(-floor, run.mdp.extent.largest_reward))
     while True:

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
-from planners.kernels.backups import action_values, best_rows
+from planners.kernels.backups import action_values, best_rows, count_backups
 from planners.kernels.model import EPS
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.run import DEFAULT_MAX_ITERATIONS, Callback, Run
-from planners.solvers.core.sweeps import Sweeps, count_backups
+from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.policies import Policy
 from planners.solvers.problem import Problem
 from planners.solvers.results import Solution

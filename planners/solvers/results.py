@@ -1,6 +1,8 @@
 """What the planners return: frozen records of read-only arrays. Each is also an agent."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -128,16 +130,23 @@ class Snapshot(Record):
     Attributes:
         iteration: Counts from 1.
         values: `(S,)`, a copy that can be kept.
-        policy: `(S,)`: in policy iteration the policy just evaluated, elsewhere greedy in `values`.
         change: The largest change of a value, by which the algorithm stops.
         evaluation_sweeps: Fixed-policy sweeps in this iteration.
     """
 
     iteration: int
     values: Floats
-    policy: Ints
     change: float
     evaluation_sweeps: int
+    _find_policy: Callable[[], Ints] = field(repr=False)
+
+    @cached_property
+    def policy(self) -> Ints:
+        """`(S,)`: in policy iteration the policy just evaluated, elsewhere greedy in `values`."""
+        return frozen(self._find_policy())  # on request, as it takes longer than the iteration did
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"policy": self.policy, "_find_policy": None}
 
 
 class ConvergenceError(RuntimeError):

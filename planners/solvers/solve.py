@@ -1,9 +1,8 @@
 """`solve`: the fastest route to a certified solution."""
 
-import numpy as np
-
+from planners.kernels.backups import count_backups
 from planners.solvers.core.run import Callback, Run
-from planners.solvers.core.sweeps import count_backups, mixes_fast
+from planners.solvers.core.sweeps import mixes_fast
 from planners.solvers.extrapolated import extrapolated_iteration
 from planners.solvers.ordered import ordered_iteration
 from planners.solvers.problem import Problem
@@ -24,8 +23,10 @@ def solve(
     """
     run = Run(problem, gamma, epsilon, None, callback)
     model, judge = run.model, run.judge
-    live = np.flatnonzero(model.live)
-    proof = extrapolated_iteration(run, live) if mixes_fast(model, live) else None
+    live = model.live.nonzero()[0]
+    # A task that never ends may mix through a restart, which no search sees. A wrong guess shows soon.
+    endless = len(live) == len(model.live) and (model.dense or not model.terminated.any())
+    proof = extrapolated_iteration(run) if endless or mixes_fast(model, live) else None
     if proof is None:
         proof = ordered_iteration(run, live)
     if not judge.accepts(proof):  # gamma is too near 1 for the quick proof

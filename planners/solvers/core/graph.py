@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Ints
 from planners.kernels.backups import best_rows
 from planners.kernels.graphs import (
     Arrivals,
@@ -12,35 +12,26 @@ from planners.kernels.graphs import (
     arrivals_of,
     avoid_traps,
     chain_edges,
+    crossing_rows,
     distances,
     strong_components,
 )
-from planners.kernels.model import EPS, Model
+from planners.kernels.model import Model
+from planners.kernels.residuals import row_summary
 
 
 class Graph:
-    """Searches over a model. Each takes the rows that it may use as a mask, `allowed`."""
+    """Searches over a model. Each takes the rows that it may use as a mask, `allowed`.
+
+    Attributes:
+        available, state_of: For each row, whether it may be taken, and its state.
+        ending, rewards: Its chance to end the episode, and its expected reward, cleared of rounding at 0.
+    """
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.state_of = model, model.states()
         self.available: Bools = -np.inf < model.R
-
-    @cached_property
-    def state_of(self) -> Ints:
-        """The state of each row."""
-        return self.model.states()
-
-    @cached_property
-    def ending(self) -> Floats:
-        """Each row's probability of ending the episode."""
-        return self.model.per_row(np.add, self.model.probability * self.model.terminated)
-
-    @cached_property
-    def rewards(self) -> Floats:
-        """Each row's expected reward, and exactly 0 where its outcomes cancel up to rounding."""
-        model = self.model
-        size = model.per_row(np.add, model.probability * np.abs(model.reward))
-        return np.where(np.abs(model.R) < np.diff(model.offsets) * EPS * size, 0.0, model.R)
+        self.ending, self.rewards = row_summary(model)
 
     @cached_property
     def _arrivals(self) -> Arrivals:
@@ -87,8 +78,7 @@ class Graph:
         while inside.any():
             avoid_traps(model, self._arrivals, inside, np.zeros(len(component), bool))
             component, _ = strong_components(chain_edges(model, inside.astype(float)))
-            origin = np.repeat(component, np.diff(model.offsets[model.first_row]))
-            leaves = inside & model.per_row(np.logical_or, component[model.next_state] != origin)
+            leaves = crossing_rows(model, inside, component)
             if not leaves.any():
                 break
             inside &= ~leaves

@@ -1,6 +1,6 @@
 """The linear system of a Markov chain that stops sooner or later."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +14,9 @@ from planners.solvers.results import ConvergenceError
 
 MAX_FACTOR_BYTES = 8 * 2**30
 _SMALL_COMPONENT = 300  # states that are quickly eliminated however they are joined
-_KRYLOV_ACCURACY = 1e-10
+_VALUES_ACCURACY, _VISITS_ACCURACY = 1e-13, 1e-9  # visits have no residual as exact as that of values
 _MOST_KRYLOV_STEPS = 300
+_MOST_REFINEMENTS = 6
 
 
 class LinearSystem:
@@ -33,12 +34,10 @@ class LinearSystem:
     def solve(self, b: Floats, transposed: bool = False) -> Floats:
         """The solution of x = b + W x or, if `transposed`, of x = b + x W."""
         if self._tangled:
-            x, residual = self._iterate(b, transposed)
-            if residual * self._most_steps <= _KRYLOV_ACCURACY * np.linalg.norm(
-                x, 1 if transposed else np.inf
-            ):
-                return x
-            self._tangled = False
+            for x, residual in self._refinements(b, transposed):
+                accuracy = _VISITS_ACCURACY if transposed else _VALUES_ACCURACY
+                if residual * self._most_steps <= accuracy * _norm(x, transposed):
+                    return x
         return substitute(self._edges, *self._factorised, np.array(b, float), transposed)
 
     @cached_property
@@ -79,19 +78,34 @@ class LinearSystem:
         """A bound on the expected steps until the chain stops: error <= residual * steps."""
         if self._edges.leak.min() >= 1e-3:
             return float(1 / self._edges.leak.min())
-        steps, residual = self._iterate(np.ones(len(self._component)), transposed=False)
-        return float(steps.max() / (1 - residual)) if residual < 0.5 else np.inf
+        attempts = self._refinements(np.ones(len(self._component)), transposed=False)
+        return next((float(x.max() / (1 - residual)) for x, residual in attempts if residual < 0.5), np.inf)
 
-    def _iterate(self, b: Floats, transposed: bool) -> tuple[Floats, float]:
-        """An approximate solution, and the norm of its residual."""
-        diagonal = self._edges.leak + self._matrix.sum(axis=1)
+    def _refinements(self, b: Floats, transposed: bool) -> Iterator[tuple[Floats, float]]:
+        """Better and better solutions, each with the norm of its residual before it is rounded to float64."""
+        offsets, target, weight, leak = self._edges
+        diagonal = leak + self._matrix.sum(axis=1)
         matrix = self._matrix.T if transposed else self._matrix
+        source = np.repeat(np.arange(len(b)), np.diff(offsets))
         x, residual = np.zeros(len(b)), b
-        with np.errstate(all="ignore"):  # a breakdown shows in the residual
-            for _ in range(2):  # the second round corrects the first down to rounding
-                x += _bicgstab(lambda y: y - matrix @ (y / diagonal), residual) / diagonal
-                residual = b + matrix @ x - diagonal * x
-        return x, float(np.linalg.norm(residual, 1 if transposed else np.inf))
+        for _ in range(_MOST_REFINEMENTS):
+            before = _norm(residual, transposed)
+            with np.errstate(all="ignore"):  # a breakdown shows in the residual
+                step = _bicgstab(lambda y: y - matrix @ (y / diagonal), residual) / diagonal
+                x = x + step
+                if transposed:
+                    residual = b + matrix @ x - diagonal * x
+                else:  # from differences, since near gamma 1 the values are far larger than those
+                    rise = np.bincount(source, weight * (step[target] - step[source]), len(b))
+                    residual = residual + rise - leak * step
+            yield x, _norm(residual, transposed)
+            if not _norm(residual, transposed) < before / 10:
+                return
+
+
+def _norm(vector: Floats, transposed: bool) -> float:
+    """The norm in which the error is at most the residual times the expected steps."""
+    return float(np.abs(vector).sum() if transposed else np.abs(vector).max())
 
 
 def _bicgstab(times: Callable[[Floats], Floats], b: Floats) -> Floats:

@@ -18,7 +18,7 @@ import numpy as np
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.backups import action_values, best_rows
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import TIE, advantages, residual, rows_within
+from planners.kernels.residuals import TIE, advantages, largest_finite, residual, rows_within
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.graph import Graph
 from planners.solvers.core.reduction import Reduction
@@ -30,12 +30,15 @@ _MOST_SHARP_ROUNDS = 200
 
 
 class Proof(NamedTuple):
-    """`max |values - V*| <= bound`, and `policy` loses at most `2 * bound`. `scale` is max |V|."""
+    """`max |values - V*| <= bound`, and `policy` loses at most `2 * bound`.
+
+    `residual` is max |TV - V|, and `scale` max |V|.
+    """
 
     values: Floats
     policy: Ints
     q: Floats
-    rounding: float
+    residual: float
     scale: float
     bound: float
 
@@ -45,7 +48,7 @@ class Judge:
 
     def __init__(self, reduction: Reduction, epsilon: float | None) -> None:
         check_epsilon(epsilon)
-        self.reduction, self.model, self._epsilon = reduction, reduction.model, epsilon
+        self.reduction, self.model, self.asked = reduction, reduction.model, epsilon
 
     @cached_property
     def graph(self) -> Graph:
@@ -59,8 +62,8 @@ class Judge:
 
     def epsilon(self, scale: float) -> float:
         """The accuracy to reach if the largest value is `scale`."""
-        if self._epsilon is not None:
-            return self._epsilon
+        if self.asked is not None:
+            return self.asked
         if scale > DEFAULT_ACCURACY * self.reduction.mdp.extent.largest_reward:
             return DEFAULT_ACCURACY * scale
         return DEFAULT_ACCURACY * max(scale, DEFAULT_ACCURACY * self._smallest_reward)  # never 0
@@ -68,14 +71,12 @@ class Judge:
     def scale(self, values: Floats) -> float:
         """The size of the largest finite value that `values` stand for."""
         restored = self.reduction.restore_values(values)
-        return float(
-            np.abs(restored if restored is values else restored[np.isfinite(restored)]).max(initial=0.0)
-        )
+        return largest_finite(restored)
 
     def accepts(self, proof: Proof) -> bool:
         """Whether `proof` is good enough."""
         bound = proof.bound + self.reduction.error
-        if self._epsilon is None and proof.scale <= 2 * bound:  # V* may be 0 everywhere
+        if self.asked is None and proof.scale <= 2 * bound:  # V* may be 0 everywhere
             return bound <= DEFAULT_ACCURACY / 2 * self._smallest_reward
         return bound <= self.epsilon(proof.scale - bound) / 2
 
@@ -94,10 +95,10 @@ class Judge:
         policy, largest, scale = residual(model, values, q)
         if model.gamma == 1:
             scale = self.scale(values)
-            return Proof(values, policy, q, self.rounding(scale), scale, np.inf)
+            return Proof(values, policy, q, largest, scale, np.inf)
         rounding = self.rounding(scale + largest)
         bound = (largest + rounding + TIE * (scale + largest)) / (1 - model.gamma) * (1 + 4 * EPS)
-        return Proof(values, policy, q, rounding, scale, bound)
+        return Proof(values, policy, q, largest, scale, bound)
 
     def check(self, values: Floats, preferred: Ints | None = None) -> Proof:
         """The quick proof of `values`; or the sharp one, if the discount is too weak for the quick.
@@ -184,11 +185,9 @@ class Judge:
 
 def start_value(initial: Floats, values: Floats) -> float:
     """The mean of `values` over the start distribution. A chance of `-inf` outweighs one of `+inf`."""
-    starts = np.flatnonzero(initial)
-    chances, reached = initial[starts], values[starts]
-    if reached.max() == np.inf and reached.min() == -np.inf:
-        return -np.inf
-    return float((chances * reached).sum())
+    starts = initial > 0
+    parts = initial[starts] * values[starts]
+    return -np.inf if -np.inf in parts else float(parts.sum())
 
 
 def _shifted(model: Model, advantage: Floats, shift: Floats, side: int) -> Floats:

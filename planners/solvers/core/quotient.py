@@ -22,9 +22,10 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) 
     Only the rows in `keep` remain, with `reward` on their outcomes. A merged state with a finite
     `stay[label]` gets one more row, which pays that and ends: it stands for staying there forever.
     """
-    labels, first, inverse = np.unique(label, return_index=True, return_inverse=True)
-    rank = np.argsort(first)  # nodes keep the order of the states
-    labels, node = labels[rank], np.argsort(rank)[inverse]
+    states, leader = np.arange(len(label)), np.full(len(stay), len(label))
+    np.minimum.at(leader, label, states)
+    leads = leader[label] == states  # nodes keep the order of their first states
+    labels, node = label[leads], (np.cumsum(leads) - 1)[leader[label]]
 
     staying = np.flatnonzero(np.isfinite(stay[labels]))
     rows = np.flatnonzero(keep)
@@ -47,6 +48,6 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) 
         reward,
         terminated,
         np.add.reduceat(probability * reward, offsets[:-1]),
-        model.live[first[rank]],
+        model.live[leads],
     )
     return Quotient(Model._make((*map(frozen, arrays), model.gamma, False)), node, origin)

@@ -6,6 +6,8 @@ cost, becomes one state. In what is left a policy can always end, and one that d
 without limit: a stochastic shortest path problem (Bertsekas and Tsitsiklis 1991).
 """
 
+from functools import partial
+
 import numpy as np
 
 from gridmdp_envs.model import MDP
@@ -62,6 +64,13 @@ def reduced(mdp: MDP) -> Reduction:
     return Reduction(mdp) if mdp.gamma < 1 else _Undiscounted(mdp)
 
 
+def _whole_sets(label: Ints, states: Bools) -> Bools:
+    """The states that share a label with one of `states`."""
+    marked = np.zeros(len(label) + 1, bool)
+    marked[label[states]] = True
+    return marked[label]
+
+
 class _Undiscounted(Reduction):
     def __init__(self, mdp: MDP) -> None:
         super().__init__(mdp)
@@ -79,7 +88,8 @@ class _Undiscounted(Reduction):
         if gambles.any():
             raise self._no_limit(gambles, "its chance of endless gain comes with one of endless loss")
         graph.steer(self._fixed_rows, safe, growing)
-        graph.steer(self._fixed_rows, graph.available & ruined[graph.state_of], ~ruined)
+        if ruined.any():  # any action is as bad as another, but a way out is the natural one
+            graph.steer(self._fixed_rows, graph.available & ruined[graph.state_of], ~ruined)
         self._infinite = np.where(rich, np.inf, np.where(ruined, -np.inf, 0.0))
         self._finite = ~(rich | ruined)
         self._free &= self._finite[graph.state_of]
@@ -88,7 +98,7 @@ class _Undiscounted(Reduction):
 
         self._node: Ints = np.arange(mdp.n_states)
         self._origin: Ints = np.arange(len(model.R))
-        self._resting = np.zeros(mdp.n_states, bool)
+        self._resting = self._restless = np.zeros(mdp.n_states, bool)
         if not merged.any() and self._finite.all():
             return
         keep = safe & ~self._free & self._finite[graph.state_of]
@@ -105,8 +115,7 @@ class _Undiscounted(Reduction):
             return np.zeros(len(model.live), bool), rewards == 0
         component, inside = graph.end_components(graph.available)
 
-        def whole_components(states: Bools) -> Bools:
-            return np.isin(component, component[states])
+        whole_components = partial(_whole_sets, component)
 
         paid = graph.having(inside & (rewards > 0))
         gains, loses = whole_components(paid), whole_components(graph.having(inside & (rewards < 0)))
@@ -144,7 +153,8 @@ class _Undiscounted(Reduction):
             still = graph.end_components(self._free & (graph.rewards == 0) & lowest[graph.state_of])[1]
         self._resting = graph.having(still)
         self._fixed_rows[self._resting] = best_rows(self.original, still.astype(float))[self._resting]
-        stay[np.setdiff1d(label[merged], label[self._resting])] -= self.error / 2
+        self._restless = merged & ~_whole_sets(label, self._resting)
+        stay[label[self._restless]] -= self.error / 2
         return stay
 
     def _shaped_rewards(self) -> Floats:
@@ -190,7 +200,6 @@ class _Undiscounted(Reduction):
         return policy
 
     def check_optimum(self, rows: Ints) -> None:
-        staying = self._staying(rows)
-        swinging = staying & ~np.isin(self._node, self._node[self._resting])
+        swinging = self._staying(rows) & self._restless
         if swinging.any():
             raise self._no_limit(swinging, "it does best in a loop whose gains and losses cancel")

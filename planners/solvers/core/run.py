@@ -1,6 +1,7 @@
 """The bookkeeping that the textbook algorithms share, so that each file holds only its own idea."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -102,12 +103,16 @@ class Run:
         """Count iterations and report the last. Raises if no more are allowed and nothing is proven."""
         self.iterations += count
         if self._callback is not None:
-            rows = self.reduction.restore_policy(self.greedy(values) if policy is None else policy)
-            actions = rows - self.reduction.original.first_row[:-1]
-            restored = self.reduction.restore_values(values).copy()
-            self._callback(Snapshot(self.iterations, restored, actions, change, sweeps))
+            kept = values.copy()
+            find_policy = partial(self._actions, kept, None if policy is None else policy.copy())
+            restored = self.reduction.restore_values(kept)
+            self._callback(Snapshot(self.iterations, restored, change, sweeps, find_policy))
         if self._accepted is None and self.iterations >= self.max_iterations:
             raise self.out_of_iterations(values)
+
+    def _actions(self, values: Floats, policy: Ints | None) -> Ints:
+        rows = self.reduction.restore_policy(self.greedy(values.copy()) if policy is None else policy)
+        return rows - self.reduction.original.first_row[:-1]
 
     def ends_with(self, values: Floats, change: float) -> bool:
         """Record an iteration that was one sweep, and tell whether it is the last."""

@@ -37,7 +37,7 @@ class Sweeps:
         self._model = model
         self._states = (live if order is None else order[model.live[order]]).astype(np.uint32)
         self._tiles = None if mixes_fast(model, live) else pack(model, fold=False)
-        self.size, self.backups = len(self._states), count_backups(model)
+        self.size, self.backups = len(self._states), backups.count_backups(model)
 
     def optimal(self, values: Floats, out: Floats, actions: Ints | None = None) -> float:
         """Take the best action in each state, and note it in `actions`."""
@@ -48,13 +48,8 @@ class Sweeps:
     def following(self, actions: Ints) -> Callable[[Floats, Floats], float]:
         """The sweep `(values, out)` that takes `actions`."""
         if self._tiles is not None:
-            return partial(tiles.policy_sweep, self._tiles, self._states, actions.astype(np.uint32))
+            chosen = tiles.locate(self._tiles, self._states, actions.astype(np.uint32, copy=False))
+            return partial(tiles.policy_sweep, self._tiles, self._states, *chosen)
         taken = np.zeros(len(self._model.R), bool)
         taken[self._model.first_row[:-1] + actions] = True
         return partial(backups.optimal_sweep, shortlisted(self._model, taken), self._states, actions=None)
-
-
-def count_backups(model: Model) -> int:
-    """The available actions of live states. Those of any other state are all available."""
-    rows = model.first_row[1:] - model.first_row[:-1]
-    return int(rows @ model.live) - int(np.count_nonzero(-np.inf == model.R))

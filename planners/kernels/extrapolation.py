@@ -1,0 +1,59 @@
+"""Sweeps that leap ahead along the parts of the error that they can predict."""
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats
+from planners.kernels.backups import back_up_rows
+from planners.kernels.jit import kernel
+from planners.kernels.model import EPS, Model, span
+
+
+@kernel
+def extrapolate(
+    model: Model, values: Floats, absolute: float, relative: float, most: int
+) -> tuple[int, bool]:
+    """Sweep `values`, and after each sweep shift them all by the amount that makes the mean residual 0.
+
+    Stops at a change within `absolute`, or within `relative` of the largest value; after `most`
+    sweeps; or once they stop making progress. Returns the sweeps, and whether the change was small.
+    """
+    n, q = len(values), np.empty(len(model.R))
+    passed_on, lost = np.zeros(n), 0.0  # how much of a shift in all values reaches a backup, or does not
+    for state in range(n):
+        if model.live[state]:
+            ending = 0.0
+            if not model.dense:
+                for k in span(model.offsets, model.first_row[state]):
+                    ending += model.probability[k] * model.terminated[k]
+            passed_on[state] = model.gamma * (1 - ending)
+            lost += 1 - model.gamma + model.gamma * ending
+
+    step, earlier_change, earlier_size = np.zeros(n), np.inf, 0.0
+    for sweeps in range(1, most + 1):
+        back_up_rows(model, values, q, 0, len(q))
+        total = change = scale = echo = 0.0
+        for state in range(n):
+            best = -np.inf
+            for row in span(model.first_row, state):
+                best = max(best, q[row])
+            residual = best - values[state]
+            total, echo, step[state] = total + residual, echo + residual * step[state], residual
+            change, scale = max(change, abs(residual)), max(scale, abs(best))
+
+        # A residual that flips its sign comes from a short cycle, and a shorter step ends the swing.
+        stride = 1 / (1 - echo / earlier_size) if echo < -earlier_size / 2 else 1.0
+        mean, shift, earlier_size = total / n, total / lost if lost else 0.0, 0.0
+        for state in range(n):
+            step[state] -= mean
+            earlier_size += step[state] ** 2
+            values[state] += (
+                stride * step[state] + mean + passed_on[state] * shift if model.live[state] else 0.0
+            )
+
+        if change <= max(absolute, max(relative, 64 * EPS) * scale) < np.inf:
+            return sweeps, True
+        if sweeps % 16 == 0:
+            if not change < earlier_change / 3:
+                break
+            earlier_change = change
+    return sweeps, False
