@@ -38,7 +38,7 @@ def _optimal_vertex(model: Model) -> tuple[Floats, int, str]:
     weight = model.gamma * model.probability * ~model.terminated
     ahead = csr_array((weight, model.next_state.astype(int), model.offsets), (n_rows, n_states))
     here = csr_array((np.ones(n_rows), model.states(), np.arange(n_rows + 1)), (n_rows, n_states))
-    rows = np.flatnonzero(-np.inf < model.R)
+    rows = np.flatnonzero(model.R > -np.inf)
     constraints = (ahead - here)[rows]
 
     # The tolerances of HiGHS are absolute, so each constraint, and then the rewards, are scaled to 1.

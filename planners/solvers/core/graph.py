@@ -30,7 +30,7 @@ class Graph:
 
     def __init__(self, model: Model) -> None:
         self.model, self.state_of = model, model.states()
-        self.available: Bools = -np.inf < model.R
+        self.available: Bools = model.R > -np.inf
         self.ending, self.rewards = row_summary(model)
 
     @cached_property
