@@ -59,10 +59,11 @@ def joined_row(line: int, cells: Sequence[str]) -> Row:
     return row
 
 
-def spells_floor(rows: list[Row], legend: Legend) -> bool:
-    """Whether `rows` hold a character for floor, in which case blanks do not stand for it."""
+def floor_count(rows: list[Row], legend: Legend) -> int:
+    """How many characters of `rows` stand for floor."""
     text = "".join(row.text for row in rows)
-    return any(typed in text for typed, symbol in spellings(legend).items() if legend[symbol] == legend["."])
+    floors = (typed for typed, symbol in spellings(legend).items() if legend[symbol] == legend["."])
+    return sum(map(text.count, floors))
 
 
 def _without_title(lines: list[Row], padding: str, legend: Legend) -> list[Row]:
@@ -92,9 +93,13 @@ def _blanks_separate(lines: list[Row], legend: Legend) -> bool:
     with_blanks = [row for row in spaced if " " in row.text]
     if not with_blanks:
         return False
-    if not spells_floor(rows, legend):
+    if not floor_count(rows, legend):
         if len(spaced) < len(rows):
             return False
+        # As floor, blanks that take up every second column of every row would make no sense.
+        patterns = {re.sub(r"\S", ".", text) for _, text in lines if text}
+        if len(rows) > 1 and len(patterns) == 1 and re.fullmatch(r" *\.( \.){2,} *", patterns.pop()):
+            return True
         raise with_blanks[0].fault(
             1, "blanks here could be floor or separators. Write floor as '.', or separate cells with commas"
         )

@@ -98,7 +98,11 @@ class Grid:
 
     def to_text(self) -> str:
         """One line a row and one character a cell."""
-        symbols = np.where(self.starts & (self.symbols == "."), "S", self.symbols)
+        symbols = self.symbols
+        if " " in self.legend:  # which would be taken for indentation, or trimmed by an editor
+            twin = next(symbol for symbol, tile in self.legend.items() if tile == self.legend[" "])
+            symbols = np.where(symbols == " ", twin, symbols)
+        symbols = np.where(self.starts & (symbols == "."), "S", symbols)
         return "".join(f"{row}\n" for row in symbols.view(f"U{self.shape[1]}").ravel())
 
     def _with_start(self, start: Start) -> Self:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.grid import moving_ai
-from gridmdp_envs.grid.cells import Row, joined_row, split_cells
+from gridmdp_envs.grid.cells import EMPTY, Row, joined_row, split_cells
 from gridmdp_envs.grid.checks import MAX_CELLS
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.rectangle import rectangle
@@ -30,7 +30,8 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
         if re.fullmatch(r"[^\n]{1,250}\.(txt|csv|tsv|map)", layout):
             raise ValueError(f"layout is the map itself; to read {layout!r}, pass it as layout_file=")
         _check_length(layout)
-        return _read_text(_unindented(layout), legend)
+        is_all_cells = EMPTY in legend and not layout.startswith("\n") and not layout.endswith(" ")
+        return _read_text(layout if is_all_cells else _unindented(layout), legend)
     if not (isinstance(layout, list | tuple) or (isinstance(layout, np.ndarray) and layout.ndim > 0)):
         raise ValueError(
             f"layout must be a string or a list of rows, not {type(layout).__name__};"

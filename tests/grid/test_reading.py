@@ -84,6 +84,29 @@ def test_blanks_are_floor_in_a_maze():
     assert read(",,,,\n,#,#,#\n,#,S,#\n,#,,G") == ["###", "#S#", "#.G"]
 
 
+def test_a_sheet_with_empty_floor_and_dots_in_its_corners():
+    assert read(".,,,\n,S,#,\n,,G,\n,,,.") == ["....", ".S#.", "..G.", "...."]
+
+
+def test_walls_of_any_outline_shut_a_margin_out():
+    assert read(",,,,\n,,#,,\n,#,S,#,\n,#,G,#,\n,,#,,") == [".#.", "#S#", "#G#", ".#."]
+    with pytest.raises(ValueError, match="floor or a margin"):
+        read(",,,,\n,,#,,\n,#,S,#,\n,#,G,,\n,,#,,")
+
+
+def test_blanks_in_every_second_column_are_separators():
+    assert read("S # G\nX H X") == ["S#G", "XHX"]
+    with pytest.raises(ValueError, match="floor or separators"):
+        read("S # G\n     \nX H X")
+
+
+@pytest.mark.parametrize("blank", [Tile(), Tile(blocks=True), Tile(reward=-2)])
+def test_a_blank_tile_survives_being_written_as_text(blank):
+    env = make(layout=["  S.", " ..G", "    "], tiles={" ": blank})
+    again = make(layout=to_text(env), tiles={" ": blank})
+    assert np.array_equal(again.P, env.P) and np.array_equal(again.R, env.R)
+
+
 def test_a_character_with_a_tile_is_never_a_separator():
     assert make(layout="S . G", tiles={" ": Tile()}).shape == (1, 5)
     assert make(layout="S,.,G", tiles={",": Tile(reward=-2)}).R[0, 3] == pytest.approx(-1.6)
