@@ -82,7 +82,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
                 raise ValueError(f"expected one seed or {self.num_envs}, not {len(seed)}")
             self.np_random = np.random.default_rng([whole_number("seed", each, 0) for each in seed])
         else:
-            super().reset(seed=seed)
+            super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
         self.s = self.s.copy()
         self._restart(np.flatnonzero(mask), None if chosen is None else chosen[mask])
         self._finished = self._finished[~mask[self._finished]]

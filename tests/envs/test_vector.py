@@ -190,3 +190,8 @@ def test_each_episode_is_drawn_as_a_single_environment_draws_it(mode):
         envs.reset(seed=0)
         rollout(envs, 7)
     np.testing.assert_equal(native.render(), sync.render())
+
+
+def test_a_numpy_integer_is_a_seed():
+    for env in (gym.make("GridMDP-FourRooms-v0"), gym.make_vec("GridMDP-FourRooms-v0", 8)):
+        assert np.array_equal(env.reset(seed=np.int64(3))[0], env.reset(seed=3)[0])
