@@ -11,7 +11,7 @@ import numpy as np
 from gridmdp_envs.model import MDP, time_limit
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
-from planners.scoring.optimum import optimum
+from planners.scoring.optimum import optimum, resolution
 from planners.solvers.evaluation import policy_values
 from planners.solvers.problem import Problem
 
@@ -31,14 +31,15 @@ class Plan:
     Attributes:
         horizon: The steps after which an episode is truncated, or `None`.
         checkpoints: The step counts at which the policy is scored.
-        optimal_value, error_bound: Of the optimum, from the start distribution.
+        optimal_value: From the start distribution.
+        resolution: The least regret that can be told from none.
     """
 
     mdp: MDP
     horizon: int | None
     checkpoints: Ints
     optimal_value: float
-    error_bound: float
+    resolution: float
 
     @classmethod
     def of(cls, mdp: MDP, horizon: int | None, checkpoints: Ints) -> Self:
@@ -49,7 +50,7 @@ class Plan:
                 f"at gamma 1 the best total reward is {best.start_value}, so regret has no meaning:"
                 " pass a gamma below 1"
             )
-        return cls(mdp, horizon, checkpoints, best.start_value, best.error_bound)
+        return cls(mdp, horizon, checkpoints, best.start_value, resolution(best))
 
     def regret(self, policy: Floats) -> float:
         """The regret of `(S, A)` probabilities. It is infinite if their total reward has no limit."""
@@ -58,7 +59,7 @@ class Plan:
         if not np.isfinite(values).all():
             return np.inf
         regret = self.optimal_value - float(self.mdp.initial[starts] @ values)
-        return regret if regret > self.error_bound else 0.0
+        return regret if regret > self.resolution else 0.0
 
     @property
     def description(self) -> str:

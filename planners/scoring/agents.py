@@ -4,12 +4,13 @@ import reprlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.model import MDP
+from gridmdp_envs.model import MDP, wrapper_chain
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from planners.scoring.cache import per_model
 from planners.scoring.flow import fewest_steps
@@ -20,6 +21,7 @@ from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
 _REPEATED_QUESTIONS = 1000  # exploring 1% of the time among four actions escapes once in 2,000 scores
 _SAME_PROBABILITY = 1e-6
+_USUAL_ACTION_TYPES = frozenset({int, np.int64, np.int32, np.int8})
 _NO_PLAN: Ints = frozen(np.empty((0, 0), np.int8))
 
 
@@ -59,7 +61,17 @@ def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Policy:
         return _questioned(problem, mdp, partial(model_probabilities, agent))
     if callable(agent) and not isinstance(agent, Solution | AverageSolution):
         return _questioned(problem, mdp, partial(_steady_answers, agent))
-    return Policy(policy_table(mdp, agent))  # type: ignore[arg-type]
+    return Policy(policy_table(mdp, _by_state(problem, agent)))
+
+
+def _by_state(problem: Problem, agent: Any) -> Any:
+    """`agent` with a row for each state, if it is an array laid out like the map; otherwise as it is."""
+    shape = np.shape(agent)
+    if len(shape) in (2, 3) and not isinstance(problem, MDP):
+        source = wrapper_chain(problem)[-1]
+        if shape[:2] == getattr(source, "shape", None):
+            return np.reshape(agent, (-1, *shape[2:]))
+    return agent
 
 
 def _questioned(problem: Problem, mdp: MDP, ask: Callable[[Observer, MDP, Ints], Floats]) -> Policy:
@@ -96,8 +108,7 @@ def _steady_answers(
     agent: Callable[[Observation], object], observer: Observer, mdp: MDP, states: Ints
 ) -> Floats:
     """A callable's probabilities in `states`, which it must give again each time it is asked."""
-    rounds = 1 + -(-_REPEATED_QUESTIONS // len(states))
-    questions = np.tile(np.arange(len(states)), rounds)
+    questions = np.arange(len(states) + max(len(states), _REPEATED_QUESTIONS)) % len(states)
     first = np.empty((len(states), mdp.n_actions))
     size = chunk_size(mdp.n_actions)
     with observer.showing(states[questions]) as observations:
@@ -106,10 +117,11 @@ def _steady_answers(
             rows = _answers(agent, observations, mdp, states[asked])
             new = slice(max(0, len(states) - begin))
             first[asked[new]] = rows[new]
-            changed = (np.abs(rows - first[asked]) > _SAME_PROBABILITY).nonzero()[0]
-            if len(changed):
+            changed = np.abs(rows - first.take(asked, axis=0)) > _SAME_PROBABILITY
+            if changed.any():
+                state = states[asked[changed.any(axis=1).argmax()]]
                 raise ValueError(
-                    f"the agent gave different answers for {mdp.state_name(states[asked[changed[0]]])}, so it"
+                    f"the agent gave different answers for {mdp.state_name(state)}, so it"
                     " samples or has a memory. Have it return its action probabilities, or its greedy action;"
                     " for a Q-table, pass greedy(q, explore=...)"
                 )
@@ -119,29 +131,31 @@ def _steady_answers(
 def _answers(
     agent: Callable[[Observation], object], observations: Iterator[Observation], mdp: MDP, states: Ints
 ) -> Floats:
-    rows = np.zeros((len(states), mdp.n_actions))
-    for i, state in enumerate(states.tolist()):
-        observation = next(observations)
+    n_actions, listed = mdp.n_actions, states.tolist()
+    rows = np.zeros((len(states), n_actions))
+    certain: list[int] = []  # flat places in `rows`, filled in at once
+    for i, observation in enumerate(islice(observations, len(states))):
         try:
-            given = agent(observation)
+            given: Any = agent(observation)
         except Exception as error:
-            error.add_note(f"raised by the agent when it was shown {mdp.state_name(state)}")
+            error.add_note(f"raised by the agent when it was shown {mdp.state_name(listed[i])}")
             raise
-        answer = int(given) if isinstance(given, (int, np.integer)) else _plain(given)
-        if isinstance(answer, (int, float)) and 0 <= answer < mdp.n_actions and answer == int(answer):
-            rows[i, int(answer)] = 1
-        elif isinstance(answer, list) and len(answer) == mdp.n_actions:
+        answer = int(given) if type(given) in _USUAL_ACTION_TYPES else _plain(given)
+        if type(answer) is int and 0 <= answer < n_actions:
+            certain.append(i * n_actions + answer)
+        elif isinstance(answer, list) and len(answer) == n_actions:
             rows[i] = answer
         else:
             raise ValueError(
-                f"for {mdp.state_name(state)} the agent returned {reprlib.repr(given)}, which is neither an"
-                f" action from 0 to {mdp.n_actions - 1} nor {mdp.n_actions} probabilities"
+                f"for {mdp.state_name(listed[i])} the agent returned {reprlib.repr(given)}, which is neither"
+                f" an action from 0 to {n_actions - 1} nor {n_actions} probabilities"
             )
+    rows.put(certain, 1)
     return rows
 
 
-def _plain(answer: Any) -> float | list[float] | None:
-    """A number or a flat list from a NumPy or PyTorch value, batched or not; `None` from anything else."""
+def _plain(answer: Any) -> int | list[float] | None:
+    """A whole number or a flat list from a NumPy or PyTorch value, batched or not; otherwise `None`."""
     answer = getattr(answer, "probs", answer)  # a categorical distribution
     try:
         numbers = np.array(answer.tolist() if hasattr(answer, "tolist") else answer)
@@ -150,4 +164,6 @@ def _plain(answer: Any) -> float | list[float] | None:
     if numbers.dtype.kind not in "biuf" or numbers.squeeze().ndim > 1:
         return None
     listed: list[float] = numbers.ravel().tolist()
-    return listed[0] if len(listed) == 1 and not (numbers.ndim and numbers.dtype.kind == "f") else listed
+    if len(listed) != 1 or (numbers.ndim and numbers.dtype.kind == "f"):
+        return listed
+    return int(listed[0]) if float(listed[0]).is_integer() else None

@@ -17,9 +17,10 @@ def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: 
 
     Args:
         problem: An environment, wrapped or not, or an `MDP`.
-        agent: An `(S,)` array of actions, an `(S, A)` array of probabilities, the result of any planner,
-            a callable from one observation to an action or to probabilities, or a Stable-Baselines3
-            model. A callable is asked repeatedly, to catch one that samples; that check is best effort.
+        agent: An `(S,)` array of actions, an `(S, A)` array of probabilities, either of them shaped like
+            the map, the result of any planner, a callable from one observation to an action or to
+            probabilities, or a Stable-Baselines3 model. A callable is asked repeatedly, to catch one that
+            samples; that check is best effort.
         horizon: The time limit for the undiscounted figures; by default, the environment's.
         gamma: A discount in place of the problem's own; required if it has none.
 

@@ -7,15 +7,25 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, frozen
 from planners.scoring.cache import per_model
+from planners.scoring.faint import FineSolution, refined
 from planners.scoring.flow import fewest_steps
 from planners.solvers.results import Solution
 from planners.solvers.solve import solve
+
+_CLEAR = 1e4  # how many times its error a start value must be, for `solve` to tell the actions there apart
 
 
 @per_model
 def optimum(mdp: MDP) -> Solution:
     """The solution that agents are scored against."""
-    return solve(mdp)
+    best = solve(mdp)
+    is_faint = mdp.gamma < 1 and abs(best.start_value) < _CLEAR * best.error_bound
+    return refined(mdp, best) if is_faint else best
+
+
+def resolution(best: Solution) -> float:
+    """The least regret that `best` can tell from none."""
+    return best.resolution if isinstance(best, FineSolution) else best.error_bound
 
 
 @per_model

@@ -18,6 +18,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.scoring.agents import Policy, uniform_table
 from planners.scoring.cache import per_model
+from planners.scoring.faint import ACCURACY, FineSolution
 from planners.scoring.flow import follow, follow_plan, products, total
 from planners.scoring.mistakes import Mistakes
 from planners.scoring.optimum import action_gaps, optimum, shortfall
@@ -51,18 +52,23 @@ def discounted(mdp: MDP, policy: Policy) -> Discounted:
     """The value and regret of `policy` from the start distribution."""
     best, course = optimum(mdp), _course(mdp, policy)
     bound = best.error_bound + course.error
-    regret, shares = _reconciled(best, course, bound)
+    noise = bound
+    if isinstance(best, FineSolution):
+        noise = best.resolution + ACCURACY * total(course.visits, np.abs(mdp.R))
+    regret, shares = _reconciled(best, course, noise)
     span = best.start_value - _uniform_value(mdp)
-    normalized = 1 - regret / span if 2 * bound < span < np.inf else None
+    normalized = 1 - regret / span if 2 * noise < span < np.inf else None
     mistakes = Mistakes(mdp, shares, course.visits)
     return Discounted(course.value, best.start_value, regret, bound, normalized, mistakes)
 
 
-def _reconciled(best: Solution, course: _Course, bound: float) -> tuple[float, Floats]:
+def _reconciled(best: Solution, course: _Course, noise: float) -> tuple[float, Floats]:
     """The regret, and shares that sum to it. The lemma's two sides differ by the error of V*."""
     shares = course.shares
     difference = 0.0 if best.start_value == course.value else best.start_value - course.value
-    if difference > shares.sum() + 2 * bound:
+    if isinstance(best, FineSolution) and difference <= noise:
+        return 0.0, np.zeros_like(shares)
+    if difference > shares.sum() + 2 * noise:
         if difference == np.inf:  # each action kept an infinite reward in reach, yet the episode ended
             departs = (course.visits > 0) & (np.arange(best.q.shape[1]) != best.policy[:, None])
             return np.inf, np.where(departs.any(axis=1) & (best.values == np.inf), np.inf, shares)
@@ -70,7 +76,7 @@ def _reconciled(best: Solution, course: _Course, bound: float) -> tuple[float, F
         gaps = shortfall(np.take_along_axis(best.q, best.policy[:, None], axis=1), best.q)
         shares = np.maximum(shares, products(course.visits, gaps).sum(axis=1))
     regret = float(shares.sum())
-    if bound < min(regret, difference) and max(regret, difference) < np.inf:
+    if noise < min(regret, difference) and max(regret, difference) < np.inf:
         return difference, shares * (difference / regret)
     return regret, shares  # near 0, only this side is free of noise
 

@@ -65,8 +65,8 @@ class Score:
         yield _row("value", f"{self.value:.6g}", f"optimal {self.optimal_value:.6g}")
         if self.normalized is not None:
             yield _row("normalized", f"{self.normalized:.4g}", "0 is uniformly random, 1 is optimal")
-        if self.gamma < 1 and abs(self.optimal_value) <= self.error_bound:
-            yield "  The optimal value cannot be told from 0. If the rewards are far away, raise gamma."
+        if self.gamma < 1 and (self.normalized is None or abs(self.optimal_value) <= self.error_bound):
+            yield "  Little is at stake under this discount. If the rewards are far away, raise gamma."
 
     def _limit_lines(self) -> Iterator[str]:
         if self.horizon is None:

@@ -58,7 +58,9 @@ def _can_end(mdp: MDP) -> bool:
 @per_model
 def _best_total(mdp: MDP, horizon: int, of_goals: bool = False) -> float:
     """The most reward, or the highest chance of a goal, that any policy gets in `horizon` steps."""
-    if of_goals and steps_to_goal(mdp) > horizon:
-        return 0.0
     rewards = ending_chances(mdp, in_goal=True) if of_goals else None
+    if rewards is not None and steps_to_goal(mdp) > horizon:
+        return 0.0
+    if rewards is not None and np.array_equal(rewards, mdp.R):  # only the goal pays, so the two are one
+        return _best_total(mdp, horizon)
     return float(mdp.initial @ best_values(mdp.replace(gamma=1), horizon, rewards))

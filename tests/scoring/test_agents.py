@@ -191,3 +191,11 @@ def test_one_hot_observations_are_made_in_chunks():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert value == approx(expected) and peak < 4900 * 4900  # a quarter of all of them at once
+
+
+def test_arrays_may_be_laid_out_like_the_map():
+    env = gym.make_vec("GridMDP-v0", 2, layout=["S...", "...G"], slip=0, observation="coordinates")
+    actions = np.array([[3, 3, 3, 1], [0, 0, 0, 0]])
+    assert score(env, actions).value == score(env, np.eye(4)[actions]).value == approx(0.9**3)
+    with pytest.raises(ValueError, match="shape"):
+        score(env, actions.T)
