@@ -14,7 +14,10 @@ from planners.learners.tables import Pair, Table
 
 
 class Results(Mapping[Pair, Curves]):
-    """What `experiment` returns. `results[problem, learner]` is that pair's `Curves`; it prints a summary."""
+    """What `experiment` returns. `results[problem, learner]` is that pair's `Curves`; it prints a summary.
+
+    With only one problem, the learner's name is enough, here and in `policies`.
+    """
 
     def __init__(self, curves: Mapping[Pair, Curves], policies: Mapping[Pair, Floats] | None = None) -> None:
         self._curves = dict(curves)
@@ -35,15 +38,15 @@ class Results(Mapping[Pair, Curves]):
         """Columns by name, with a row for each run and checkpoint: `pandas.DataFrame(results.table)`."""
         return tables.tidy(self)
 
-    def policies(self, problem: str, learner: str) -> Floats:
+    def policies(self, problem: str, learner: str | None = None) -> Floats:
         """`(seeds, S, A)`: the final policy of each seed, as probabilities that `score` takes."""
-        curves = self[problem, learner]
-        if (problem, learner) not in self._policies:
+        pair = self._pair(problem if learner is None else (problem, learner))
+        if pair not in self._policies:
             raise ValueError(
-                f"a CSV file holds the curves of {curves.learner!r} but not its policies:"
+                f"a CSV file holds the curves of {pair[1]!r} but not its policies:"
                 " call experiment with folder= to keep those"
             )
-        return self._policies[problem, learner]
+        return self._policies[pair]
 
     def summary(self, confidence: float = 0.95) -> Table:
         """Columns by name, with a row for each problem and learner.
@@ -69,10 +72,14 @@ class Results(Mapping[Pair, Curves]):
         """Read a file written by `save`, which a spreadsheet may have sorted or saved again since."""
         return cls(tables.read(path))
 
-    def __getitem__(self, pair: Pair) -> Curves:
-        if pair not in self._curves:
-            raise KeyError(f"no results for {pair!r}; the (problem, learner) pairs are {list(self)}")
-        return self._curves[pair]
+    def __getitem__(self, names: Pair | str) -> Curves:
+        return self._curves[self._pair(names)]
+
+    def _pair(self, names: Pair | str) -> Pair:
+        pair = (self.problems[0], names) if isinstance(names, str) and len(self.problems) == 1 else names
+        if isinstance(pair, str) or pair not in self._curves:
+            raise KeyError(f"no results for {names!r}; the (problem, learner) pairs are {list(self)}")
+        return pair
 
     def __iter__(self) -> Iterator[Pair]:
         return iter(self._curves)

@@ -12,6 +12,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.numbers import whole_number
 from planners.learners import loop
+from planners.scoring.optimum import steps_to_goal
 
 STAGES = 1000
 MAX_PLANNING_STEPS = 100_000
@@ -52,6 +53,23 @@ _LEARNERS: dict[str, tuple[int, dict[str, Setting]]] = {
         {"step_size": (0.3, 0.05), "explore": 0, "initial_value": 0, "actor_step_size": 1.5},
     ),
 }
+# A random walk seldom finds a distant goal, and small steps bring the news back too slowly. Double Q is
+# left out: optimism does not help it.
+_DISTANT = 20  # steps from the start
+_SEARCHING: dict[str, Setting] = {"step_size": PerVisit(30), "initial_value": "optimistic"}
+_FOR_A_DISTANT_GOAL: dict[str, dict[str, Setting]] = {
+    "q_learning": _SEARCHING | {"step_size": PerVisit(50), "explore": (0.3, 0.1)},
+    "sarsa": _SEARCHING | {"explore": (0.2, 0.005)},
+    "expected_sarsa": _SEARCHING,
+    "dyna_q": _SEARCHING | {"step_size": (0.5, 0.005), "explore": (0.5, 0.2)},
+    "actor_critic": {"initial_value": "optimistic"},
+}
+# Where a reward can be had again and again, on-policy learners would settle for the first safe loop.
+_FOR_A_REPEATED_REWARD: dict[str, dict[str, Setting]] = {
+    "sarsa": {"step_size": PerVisit(15), "explore": (0.1, 0.005)},
+    "expected_sarsa": {"step_size": PerVisit(15)},
+    "actor_critic": {"initial_value": "optimistic"},
+}
 LEARNERS = tuple(_LEARNERS)
 """The names of the built-in learners."""
 
@@ -68,7 +86,7 @@ class Baseline:
     def __init__(self, name: str, given: Mapping[str, Setting], mdp: MDP, steps: int) -> None:
         if name not in LEARNERS:
             raise ValueError(f"unknown learner {name!r}: choose from {', '.join(LEARNERS)}")
-        kind, defaults = _LEARNERS[name]
+        kind, defaults = _LEARNERS[name][0], _defaults(name, mdp)
         if unknown := [setting for setting in given if setting not in defaults]:
             raise TypeError(f"{name} has no setting {unknown[0]!r}; it has {', '.join(defaults)}")
         settings = {**defaults, **given}
@@ -95,10 +113,24 @@ class Baseline:
         )
 
         if isinstance(settings["initial_value"], str) and settings["initial_value"] == "optimistic":
-            settings["initial_value"] = float(rewards.max(initial=0))
+            settings["initial_value"] = max(float(rewards.max(initial=0)), _repeated_reward(mdp))
         self.initial_value = _number("initial_value", settings["initial_value"], -_HUGE, _HUGE)
         words = (f"{setting}={_in_words(value, fractions)}" for setting, value in settings.items())
         self.description = " ".join([f"learner={name}", *words])
+
+
+def _defaults(name: str, mdp: MDP) -> dict[str, Setting]:
+    """The settings that suit the learner on this kind of problem."""
+    defaults = _LEARNERS[name][1]
+    if _DISTANT < steps_to_goal(mdp) < np.inf:
+        return defaults | _FOR_A_DISTANT_GOAL.get(name, {})
+    return defaults | _FOR_A_REPEATED_REWARD.get(name, {}) if _repeated_reward(mdp) else defaults
+
+
+def _repeated_reward(mdp: MDP) -> float:
+    """The worth of getting, at every step, the best reward that ends no episode; 0 at gamma 1."""
+    best = float(mdp.outcomes.reward.max(initial=0, where=~mdp.outcomes.terminated))
+    return best / (1 - mdp.gamma) if mdp.gamma < 1 else 0.0
 
 
 def _number(name: str, value: object, least: float, most: float) -> float:

@@ -240,3 +240,12 @@ def test_bad_requests_are_refused_before_any_run(monkeypatch, problems, learners
     with pytest.raises((ValueError, TypeError), match=message):
         run(problems, learners, **keywords)
     assert not spy.seeds
+
+
+def test_one_problem_need_not_be_named():
+    budget = {"steps": 10, "seeds": 1, "progress": False}
+    results = experiment("GridMDP-v0", "sarsa", **budget)
+    assert results["sarsa"] is results["GridMDP-v0", "sarsa"]
+    assert results.policies("sarsa") is results.policies("GridMDP-v0", "sarsa")
+    with pytest.raises(KeyError, match="pairs are"):
+        experiment(["GridMDP-v0", "GridMDP-Cliff-v0"], "sarsa", **budget)["sarsa"]

@@ -37,6 +37,21 @@ def test_the_defaults_learn(learner, name, gamma, steps, allowed):
     assert np.isfinite(result.regret).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "learners", "steps", "allowed"),
+    [
+        ("GridMDP-Random-v0", set(LEARNERS) - {"double_q"}, 500_000, 0.06),  # of 0.61
+        ("GridMDP-Hills-v0", set(LEARNERS) - {"double_q", "actor_critic"}, 500_000, 0.06),  # of 0.33
+        ("GridMDP-Maze-v0", set(LEARNERS) - {"double_q"}, 500_000, 0.04),  # of 0.43
+        ("GridMDP-Obstacles-v0", LEARNERS, 100_000, 1),  # of 63
+    ],
+)
+def test_the_defaults_learn_distant_goals_and_repeated_rewards(name, learners, steps, allowed):
+    for learner in learners:
+        result = train(gym.make(name), learner, steps=steps, seeds=3, checkpoints=1)
+        assert np.median(result.regret) <= allowed, learner
+
+
 def test_q_learning_finds_the_cliffs_edge_but_sarsa_earns_more():
     cliff = gym.make("GridMDP-Cliff-v0")
     off, on = (
