@@ -26,9 +26,9 @@ def read(P: Any, R: Any, terminal: ArrayLike | None, actions_first: bool | None)
     table = Outcomes(matrix.indptr, matrix.data, matrix.indices, unrewarded, unrewarded != 0)
 
     rewards, reward_shape = _stack(R, "R")
-    if reward_shape in ((n_states,), (n_states, n_actions), (n_rows,)):
+    if reward_shape in ((n_states,), (n_states, 1), (n_states, n_actions), (n_rows,)):
         rewards = rewards.toarray() if issparse(rewards) else rewards
-        if reward_shape == (n_states,):
+        if reward_shape in ((n_states,), (n_states, 1)):
             rewards = np.repeat(rewards, n_actions)
         elif reward_shape == (n_rows,):
             rewards = rewards[source_row]
@@ -53,6 +53,30 @@ def read(P: Any, R: Any, terminal: ArrayLike | None, actions_first: bool | None)
     absorbing = _absorbing_states(table, n_actions)
     table = with_self_loops(table, n_actions, np.repeat(absorbing, n_actions), 0.0, ends=True)
     return table._replace(terminated=absorbing[table.next_state] & (table.reward > -np.inf)), n_actions
+
+
+def spread_pairs(P: Any, R: Any, s_indices: ArrayLike, a_indices: ArrayLike) -> tuple[Any, Floats]:
+    """`(S*A, S)` and `(S, A)` arrays from ones with a row for each available state-action pair."""
+    stacked, shape = _stack(P, "P")
+    rewards, states, actions = np.asarray(R, float), np.asarray(s_indices), np.asarray(a_indices)
+    if len(shape) != 2 or not rewards.shape == states.shape == actions.shape == shape[:1]:
+        raise ValueError(
+            "for L state-action pairs, P must have shape (L, S), and R, s_indices and a_indices (L,);"
+            f" not {shape}, {rewards.shape}, {states.shape} and {actions.shape}"
+        )
+    if states.dtype.kind not in "iu" or states.min() < 0 or states.max() >= shape[1]:
+        raise ValueError(f"s_indices must be whole numbers from 0 to {shape[1] - 1}")
+    if actions.dtype.kind not in "iu" or actions.min() < 0:
+        raise ValueError("a_indices must be whole numbers from 0 up")
+    table = np.full((shape[1], int(actions.max()) + 1), -np.inf)
+    rows = np.ravel_multi_index((states, actions), table.shape)
+    times = np.bincount(rows)
+    if times.max() > 1:
+        state, action = divmod(int(times.argmax()), table.shape[1])
+        raise ValueError(f"state {state}, action {action}: the pair is listed {times.max()} times")
+    table.flat[rows] = rewards
+    placing = csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (table.size, len(rows)))
+    return placing @ csr_array(stacked), table
 
 
 def write(table: Outcomes, R: Floats, live: Bools, sparse: bool) -> tuple[Any, Floats]:
@@ -85,22 +109,26 @@ def ends_in_live_state(table: Outcomes, live: Bools) -> Bools:
 def _stack(array: Any, name: str) -> tuple[Any, tuple[int, ...]]:
     """`array` with at most two axes, and the shape that it came in."""
     if issparse(array):
-        return array, array.shape
+        return array.reshape(-1, array.shape[2]) if array.ndim == 3 else array, array.shape
     if _is_sparse_list(array):
-        shapes = {part.shape for part in array}
+        shapes = {np.shape(part) for part in array}
         if len(shapes) > 1:
             raise ValueError(f"the matrices in {name} differ in shape: {sorted(shapes)}")
-        return vstack(list(array), format="csr"), (len(array), *array[0].shape)
+        return vstack([csr_array(part) for part in array], format="csr"), (len(array), *shapes.pop())
     try:
-        dense = np.asarray(array, float)
+        dense = np.asarray(list(array) if _is_list(array) else array, float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
     return dense.reshape(-1, dense.shape[2]) if dense.ndim == 3 and dense.size else dense, dense.shape
 
 
+def _is_list(array: Any) -> bool:
+    """Whether `array` is a list, or an array of objects as pymdptoolbox keeps its matrices in."""
+    return isinstance(array, list | tuple) or (isinstance(array, np.ndarray) and array.dtype == object)
+
+
 def _is_sparse_list(array: Any) -> bool:
-    is_list = isinstance(array, list | tuple) or getattr(array, "dtype", None) == np.dtype(object)
-    return is_list and len(array) > 0 and all(issparse(part) for part in array)
+    return _is_list(array) and any(issparse(part) for part in array)
 
 
 def _stack_transitions(P: Any, actions_first: bool | None) -> tuple[Any, tuple[int, ...], bool]:
@@ -122,7 +150,8 @@ def _stack_transitions(P: Any, actions_first: bool | None) -> tuple[Any, tuple[i
             return stacked, shape, actions_first
     raise ValueError(
         f"P has shape {shape}, but must be (S, A, S), (A, S, S) with actions first,"
-        " a list of A sparse (S, S) matrices, or (S*A, S)"
+        " a list of A sparse (S, S) matrices, or (S*A, S). For one row per state-action pair, pass"
+        " s_indices= and a_indices="
     )
 
 

@@ -1,6 +1,6 @@
 """`MDP`: a table of outcomes with its discount, start distribution and goals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -124,6 +124,8 @@ class MDP:
         terminal: ArrayLike | None = None,
         goals: ArrayLike | None = None,
         actions_first: bool | None = None,
+        s_indices: ArrayLike | None = None,
+        a_indices: ArrayLike | None = None,
     ) -> "MDP":
         """A model from transition and reward arrays, as other toolboxes hold them.
 
@@ -136,7 +138,13 @@ class MDP:
             terminal: States that end the episode, besides those that only self-loop at reward 0.
             goals: The terminal states that count as a success.
             actions_first: Required for a dense `P` with `S == A`, whose shape cannot tell.
+            s_indices, a_indices: The state and the action of each row, if `P` is `(L, S)` and `R` is
+                `(L,)`, as in QuantEcon. A pair that is not listed is unavailable.
         """
+        if s_indices is not None and a_indices is not None:
+            (P, R), actions_first = matrices.spread_pairs(P, R, s_indices, a_indices), False
+        elif s_indices is not None or a_indices is not None:
+            raise ValueError("s_indices and a_indices go together: pass both")
         table, n_actions = matrices.read(P, R, terminal, actions_first)
         return cls(table, n_actions, gamma=gamma, initial=initial).replace(goals=goals)
 
@@ -182,8 +190,9 @@ class MDP:
         return f"action {action}" if self.action_names is None else self.action_names[action]
 
     def _is_same_problem(self, other: "MDP", same_gamma: bool) -> bool:
-        pairs = zip((self.initial, *self.outcomes), (other.initial, *other.outcomes), strict=True)
-        return all(np.array_equal(*pair) for pair in pairs) and (self.gamma == other.gamma or not same_gamma)
+        same = np.array_equal(self.initial, other.initial) and (self.gamma == other.gamma or not same_gamma)
+        columns: Iterable[tuple[Any, Any]] = zip(self.outcomes, other.outcomes, strict=True)
+        return same and all(np.array_equal(*pair) for pair in columns)
 
     def __repr__(self) -> str:
         return f"MDP(n_states={self.n_states}, n_actions={self.n_actions}, gamma={self.gamma})"

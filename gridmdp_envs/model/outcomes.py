@@ -87,7 +87,10 @@ def checked(table: Outcomes, n_actions: int) -> Outcomes:
         table = table.where(table.probability > 0)
     if table.next_state.min(initial=0) < 0 or table.next_state.max(initial=0) >= n_states:
         outside = (table.next_state < 0) | (table.next_state >= n_states)
-        refuse_first(outside, table.next_state, f"next state {{}} is not in 0..{n_states - 1}")
+        refuse_first(outside, table.next_state, f"next state {{:.0f}} is not in 0..{n_states - 1}")
+    if table.next_state.dtype.kind == "f":
+        fractional = table.next_state != np.floor(table.next_state)
+        refuse_first(fractional, table.next_state, "next state {} is not a whole number")
     if not table.reward.max(initial=0.0) < np.inf:
         refuse_first(~(table.reward < np.inf), table.reward, "reward {} is not a finite number")
 

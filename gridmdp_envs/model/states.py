@@ -1,5 +1,7 @@
 """Sets of states and distributions over them, as users give them."""
 
+from collections.abc import Set
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,8 +10,10 @@ from gridmdp_envs.model.outcomes import ROW_SUM_TOLERANCE
 
 
 def state_mask(states: ArrayLike, n_states: int, name: str) -> Bools:
-    """A new `(S,)` mask from a state, a collection of states or a boolean mask."""
-    given = np.asarray(list(states) if isinstance(states, set | frozenset) else states)
+    """A new `(S,)` mask from a state, a collection of states or a mask."""
+    given = np.asarray(list(states) if isinstance(states, Set) else states)
+    if n_states > 2 and given.shape == (n_states,) and np.isin(given, (0, 1)).all():
+        given = given.astype(bool)  # as a list of states it would repeat itself
     if given.dtype == bool:
         if given.shape != (n_states,):
             raise ValueError(f"{name} as a mask must have shape ({n_states},), not {given.shape}")

@@ -27,32 +27,42 @@ def check_supported(env: Any) -> None:
 def read(env: Any) -> dict[str, Any]:
     """The arguments of `MDP`, but for the discount."""
     P, n_states = env.P, len(env.P)
-    n_actions = int(getattr(env.action_space, "n", 0)) or len(P[0])
     if not n_states:
         raise ValueError("P has no states")
+    n_actions = int(getattr(env.action_space, "n", 0)) or len(P[0])
     offsets, listed = [0], []
     for state in range(n_states):
-        if isinstance(P, Mapping) and state not in P:
-            raise ValueError(f"P has {n_states} states but no state {state}: they must be numbered from 0")
-        actions = P[state] if isinstance(P[state], Mapping) else dict(enumerate(P[state]))
+        actions = _actions(P, state, n_actions)
         for action in range(n_actions):
-            outcomes = actions.get(action) or [(1.0, state, -np.inf, False)]
+            outcomes = actions.get(action, ())
             try:
-                listed += [(float(p), float(to), float(r), bool(end)) for p, to, r, end in outcomes]
+                row = [(float(p), float(to), float(r), float(end)) for p, to, r, end in outcomes]
             except (TypeError, ValueError):
                 raise ValueError(
                     f"state {state}, action {action}: expected a list of"
                     f" (probability, next_state, reward, terminated), not {outcomes!r}"
                 ) from None
+            listed += row or [(1.0, state, -np.inf, False)]
             offsets.append(len(listed))
     probability, next_state, reward, terminated = np.array(listed).T
-    table = Outcomes(np.array(offsets), probability, next_state.astype(int), reward, terminated != 0)
+    table = Outcomes(np.array(offsets), probability, next_state, reward, terminated != 0)
     return {
         "outcomes": with_unavailable_actions(table, n_actions),
         "n_actions": n_actions,
         "initial": _initial(env),
         **_names_and_goals(env),
     }
+
+
+def _actions(P: Any, state: int, n_actions: int) -> Mapping[int, Any]:
+    """`P[state]` as a dict."""
+    if isinstance(P, Mapping) and state not in P:
+        raise ValueError(f"P has {len(P)} states but no state {state}: they must be numbered from 0")
+    actions = P[state] if isinstance(P[state], Mapping) else dict(enumerate(P[state]))
+    for action in actions:
+        if action not in range(n_actions):
+            raise ValueError(f"state {state} has action {action!r}, but actions must be 0..{n_actions - 1}")
+    return actions
 
 
 class Snapshot:
@@ -64,14 +74,20 @@ class Snapshot:
 
     def matches(self, env: Any) -> bool:
         """Whether `env` still has the model that was copied."""
-        return bool(self._P == env.P) and np.array_equal(self._initial, _initial(env))
+        try:
+            same = bool(self._P == env.P)
+        except ValueError:  # it holds arrays, which do not compare as a whole
+            return False
+        return same and np.array_equal(self._initial, _initial(env))
 
 
 def _copy_containers(item: Any) -> Any:
     """Like `deepcopy`, but tuples are shared, so that comparing them is a check of identity."""
     if isinstance(item, Mapping):
         return {key: _copy_containers(value) for key, value in item.items()}
-    return [_copy_containers(value) for value in item] if isinstance(item, list) else item
+    if isinstance(item, list):
+        return [_copy_containers(value) for value in item]
+    return item.copy() if isinstance(item, np.ndarray) else item
 
 
 def _initial(env: Any) -> Any:

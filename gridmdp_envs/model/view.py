@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -34,6 +34,12 @@ class _DictAndArray(NDArrayOperatorsMixin, Mapping[int, Any]):
 
     def __iter__(self) -> Iterator[int]:
         return iter(range(len(self)))
+
+    def __reversed__(self) -> Iterator[int]:
+        return reversed(range(len(self)))
+
+    def __setitem__(self, key: object, value: object) -> NoReturn:
+        raise TypeError("P is read-only; P.to_dict() and np.array(P) are copies that can be edited")
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -84,6 +90,10 @@ class Transitions(_DictAndArray):
             )
         dense: Floats = matrices.write(outcomes, R, live, sparse=False)[0]
         return frozen(dense)
+
+    def to_dict(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
+        """A copy in plain nested dicts, to edit or to save as JSON."""
+        return {state: dict(actions) for state, actions in self.items()}
 
     def _entry(self, key: int) -> "_StateTransitions":
         return _StateTransitions(self, key)
