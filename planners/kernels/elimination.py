@@ -16,6 +16,10 @@ from planners.kernels.graphs import Edges
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.model import span
 
+_EFFORT_PER_CALL = (
+    500_000_000  # multiplications: a fraction of a second, after which Python can answer Ctrl-C
+)
+
 
 class Factors(NamedTuple):
     """The edges out of and into each state at the moment of its elimination, and 1 / d.
@@ -33,7 +37,8 @@ class Workspace(NamedTuple):
     """What `eliminate` keeps between calls.
 
     Each edge is filed under the first front that needs it. What a front leaves of its border waits
-    on `stack` for the parent; `top` holds the number of such fronts and of their entries.
+    on `stack` for the parent; `top` holds the number of such fronts and of their entries, and the
+    number of rows of `block` that are already reduced.
     """
 
     first_edge: Ints
@@ -76,7 +81,7 @@ def workspace(edges: Edges, component: Ints, fronts: Fronts, block: int, stack: 
                 source[k], next_edge[k], first_edge[f] = state, first_edge[f], k
             else:
                 leak[state] += edges.weight[k]
-    place, waiting, top = np.empty(n, np.uint32), np.empty(n, np.int64), np.zeros(2, np.int64)
+    place, waiting, top = np.empty(n, np.uint32), np.empty(n, np.int64), np.zeros(3, np.int64)
     return Workspace(
         first_edge, next_edge, source, leak, place, np.empty(block), np.empty(stack), waiting, top
     )
@@ -89,66 +94,88 @@ def _add_scaled(block: Floats, to: int, source: int, count: int, factor: float) 
         block[to_at + j] += factor * block[source_at + j]
 
 
+@inlined
+def _assemble(edges: Edges, fronts: Fronts, f: int, work: Workspace) -> None:
+    """Write front `f` into `block` as a dense matrix, with the leaks in one more column."""
+    members, block, place, stack, top = fronts.members, work.block, work.place, work.stack, work.top
+    first, size = fronts.offsets[f], fronts.offsets[f + 1] - fronts.offsets[f]
+    width = size + 1
+    for j in range(np.uint64(size * width)):
+        block[j] = 0.0
+    for i in range(size):
+        place[members[first + i]] = i
+        block[i * width + size] = work.leak[members[first + i]] if i < fronts.pivots[f] else 0.0
+    k = work.first_edge[f]
+    while k >= 0:
+        block[place[work.source[k]] * width + place[edges.target[k]]] += edges.weight[k]
+        k = work.next_edge[k]
+    while top[0] and fronts.parent[work.waiting[top[0] - 1]] == f:
+        child = work.waiting[top[0] - 1]
+        border = np.uint32(fronts.offsets[child] + fronts.pivots[child])
+        stop = np.uint32(fronts.offsets[child + 1])
+        top[0] -= 1
+        top[1] -= (stop - border) * (stop - border + 1)
+        at = top[1]
+        for i in range(border, stop):
+            row = np.uint64(place[members[i]] * width)
+            for j in range(border, stop):
+                block[row + place[members[j]]] += stack[np.uint64(at)]
+                at += 1
+            block[row + np.uint64(size)] += stack[at]
+            at += 1
+
+
+@inlined
+def _reduce_rows(fronts: Fronts, f: int, block: Floats, inverse: Floats, start: int, stop: int) -> None:
+    """Reroute the edges of rows `start` up to `stop` past the pivots before them."""
+    first, size, pivots = fronts.offsets[f], fronts.offsets[f + 1] - fronts.offsets[f], fronts.pivots[f]
+    width = size + 1
+    for i in range(start, stop):
+        for k in range(min(i, pivots)):
+            factor = block[i * width + k] * inverse[fronts.members[first + k]]
+            if factor:
+                _add_scaled(block, i * width + k + 1, k * width + k + 1, size - k, factor)
+        if i < pivots:
+            leaving = 0.0
+            for j in range(i + 1, width):
+                leaving += block[i * width + j]
+            inverse[fronts.members[first + i]] = 1 / leaving
+
+
+@inlined
+def _put_away(f: int, size: int, pivots: int, work: Workspace, factors: Factors) -> None:
+    """Move the pivots' edges from `block` into `factors`, and the border's onto the stack."""
+    block, stack, top, width, at = work.block, work.stack, work.top, size + 1, factors.offsets[f]
+    for k in range(pivots):
+        for j in range(k + 1, size):
+            factors.outgoing[at], factors.incoming[at] = block[k * width + j], block[j * width + k]
+            at += 1
+    if pivots < size:
+        at = top[1]
+        for i in range(pivots, size):
+            for j in range(np.uint64(i * width + pivots), np.uint64((i + 1) * width)):
+                stack[np.uint64(at)] = block[j]
+                at += 1
+        work.waiting[top[0]] = f
+        top[0], top[1] = top[0] + 1, at
+
+
 @kernel
 def eliminate(edges: Edges, fronts: Fronts, order: Ints, work: Workspace, factors: Factors) -> int:
-    """Eliminate fronts from the start of `order` for a fraction of a second. Returns how many."""
-    members, block, place, stack, top = fronts.members, work.block, work.place, work.stack, work.top
+    """Eliminate fronts from the start of `order` for a fraction of a second. Returns how many are done."""
     done = effort = 0
-    while done < len(order) and effort < 500_000_000:
-        f = order[done]
-        first, size, pivots = fronts.offsets[f], fronts.offsets[f + 1] - fronts.offsets[f], fronts.pivots[f]
-        width = size + 1  # the front as a dense block, with the leaks in its last column
-
-        for j in range(np.uint64(size * width)):
-            block[j] = 0.0
-        for i in range(size):
-            place[members[first + i]] = i
-            block[i * width + size] = work.leak[members[first + i]] if i < pivots else 0.0
-        k = work.first_edge[f]
-        while k >= 0:
-            block[place[work.source[k]] * width + place[edges.target[k]]] += edges.weight[k]
-            k = work.next_edge[k]
-        while top[0] and fronts.parent[work.waiting[top[0] - 1]] == f:
-            child = work.waiting[top[0] - 1]
-            border = np.uint32(fronts.offsets[child] + fronts.pivots[child])
-            stop = np.uint32(fronts.offsets[child + 1])
-            top[0] -= 1
-            top[1] -= (stop - border) * (stop - border + 1)
-            at = top[1]
-            for i in range(border, stop):
-                row = np.uint64(place[members[i]] * width)
-                for j in range(border, stop):
-                    block[row + place[members[j]]] += stack[np.uint64(at)]
-                    at += 1
-                block[row + np.uint64(size)] += stack[at]
-                at += 1
-
-        for i in range(size):
-            for k in range(min(i, pivots)):
-                factor = block[i * width + k] * factors.inverse[members[first + k]]
-                if factor:
-                    _add_scaled(block, i * width + k + 1, k * width + k + 1, size - k, factor)
-            if i < pivots:
-                leaving = 0.0
-                for j in range(i + 1, width):
-                    leaving += block[i * width + j]
-                factors.inverse[members[first + i]] = 1 / leaving
-
-        at = factors.offsets[f]
-        for k in range(pivots):
-            for j in range(k + 1, size):
-                factors.outgoing[at], factors.incoming[at] = block[k * width + j], block[j * width + k]
-                at += 1
-        if pivots < size:
-            at = top[1]
-            for i in range(pivots, size):
-                for j in range(np.uint64(i * width + pivots), np.uint64((i + 1) * width)):
-                    stack[np.uint64(at)] = block[j]
-                    at += 1
-            work.waiting[top[0]] = f
-            top[0], top[1] = top[0] + 1, at
-        effort += 200 + size * size * (pivots + 4)
-        done += 1
+    while done < len(order) and effort < _EFFORT_PER_CALL:
+        f, start = order[done], work.top[2]
+        size, pivots = fronts.offsets[f + 1] - fronts.offsets[f], fronts.pivots[f]
+        stop = min(size, start + 1 + _EFFORT_PER_CALL // (size * pivots))
+        if start == 0:
+            _assemble(edges, fronts, f, work)
+        _reduce_rows(fronts, f, work.block, factors.inverse, start, stop)
+        if stop == size:
+            _put_away(f, size, pivots, work, factors)
+            done += 1
+        work.top[2] = stop if stop < size else 0
+        effort += 200 + (stop - start) * size * (pivots + 4)
     return done
 
 

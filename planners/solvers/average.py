@@ -3,7 +3,7 @@
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import advantages
 from planners.solvers.core.gain import best_gain
@@ -27,8 +27,8 @@ def solve_average(problem: Problem, *, gamma: float | None = None) -> AverageSol
     mdp = as_mdp(problem, 1.0)
     graph = Graph(Model.of(mdp))
     first_rows = graph.model.first_row[:-1]
-    far_sighted = solve(mdp, gamma=1 - 0.01 / min(mdp.n_states, 1000)).policy  # near the answer, as a rule
-    gain, bias, policy, iterations = best_gain(graph.model, graph.available, first_rows + far_sighted)
+    start = first_rows + _far_sighted(mdp)
+    gain, _, bias, policy, iterations = best_gain(graph.model, graph.available, start)
     bound = _error_bound(mdp, graph, gain, bias)
     solution = AverageSolution(
         gain, bias, policy - first_rows, start_value(mdp.initial, gain), bound, iterations
@@ -36,6 +36,15 @@ def solve_average(problem: Problem, *, gamma: float | None = None) -> AverageSol
     if not bound <= DEFAULT_ACCURACY * mdp.extent.largest_reward:
         raise ConvergenceError(f"float64 can prove the gain of this model only to {bound:.2g}", solution)
     return solution
+
+
+def _far_sighted(mdp: MDP) -> Ints:
+    """Actions that are optimal at a weak discount: as a rule, near the answer."""
+    try:
+        return solve(mdp, gamma=1 - 0.01 / min(mdp.n_states, 1000)).policy
+    except ConvergenceError as error:  # a first guess needs no proof
+        guess: Ints = error.solution.policy
+        return guess
 
 
 def _error_bound(mdp: MDP, graph: Graph, gain: Floats, bias: Floats) -> float:

@@ -7,7 +7,7 @@ from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.numbers import whole_number
 from planners.kernels.model import EPS, Model
 from planners.solvers.core.sweeps import Sweeps
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, as_mdp, check_no_overflow
 from planners.solvers.results import HorizonSolution
 
 MAX_HORIZON = 10_000_000
@@ -38,6 +38,7 @@ def backward_induction(
         )
     policy = np.zeros((horizon, mdp.n_states), action_type)
     values, sweeps = _induct(Model.of(mdp), horizon, policy)
+    check_no_overflow(values)
 
     # Each sweep adds the rounding of one backup, which later sweeps discount.
     steps = horizon if mdp.gamma == 1 else min(horizon, 1 / (1 - mdp.gamma))

@@ -9,7 +9,7 @@ from planners.solvers.core.chain import Chain
 from planners.solvers.core.gain import ZERO_GAIN
 from planners.solvers.core.graph import Graph
 from planners.solvers.policies import Policy, policy_table
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, as_mdp, check_no_overflow
 
 
 def evaluate(problem: Problem, policy: Policy, *, gamma: float | None = None) -> Floats:
@@ -47,7 +47,9 @@ def policy_values(mdp: MDP, table: Floats) -> Floats:
     chain = Chain(model, share)
     rewards = _mean(table, mdp.R)
     if not len(chain.anchors):
-        return chain.total(rewards)
+        values = chain.total(rewards)
+        check_no_overflow(values)
+        return values
 
     graph = Graph(model)
     paid = graph.rewards.reshape(table.shape)

@@ -37,7 +37,8 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
 
     # News takes about a sweep for each step backwards on its route. Slower than that is a slow cycle.
     sweep_cost = len(order) + 256 * len(order) // len(tiles.pattern)  # in updates; Python takes its time too
-    patience, evaluations = (_EVALUATION_COST + route) * sweep_cost, 0
+    breadth = len(order) // route  # a narrow model is cheap to evaluate, however long it is
+    patience, evaluations = (_EVALUATION_COST + min(route, 16 * breadth)) * sweep_cost, 0
     per_call = 1 + _TILES_PER_CALL * len(order) // len(tiles.pattern)
     enough = tolerance(max(-floor, run.mdp.extent.largest_reward))
     while True:
@@ -51,11 +52,13 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
             break
         if not settled and not patience:
             evaluations += 1
-            if evaluations > _MOST_EVALUATIONS:
-                break
-            swept[:-1], pending[:] = _greedy_values(run, values)[order], np.inf
+            values = _greedy_values(run, values)
+            exact = judge.quick(values)
+            run.backups += 2 * backups
+            if evaluations > _MOST_EVALUATIONS or exact.residual <= 64 * EPS * exact.scale:
+                break  # sweeps would only stir the rounding
+            swept[:-1], pending[:] = values[order], np.inf
             patience = _EVALUATION_COST * sweep_cost
-            run.backups += backups
 
     # Far from the rewards, actions can tie in float64 although one of them is the way there.
     proof = judge.quick(values)

@@ -50,6 +50,7 @@ def policy_iteration(
     values = run.starting_values(initial_values)
     from_values = initial_policy is None and initial_values is not None
     policy = run.greedy(values) if from_values else run.starting_policy(initial_policy)
+    tried: set[int] = set()
     while True:
         if model.gamma == 1 and max_evaluation_sweeps is None:
             policy = run.judge.graph.ending_policy(policy)
@@ -61,7 +62,11 @@ def policy_iteration(
             values, count, unsettled = _evaluate_by_sweeps(run, sweeps, policy, values, max_evaluation_sweeps)
         better = _improved(run, policy, values)
         run.backups += backups
-        proven = np.array_equal(better, policy) and run.proven(values, unsettled, policy)
+        stable = np.array_equal(better, policy)
+        if sweeps is None:  # exact values only rise, so a switch that comes back was made by rounding
+            stable |= (switch := hash(better.tobytes())) in tried
+            tried.add(switch)
+        proven = stable and run.proven(values, unsettled, policy, exact=sweeps is None)
         run.record(values, float(np.abs(values - previous).max(initial=0.0)), policy, count)
         if proven:
             return run.solution()

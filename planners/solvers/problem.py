@@ -1,13 +1,13 @@
 """The arguments that the planners have in common."""
 
-from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.arrays import Bools, Floats
+from gridmdp_envs.model.numbers import number
 from gridmdp_envs.model.wrappers import AnyEnv
 
 Problem: TypeAlias = MDP | AnyEnv
@@ -20,16 +20,22 @@ def as_mdp(problem: Problem, gamma: float | None = None) -> MDP:
 
 def check_epsilon(epsilon: object) -> None:
     """Refuse an accuracy that is neither a positive number nor `None`."""
-    if epsilon is not None and not (isinstance(epsilon, Real) and 0 < float(epsilon) < np.inf):
+    if epsilon is not None and number("epsilon", epsilon) <= 0:
         raise ValueError(f"epsilon must be a positive number, not {epsilon!r}")
 
 
-def starting_values(mdp: MDP, initial_values: ArrayLike | None) -> Floats:
-    """A new `(S,)` array to iterate on. States that are not live are worth 0 whatever is given."""
+def check_no_overflow(values: Floats | float) -> None:
+    """Refuse values that should be finite and are not."""
+    if not np.isfinite(values).all():
+        raise ValueError("the values overflow float64: scale the rewards down")
+
+
+def starting_values(mdp: MDP, initial_values: ArrayLike | None, unknown: Bools) -> Floats:
+    """A new `(S,)` array to iterate on. Only the states of `unknown` value take what is given."""
     values = np.asarray(0.0 if initial_values is None else initial_values, float)
     if values.shape not in ((), (mdp.n_states,)):
         raise ValueError(f"initial_values must have shape ({mdp.n_states},), not {values.shape}")
-    values = np.where(mdp.live, values, 0.0)
+    values = np.where(unknown, values, 0.0)
     if not np.isfinite(values).all():
         state = int(np.isfinite(values).argmin())
         raise ValueError(f"initial_values: {mdp.state_name(state)} has the value {values[state]}")

@@ -1,5 +1,6 @@
 """What the planners return: frozen records of read-only arrays. Each is also an agent."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,7 +25,7 @@ class Record:
 
 
 def _action(policy: Ints, state: SupportsIndex) -> int:
-    if np.ndim(state) or not 0 <= state.__index__() < len(policy):  # type: ignore[arg-type]
+    if np.ndim(state) or not 0 <= operator.index(state) < len(policy):  # type: ignore[arg-type]
         raise ValueError(f"expected a state from 0 to {len(policy) - 1}, not {state!r}")
     return int(policy[state])
 

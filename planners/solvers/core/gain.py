@@ -9,16 +9,15 @@ from planners.kernels.backups import best_rows
 from planners.kernels.model import Model
 from planners.kernels.residuals import advantages
 from planners.solvers.core.chain import Chain
-from planners.solvers.results import ConvergenceError
 
 ZERO_GAIN = 1e-12  # a gain that is this small a part of the rewards that make it up is rounding
-_MOST_ITERATIONS = 10_000
 
 
 class BestGain(NamedTuple):
-    """A policy that no step of policy iteration improves."""
+    """A policy that no step of policy iteration improves. `turnover` is the gain of its rewards' sizes."""
 
     gain: Floats
+    turnover: Floats
     bias: Floats
     policy: Ints
     iterations: int
@@ -40,19 +39,20 @@ def best_gain(model: Model, allowed: Bools, policy: Ints) -> BestGain:
         size: Floats = ahead + np.abs(values)[state_of]
         return size
 
-    for iteration in range(1, _MOST_ITERATIONS):
+    tried = set()  # only rounding can bring a policy back, so that ends the search too
+    while True:
+        tried.add(hash(policy.tobytes()))
         chain = Chain.of(model, policy[acts])
         rewards = np.where(acts, model.R[policy], 0.0)
-        gain, gain_size = chain.gain(rewards), chain.gain(np.abs(rewards))
+        gain, turnover = chain.gain(rewards), chain.gain(np.abs(rewards))
         bias = chain.bias(rewards, gain)
 
-        rise, noise = advantages(model, gain, False)[0], ZERO_GAIN / 64 * local_size(gain_size)
+        rise, noise = advantages(model, gain, False)[0], ZERO_GAIN / 64 * local_size(turnover)
         better = improved(rise, noise, allowed)
         if (better == policy).all():
             surplus, error = advantages(model, bias, True)
-            bias_noise = error + ZERO_GAIN / 64 * local_size(np.abs(bias) + gain_size)
+            bias_noise = error + ZERO_GAIN / 64 * local_size(np.abs(bias) + turnover)
             better = improved(surplus, bias_noise, allowed & (rise >= -noise))
-            if (better == policy).all():
-                return BestGain(gain, bias, policy, iteration)
+        if hash(better.tobytes()) in tried:
+            return BestGain(gain, turnover, bias, policy, len(tried))
         policy = better
-    raise ConvergenceError(f"average-reward policy iteration did not settle in {_MOST_ITERATIONS} iterations")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.compensated import net_inflow
 from planners.kernels.elimination import Factors, eliminate, storage, substitute, workspace
 from planners.kernels.fronts import Fronts, depth_first, plan_fronts
 from planners.kernels.graphs import Edges, spreads_fast, strong_components
@@ -14,7 +15,7 @@ from planners.solvers.results import ConvergenceError
 
 MAX_FACTOR_BYTES = 8 * 2**30
 _SMALL_COMPONENT = 300  # states that are quickly eliminated however they are joined
-_VALUES_ACCURACY, _VISITS_ACCURACY = 1e-13, 1e-9  # visits have no residual as exact as that of values
+_ACCURACY = 1e-13
 _MOST_KRYLOV_STEPS = 300
 _MOST_REFINEMENTS = 6
 
@@ -35,8 +36,7 @@ class LinearSystem:
         """The solution of x = b + W x or, if `transposed`, of x = b + x W."""
         if self._tangled:
             for x, residual in self._refinements(b, transposed):
-                accuracy = _VISITS_ACCURACY if transposed else _VALUES_ACCURACY
-                if residual * self._most_steps <= accuracy * _norm(x, transposed):
+                if residual * self._most_steps <= _ACCURACY * _norm(x, transposed):
                     return x
         return substitute(self._edges, *self._factorised, np.array(b, float), transposed)
 
@@ -87,14 +87,14 @@ class LinearSystem:
         diagonal = leak + self._matrix.sum(axis=1)
         matrix = self._matrix.T if transposed else self._matrix
         source = np.repeat(np.arange(len(b)), np.diff(offsets))
-        x, residual = np.zeros(len(b)), b
+        x, residual = np.zeros(len(b)), np.array(b, float)
         for _ in range(_MOST_REFINEMENTS):
             before = _norm(residual, transposed)
             with np.errstate(all="ignore"):  # a breakdown shows in the residual
                 step = _bicgstab(lambda y: y - matrix @ (y / diagonal), residual) / diagonal
                 x = x + step
                 if transposed:
-                    residual = b + matrix @ x - diagonal * x
+                    residual = net_inflow(self._edges, step, residual)
                 else:  # from differences, since near gamma 1 the values are far larger than those
                     rise = np.bincount(source, weight * (step[target] - step[source]), len(b))
                     residual = residual + rise - leak * step

@@ -9,6 +9,7 @@ T_pi L >= L for a policy that stops, then L <= V_pi <= V*.
 """
 
 import sys
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -17,10 +18,12 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.backups import action_values, best_rows
+from planners.kernels.compensated import precise_advantages
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import TIE, advantages, largest_finite, residual, rows_within
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.graph import Graph
+from planners.solvers.core.plateaus import Enclosure, enclosures
 from planners.solvers.core.reduction import Reduction
 from planners.solvers.problem import check_epsilon
 from planners.solvers.results import Solution
@@ -117,6 +120,26 @@ class Judge:
 
     def optimise(self, policy: Ints) -> tuple[Proof, int]:
         """Improve `policy` until the sharp proof holds for its values. Also counts the policies evaluated."""
+        proof, rounds = self._optimise(policy, precise=False)
+        if self.accepts(proof) or not np.isfinite(proof.values).all():
+            return proof, rounds
+        for attempt in self._further_attempts(proof.policy):
+            proof = attempt if attempt.bound < proof.bound else proof
+            if self.accepts(proof):
+                break
+        return proof, rounds
+
+    def _further_attempts(self, policy: Ints) -> Iterator[Proof]:
+        yield self._optimise(policy, precise=True)[0]  # for gains and costs that cancel over many steps
+        if self.model.gamma == 1:
+            for values, better, bound in enclosures(self.graph, policy, self._optimum_of):
+                yield self.quick(values)._replace(policy=better, bound=bound)
+
+    def _optimum_of(self, model: Model, policy: Ints) -> Enclosure:
+        proof, _ = Judge(Reduction(self.reduction.mdp, model), self.asked)._optimise(policy, precise=False)
+        return Enclosure(proof.values, proof.policy, proof.bound)
+
+    def _optimise(self, policy: Ints, precise: bool) -> tuple[Proof, int]:
         model = self.model
         policy = self.graph.ending_policy(policy) if model.gamma == 1 else policy
         chain, allowance, bound, sharp_rounds = Chain.of(model, policy), np.inf, np.inf, 0
@@ -125,7 +148,9 @@ class Judge:
             steps = chain.total(np.ones(len(values)))
             if not np.isfinite(values).all():
                 break
-            advantage, error = advantages(model, values, True)
+            advantage, error = (
+                precise_advantages(model, values) if precise else advantages(model, values, True)
+            )
             scale = self.scale(values)
             epsilon = min(self.epsilon(scale), DEFAULT_ACCURACY * scale)
             allowance = min(allowance, epsilon / 16 / steps.max())
@@ -134,20 +159,16 @@ class Judge:
             best = best_rows(model, advantage - error)
             noise = allowance + 256 * EPS * np.abs(values).max()
             switch = (advantage - error)[best] - (advantage + error)[policy] > noise
-            if not switch.any() or rounds > 10 * len(values) + 1000:
-                # V_pi = values + remainder. Keeping the two apart gives twice the digits of float64.
-                remainder, margin = chain.total(advantage[policy]), chain.total(2 * error[policy])
-                least = 1024 * EPS * float((np.abs(remainder) + margin).max())
-                margin += max(allowance, least) * steps
-                excess = _shifted(model, advantage + error, remainder + margin, 1)
-                best = best_rows(model, excess)
-                switch = excess[best] > 0  # a tied row that takes longer breaks T U <= U
+            # Then on the rewards plus the allowance, for good: the two would undo each other's switches.
+            if sharp_rounds or not switch.any() or rounds > 10 * len(values) + 1000:
+                remainder, width, best = _enclose(model, chain, policy, advantage, error, allowance, steps)
+                switch = best != policy
                 sharp_rounds += 1
-                if not switch.any():
-                    if (_shifted(model, advantage - error, remainder - margin, -1)[policy] >= 0).all():
-                        bound = float((np.abs(remainder) + margin).max()) * (1 + 4 * EPS)
-                    break
-                if sharp_rounds > _MOST_SHARP_ROUNDS or (best == policy)[switch].all():
+                patience = _MOST_SHARP_ROUNDS if EPS * steps.max() < 1 else 4  # margins drown in rounding
+                if not switch.any() or sharp_rounds > patience:
+                    if width < np.inf:
+                        values = values + remainder
+                        bound = (width + EPS * float(np.abs(values).max())) * (1 + 4 * EPS)
                     break
             better = np.where(switch, best, policy)
             better_chain = Chain.of(model, better)
@@ -188,6 +209,31 @@ def start_value(initial: Floats, values: Floats) -> float:
     starts = initial > 0
     parts = initial[starts] * values[starts]
     return -np.inf if -np.inf in parts else float(parts.sum())
+
+
+def _enclose(
+    model: Model,
+    chain: Chain,
+    policy: Ints,
+    advantage: Floats,
+    error: Floats,
+    allowance: float,
+    steps: Floats,
+) -> tuple[Floats, float, Ints]:
+    """The sharp proof, for the values whose `advantage` is given: V* = values + remainder +- width.
+
+    Keeping values and remainder apart gives twice the digits of float64. Where the proof fails, the
+    width is infinite, and the policy returned takes the rows that stood in its way.
+    """
+    remainder, margin = chain.total(advantage[policy]), chain.total(2 * error[policy])
+    least = 1024 * EPS * float((np.abs(remainder) + margin).max())
+    margin += max(allowance, least) * steps
+    upper, lower = remainder + margin, remainder - margin
+    excess = _shifted(model, advantage + error, upper, 1)
+    best = best_rows(model, excess)
+    proven = (excess <= 0).all() and (_shifted(model, advantage - error, lower, -1)[policy] >= 0).all()
+    width = float((margin + EPS * np.abs(remainder)).max()) if proven else np.inf
+    return remainder, width, np.where(excess[best] > 0, best, policy)  # even a tie, if it takes longer
 
 
 def _shifted(model: Model, advantage: Floats, shift: Floats, side: int) -> Floats:

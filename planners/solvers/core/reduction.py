@@ -6,17 +6,15 @@ cost, becomes one state. In what is left a policy can always end, and one that d
 without limit: a stochastic shortest path problem (Bertsekas and Tsitsiklis 1991).
 """
 
-from functools import partial
-
 import numpy as np
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.backups import best_rows
 from planners.kernels.model import Model
-from planners.kernels.residuals import advantages
-from planners.solvers.core.gain import ZERO_GAIN, best_gain
+from planners.solvers.core.chain import Chain
 from planners.solvers.core.graph import Graph
+from planners.solvers.core.loops import Loops, find_loops, whole_sets
 from planners.solvers.core.quotient import merge
 
 
@@ -58,17 +56,14 @@ class Reduction:
     def check_optimum(self, rows: Ints) -> None:
         """Raise if the optimal policy `rows` of `model` stands for none of the MDP."""
 
+    def shortfall(self, values: Floats, actions: Ints) -> float:
+        """How far a restored policy falls short of restored values, where the proof does not cover that."""
+        return 0.0
+
 
 def reduced(mdp: MDP) -> Reduction:
     """The reduction that `mdp` needs."""
     return Reduction(mdp) if mdp.gamma < 1 else _Undiscounted(mdp)
-
-
-def _whole_sets(label: Ints, states: Bools) -> Bools:
-    """The states that share a label with one of `states`."""
-    marked = np.zeros(len(label) + 1, bool)
-    marked[label[states]] = True
-    return marked[label]
 
 
 class _Undiscounted(Reduction):
@@ -77,24 +72,15 @@ class _Undiscounted(Reduction):
         model = self.original
         self._graph = graph = Graph(model)
         self._fixed_rows = best_rows(model, graph.available + graph.ending)  # where nothing is left to solve
-        self._potential = np.zeros(mdp.n_states)
 
-        growing, costless = self._classify_loops()
-        label, self._free = graph.end_components(costless)
+        loops = find_loops(graph)
+        safe = graph.safe_rows(loops.growing | graph.having(loops.free))
+        self._infinite: Floats = self._infinite_values(loops, safe)
+        self._finite: Bools = self._infinite == 0
+        self._free = loops.free & self._finite[graph.state_of]
         merged = graph.having(self._free)
-        safe = graph.safe_rows(growing | merged)
-        rich, ruined = graph.reaching(safe, growing), ~graph.having(safe)
-        gambles = graph.having(graph.entering(rich)) & ~rich if rich.any() else rich
-        if gambles.any():
-            raise self._no_limit(gambles, "its chance of endless gain comes with one of endless loss")
-        graph.steer(self._fixed_rows, safe, growing)
-        if ruined.any():  # any action is as bad as another, but a way out is the natural one
-            graph.steer(self._fixed_rows, graph.available & ruined[graph.state_of], ~ruined)
-        self._infinite = np.where(rich, np.inf, np.where(ruined, -np.inf, 0.0))
-        self._finite = ~(rich | ruined)
-        self._free &= self._finite[graph.state_of]
-        merged &= self._finite
-        self._potential[~merged] = 0.0
+        self._potential: Floats = np.where(merged, loops.potential, 0.0)
+        self.error = loops.doubt
 
         self._node: Ints = np.arange(mdp.n_states)
         self._origin: Ints = np.arange(len(model.R))
@@ -102,41 +88,23 @@ class _Undiscounted(Reduction):
         if not merged.any() and self._finite.all():
             return
         keep = safe & ~self._free & self._finite[graph.state_of]
-        label = np.where(self._finite, label, mdp.n_states)  # one placeholder, worth 0, for all the infinite
+        label = np.where(self._finite, loops.label, mdp.n_states)  # all the infinite become one, worth 0
         self.model, self._node, self._origin = merge(
             model, label, keep, self._staying_rewards(label, merged), self._shaped_rewards()
         )
 
-    def _classify_loops(self) -> tuple[Bools, Bools]:
-        """The states of end components in which reward can grow forever, and the rows that cost nothing."""
-        graph, model = self._graph, self.original
-        rewards, state_of = graph.rewards, graph.state_of
-        if not ((rewards > 0) & (graph.ending == 0)).any():
-            return np.zeros(len(model.live), bool), rewards == 0
-        component, inside = graph.end_components(graph.available)
-
-        whole_components = partial(_whole_sets, component)
-
-        paid = graph.having(inside & (rewards > 0))
-        gains, loses = whole_components(paid), whole_components(graph.having(inside & (rewards < 0)))
-        growing, mixed, costless = gains & ~loses, gains & loses, rewards == 0
-        policy = best_rows(model, np.where(inside, rewards, -np.inf))
-        graph.steer(policy, inside, paid)
-        if mixed.any():  # signs alone do not tell, so find the best gain inside each
-            allowed = inside & mixed[state_of]
-            gain, bias, policy, _ = best_gain(model, allowed, policy)
-            size = np.abs(model.R[policy]) + np.abs(bias)
-            noise = np.zeros(len(component))
-            np.maximum.at(noise, component[mixed], ZERO_GAIN * size[mixed])
-            growing |= whole_components(mixed & (gain > noise[component]))
-            level = mixed & ~growing & whole_components(gain >= -noise[component])
-            # At gain 0 the bias is a potential: a row costs nothing if it pays what it loses of that.
-            self._potential[level] = bias[level]
-            balanced = advantages(model, self._potential, True)[0] >= -4 * noise[component][state_of]
-            costless = np.where(level[state_of], allowed & balanced, costless)
-            self.error = 4 * float(noise[component[level]].max(initial=0.0))
-        self._fixed_rows[growing] = policy[growing]
-        return growing, costless
+    def _infinite_values(self, loops: Loops, safe: Bools) -> Floats:
+        """Each state's value if that is infinite, and otherwise 0. Fixes the rows of the infinite."""
+        graph = self._graph
+        rich, ruined = graph.reaching(safe, loops.growing), ~graph.having(safe)
+        gambles = graph.having(graph.entering(rich)) & ~rich if rich.any() else rich
+        if gambles.any():
+            raise self._no_limit(gambles, "its chance of endless gain comes with one of endless loss")
+        self._fixed_rows[loops.growing] = loops.policy[loops.growing]
+        graph.steer(self._fixed_rows, safe, loops.growing)
+        if ruined.any():  # any action is as bad as another, but a way out is the natural one
+            graph.steer(self._fixed_rows, graph.available & ruined[graph.state_of], ~ruined)
+        return np.where(rich, np.inf, np.where(ruined, -np.inf, 0.0))
 
     def _staying_rewards(self, label: Ints, merged: Bools) -> Floats:
         """By label, the most that staying in a free component can bring: the fall to its lowest potential.
@@ -153,7 +121,7 @@ class _Undiscounted(Reduction):
             still = graph.end_components(self._free & (graph.rewards == 0) & lowest[graph.state_of])[1]
         self._resting = graph.having(still)
         self._fixed_rows[self._resting] = best_rows(self.original, still.astype(float))[self._resting]
-        self._restless = merged & ~_whole_sets(label, self._resting)
+        self._restless = merged & ~whole_sets(label, self._resting)
         stay[label[self._restless]] -= self.error / 2
         return stay
 
@@ -203,3 +171,12 @@ class _Undiscounted(Reduction):
         swinging = self._staying(rows) & self._restless
         if swinging.any():
             raise self._no_limit(swinging, "it does best in a loop whose gains and losses cancel")
+
+    def shortfall(self, values: Floats, actions: Ints) -> float:
+        if not self.error:  # every free row is free for certain
+            return 0.0
+        rows = self.original.first_row[:-1] + actions
+        earned = Chain.of(self.original, rows[self._finite]).total(
+            np.where(self._finite, self.original.R[rows], 0)
+        )
+        return float((values - earned).max(initial=0.0, where=self._finite))

@@ -14,7 +14,7 @@ from planners.kernels.model import EPS
 from planners.solvers.core.proof import Judge, Proof
 from planners.solvers.core.reduction import reduced
 from planners.solvers.policies import Policy, policy_actions
-from planners.solvers.problem import Problem, as_mdp, starting_values
+from planners.solvers.problem import Problem, as_mdp, check_no_overflow, starting_values
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
 
 Callback: TypeAlias = Callable[[Snapshot], object]
@@ -53,7 +53,8 @@ class Run:
 
     def starting_values(self, initial_values: ArrayLike | None) -> Floats:
         """The user's values, or zeros."""
-        return self.reduction.reduce_values(starting_values(self.mdp, initial_values))
+        finite = np.isfinite(self.reduction.restore_values(np.zeros(len(self.model.live))))
+        return self.reduction.reduce_values(starting_values(self.mdp, initial_values, self.mdp.live & finite))
 
     def starting_policy(self, initial_policy: Policy | None) -> Ints:
         """The user's policy, or the first available action everywhere."""
@@ -72,7 +73,7 @@ class Run:
     def is_small(self, change: float, values: Floats) -> bool:
         """Whether the rule fires for a sweep that led to `values`."""
         if not change < np.inf:
-            raise ValueError("the values overflow float64: scale the rewards down")
+            check_no_overflow(change)
         self._scale += change
         if self._scale < np.inf and change > self.threshold(self._scale) and self.iterations % 64:
             return False  # decided without a pass over the values
@@ -83,17 +84,23 @@ class Run:
         """Note that the values have changed by more than `is_small` has been told."""
         self._scale = np.inf
 
-    def proven(self, values: Floats, change: float, policy: Ints | None = None) -> bool:
-        """Whether the rule fires and the check agrees."""
+    def proven(self, values: Floats, change: float, policy: Ints | None = None, exact: bool = False) -> bool:
+        """Whether the rule fires and the check agrees.
+
+        Near gamma 1, improvements too small to show in an `exact` evaluation still add up. The check
+        makes them in twice the digits, and its values then stand in for `values`.
+        """
         if not self.is_small(change, values):
             return False
         proof = self.judge.check(values, policy)
+        if exact and not self.judge.accepts(proof):
+            proof, _ = self.judge.optimise(proof.policy)
         if self.judge.accepts(proof):
             self._accepted = proof
             return True
         epsilon = self.judge.epsilon(proof.scale)
         if change <= 4 * EPS * proof.scale:
-            raise self.failure(f"float64 rounding stops the values short of epsilon={epsilon:.2g}", proof)
+            raise self._out_of_digits(proof)
         self._rule = change / epsilon * max(min(epsilon / 2 / proof.bound, 0.5), 1e-3)
         return False
 
@@ -125,9 +132,12 @@ class Run:
         proof = proof or self._accepted
         assert proof is not None
         if not self.judge.accepts(proof):
-            epsilon = self.judge.epsilon(proof.scale)
-            raise self.failure(f"float64 is too coarse to prove epsilon={epsilon:.2g} on this model", proof)
-        return self.judge.solution(proof, self.iterations, self.backups)
+            raise self._out_of_digits(proof)
+        solution = self.judge.solution(proof, self.iterations, self.backups)
+        shortfall = self.reduction.shortfall(solution.values, solution.policy)
+        if shortfall > max(self.judge.epsilon(proof.scale), 2 * solution.error_bound):
+            raise self._out_of_digits(proof._replace(bound=proof.bound + shortfall))
+        return solution
 
     def out_of_iterations(self, values: Floats) -> ConvergenceError:
         """The error for a run that has used up `max_iterations`."""
@@ -136,7 +146,14 @@ class Run:
             f"no convergence in max_iterations={self.max_iterations}: raise it, or use planners.solve", proof
         )
 
+    def _out_of_digits(self, proof: Proof) -> ConvergenceError:
+        why = f"float64 is too coarse to prove epsilon={self.judge.epsilon(proof.scale):.2g} on this model"
+        if self.model.gamma > 1 - 1e-9:
+            why += ", in which a policy may take very long to end: lower gamma, or raise epsilon"
+        return self.failure(why, proof)
+
     def failure(self, why: str, proof: Proof) -> ConvergenceError:
         """An error that carries the partial result."""
+        check_no_overflow(proof.values)
         partial = self.judge.solution(proof, self.iterations, self.backups)
         return ConvergenceError(f"{why}. The values so far are within {partial.error_bound:.2g}", partial)
