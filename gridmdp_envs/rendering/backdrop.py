@@ -75,9 +75,10 @@ def draw_map(target: pygame.Surface, at: Placement, board: Board, layers: Layers
     if at.cell < MARKER * 2 // 3:
         _stamp(target, at, shapes.landmarks(board), MARKER)
     if numbered and heat is not None:
-        room = round(at.cell * (0.85 if layers.policy is None else 0.52))
+        size = max(11, int(at.cell * shapes.NUMBER_HEIGHT))
+        room = max(22, round(at.cell * (0.85 if layers.policy is None else shapes.NUMBER_ROOM)))
         for state in np.flatnonzero(~np.isnan(heat.numbers)).tolist():
-            number = lettering(short(heat.numbers[state]), max(11, at.cell // 5), room=room)
+            number = lettering(heat.label(heat.numbers[state]), size, room=room)
             place(target, number, center=at.centre(state))
     for rank, state in reversed(list(enumerate(layers.costliest().tolist(), start=1))):
         _mark_mistake(target, at, state, rank)
@@ -95,10 +96,13 @@ def draw_scale(target: pygame.Surface, heat: Heat, right: int, middle: int) -> i
     parts = [word(f"{heat.name} ")]
     if np.isfinite(heat.numbers).any():
         low = 0.0 if abs(heat.low) < 1e-4 * (heat.high - heat.low) else heat.low
-        bar = swatch(colours.RAMPS[heat.name], 90)
-        parts += [word("≤" * heat.clipped + short(low)), bar, word(short(heat.high))]
+        ramp, lowest = colours.RAMPS[heat.name], word("≤" * heat.clipped + heat.label(low))
+        if heat.high == heat.low:
+            parts += [swatch(ramp[:1], 10), lowest]
+        else:
+            parts += [lowest, swatch(ramp, 90), word(heat.label(heat.high))]
     for infinity, colour in heat.infinities().items():
-        parts += [word(" "), swatch((colour, colour), 10), word(short(infinity))]
+        parts += [word(" "), swatch((colour,), 10), word(short(infinity))]
     for part in reversed(parts):
         right = place(target, part, midright=(right, middle)).left - 5
     return right

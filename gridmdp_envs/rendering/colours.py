@@ -50,6 +50,8 @@ RAMPS: dict[str, Ramp] = {
     "height": ((226, 238, 208), (222, 216, 160), (204, 168, 116), (160, 116, 88)),
 }
 
+_SPECKLED_SIDE, _THIN = 100, 2  # in cells
+
 
 def blend(ramp: Ramp, shares: Floats) -> Pixels:
     """The colours at `shares` of the way along `ramp`."""
@@ -65,7 +67,7 @@ class Heat:
 
     Attributes:
         name: What they are; a key of `RAMPS`.
-        numbers: `(S,)`, NaN in the cells that keep their own colour.
+        numbers: `(S,)`, NaN in the cells that keep their own colour. Regrets are fractions of their sum.
         low, high: The ends of the scale.
         clipped: Whether a few outliers lie below `low`, as cells walled in with a pit do on a large map.
     """
@@ -91,11 +93,19 @@ class Heat:
                 finite = numbers[np.isfinite(numbers)]
                 low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
                 if name == "regret":  # only the mistakes are coloured
-                    return cls(name, np.where(numbers > 0, numbers, np.nan), 0.0, float(high), False)
+                    total = np.nansum(numbers) or 1.0
+                    shares = np.divide(numbers, total, out=numbers.copy(), where=np.isfinite(numbers))
+                    return cls(name, np.where(numbers > 0, shares, np.nan), 0.0, float(high / total), False)
                 usual = np.quantile(finite, 0.005) if finite.size > 1000 else low
                 clipped = bool(high - usual > 0 and usual - low > (high - low) / 4)
                 return cls(name, numbers, float(usual if clipped else low), float(high), clipped)
         return None
+
+    def label(self, number: float) -> str:
+        """One of the numbers in a few characters."""
+        if self.name != "regret" or number == np.inf:
+            return short(number)
+        return "<1%" if 0 < number < 0.01 else f"{number:.0%}"
 
     def colours(self) -> Pixels:
         """`(S, 3)`. Each infinity has a colour of its own, off the scale."""
@@ -121,12 +131,24 @@ def cell_colours(board: Board, heat: Heat | None) -> Pixels:
     if heat is not None:
         heated = ~np.isnan(heat.numbers) & ~board.cells(Look.GOAL, Look.PIT)
         np.copyto(colours, heat.colours(), where=heated[:, None])
+        if max(board.looks.shape) > _SPECKLED_SIDE:
+            _fade_speckle(colours, board)
     grid = colours.reshape(*board.looks.shape, 3)
     if board.heights is not None and heat is not None and heat.name == "height":
         rise = sum(np.gradient(board.heights, axis=k) for k in (0, 1) if board.looks.shape[k] > 1)
         light = 1 + 0.1 * np.asarray(rise / (np.abs(rise).max() or 1.0), np.float32)
         return np.asarray(np.clip(grid * light[..., None], 0, 255), np.uint8)
     return grid
+
+
+def _fade_speckle(colours: Pixels, board: Board) -> None:
+    """Tint thin walls and pits like the nearest floor: as dark dots, they would drown heat and arrows."""
+    from scipy.ndimage import distance_transform_edt
+
+    depth, cell = distance_transform_edt(~board.acting().reshape(board.looks.shape), return_indices=True)
+    nearest = np.ravel_multi_index(cell, board.looks.shape, mode="clip").ravel()
+    faded = board.cells(Look.WALL, Look.PIT, Look.HOLE) & (depth.ravel() <= _THIN)
+    colours[faded] = 0.3 * colours[faded] + 0.7 * colours[nearest[faded]]
 
 
 def short(number: float) -> str:

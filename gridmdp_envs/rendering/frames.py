@@ -73,7 +73,7 @@ class _Scene:
         self._at, self._backdrop, self._with_trail = at, backdrop, backdrop.copy()
         self._trail: list[Step] = []
         self._steps_drawn = 0
-        self._radius = 1 if at.cell < RULED_CELL else max(2, round(at.cell / 24))
+        self._radius = 1 if at.cell < RULED_CELL else max(2, round(at.cell / (40 if numbered else 24)))
         self._colour = colours.TRAIL if at.cell >= NUMBERED_CELL and not numbered else colours.AGENT
         self._clearance = 0.3 * at.cell if numbered else 0.0  # the trail stops short of a number
         self._reach = 1 if board.wind is None else 1 + int(np.abs(board.wind).max())

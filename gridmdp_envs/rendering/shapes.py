@@ -16,6 +16,8 @@ from gridmdp_envs.rendering.layers import Layers
 
 Shape: TypeAlias = list[tuple[Floats, Colour]]
 _LEVELS = 8  # sizes of arrow and disc that can be told apart
+_BETWEEN_ARROWS = np.array((0.185, 0.365))  # for wind, and mirrored for staying
+NUMBER_HEIGHT, NUMBER_ROOM = 0.2, 0.46  # of a number that has arrows around it
 
 
 class Stamp(NamedTuple):
@@ -60,10 +62,10 @@ def arrow(move: Ints, tail: float, tip: float, weight: float) -> Floats:
 def rim_arrow(move: Ints, size: float) -> Floats:
     """An arrowhead of `size` up to 1 near the cell's rim, clear of a number in the middle."""
     if not move.any():
-        return np.asarray(arrow(move, 0.0, 0.0, 0.08 * size) + np.array((-0.3, 0.3)))
+        return np.asarray(arrow(move, 0.0, 0.0, 0.065 * size) + np.array((-1, 1)) * _BETWEEN_ARROWS)
     if move.all():  # a bare head would not show which corner it points to
-        return arrow(move, 0.27, 0.27 + 0.3 * size, 0.09 * size)
-    return arrow(move, 1.0, (0.3 if move[1] else 0.24) + 0.14 * size, 0.1 * size)
+        return arrow(move, 0.35, 0.35 + 0.25 * size, 0.075 * size)
+    return arrow(move, 1.0, (0.31 if move[1] else 0.25) + 0.125 * size, 0.085 * size)
 
 
 def agent(move: Ints) -> Shape:
@@ -87,7 +89,7 @@ _TEETH = np.array(
 _CHEVRON = np.array([(0.07, 0), (-0.04, 0.13), (-0.09, 0.13), (0.02, 0), (-0.09, -0.13), (-0.04, -0.13)])
 _HATCH = [
     np.array([(-0.5, near), (near, -0.5), (near + 0.05, -0.5), (-0.5, near + 0.05)]) * side
-    for near in (-0.4, -0.15, 0.1, 0.35)
+    for near in (-0.36, -0.2, -0.04, 0.12, 0.28, 0.44)
     for side in (1, -1)
 ]
 
@@ -100,22 +102,27 @@ ICONS: dict[Look, Shape] = {
     Look.CLIFF: [(_TEETH, (244, 226, 210))],
     Look.PORTAL: [(outline(disc(0.47, corners=4), 0.86), colours.TRAIL)],
 }
+_CROWDED_ICONS: dict[Look, Shape] = {
+    Look.GOAL: [(_STAR * 1.3, (255, 232, 160))],
+    Look.OBSTACLE: ICONS[Look.OBSTACLE][:6],  # the stripes in the corners
+}
 
 
-def tile_stamps(board: Board, faint_goals: bool) -> Iterator[Stamp]:
-    """The wind and the tiles' icons. `faint_goals` leaves room on the goals in which the agent acts."""
+def tile_stamps(board: Board, crowded: bool) -> Iterator[Stamp]:
+    """The wind and the tiles' icons, which make room if the cells are `crowded` with numbers or arrows."""
     if board.wind is not None:
+        size, spot = (0.65, _BETWEEN_ARROWS) if crowded and board.moves.all(axis=1).any() else (1.0, 0.31)
         pushes = board.wind.reshape(-1, 2)
         windy = np.flatnonzero(pushes.any(axis=1) & board.acting())
         for push in np.unique(pushes[windy], axis=0):
             count = min(np.abs(push).max(), 4)
             spread = [(0.09 * (gust - (count - 1) / 2), 0.0) for gust in range(count)]
-            gusts = [(turned(0.8 * _CHEVRON + along, push) + 0.31, colours.WIND) for along in spread]
+            gusts = [(size * turned(0.8 * _CHEVRON + along, push) + spot, colours.WIND) for along in spread]
             yield Stamp(gusts, windy[(pushes[windy] == push).all(axis=1)])
-    busy = board.cells(Look.GOAL) & board.acting() & faint_goals
-    yield Stamp([(_STAR * 1.3, (255, 232, 160))], np.flatnonzero(busy))
+    busy = board.acting() & crowded
     for look, icon in ICONS.items():
         yield Stamp(icon, np.flatnonzero(board.cells(look) & ~busy))
+        yield Stamp(_CROWDED_ICONS.get(look, icon), np.flatnonzero(board.cells(look) & busy))
 
 
 def visit_stamps(board: Board, visits: Floats) -> Iterator[Stamp]:
@@ -155,7 +162,7 @@ def policy_stamps(board: Board, layers: Layers, numbered: bool) -> Iterator[Stam
 
 def stamps(board: Board, layers: Layers, numbered: bool) -> list[Stamp]:
     """Everything drawn on the cells but text, from the bottom up."""
-    found = list(tile_stamps(board, faint_goals=numbered or layers.policy is not None))
+    found = list(tile_stamps(board, crowded=numbered or layers.policy is not None))
     if layers.visits is not None and layers.values is not None:
         found += visit_stamps(board, layers.visits)
     if layers.policy is not None:

@@ -81,6 +81,15 @@ def frame_text(board: Board | None, layers: Layers, episode: Episode, note: str)
     return "\n\n".join([*layer_sections(board, layers), scene])
 
 
+def around_the_agent(frame: str, height: int) -> str:
+    """At most `height` lines of a frame: those nearest the agent, and the status."""
+    *lines, status = frame.splitlines()
+    room = max(height - 1, 1)
+    agent = max((row for row, line in enumerate(lines) if AGENT in line), default=len(lines))
+    top = max(0, min(agent - room // 2, len(lines) - room))
+    return "\n".join([*lines[top : top + room], status])
+
+
 def _symbols(board: Board) -> list[str]:
     return [printable(symbol) for symbol in board.symbols.ravel().tolist()]
 

@@ -18,20 +18,38 @@ def require_display() -> None:
     """Refuse to wait for a person where no window can be seen, unless `SDL_VIDEODRIVER` asks for that."""
     if os.environ.get("SDL_VIDEODRIVER"):
         return
-    if sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+    if _may_have_display():
         pygame.display.init()
         if pygame.display.get_driver() not in ("offscreen", "dummy"):
             return
     raise RuntimeError("there is no display to open a window on")
 
 
+def start_without_display() -> None:
+    """Start pygame's video for code that insists on it. With no display, SDL's search for one is noisy."""
+    if not (pygame.display.get_init() or os.environ.get("SDL_VIDEODRIVER") or _may_have_display()):
+        os.environ["SDL_VIDEODRIVER"] = "dummy"
+        try:
+            pygame.display.init()
+        finally:
+            del os.environ["SDL_VIDEODRIVER"]
+
+
+def _may_have_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
 class Window:
-    """Opens on the first frame. `dismissed` turns true when the user closes it, and it then stays shut."""
+    """Opens on the first frame. `dismissed` turns true when the user closes it, and it then stays shut.
+
+    Key presses stay queued for other code, unless it `closes_on_escape`.
+    """
 
     _quit_hooked = False
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, closes_on_escape: bool = False) -> None:
         self.title, self.dismissed = title, False
+        self._closes_on_escape = closes_on_escape
         self._native: pygame.Window | None = None
 
     def show(self, frame: Pixels) -> None:
@@ -42,6 +60,7 @@ class Window:
         if not pygame.display.get_init():
             Window._close_all()
         if self._native is None:
+            start_without_display()
             pygame.display.init()
             if not Window._quit_hooked:
                 pygame.register_quit(Window._close_all)
@@ -57,7 +76,7 @@ class Window:
         self._native.flip()
 
     def wait(self, seconds: float) -> None:
-        """Answer the desktop for `seconds`, or until the window is closed. Key presses stay queued."""
+        """Answer the desktop for `seconds`, or until the window is closed."""
         deadline = time.monotonic() + seconds
         while self._native is not None:
             for event in pygame.event.get(pygame.WINDOWCLOSE):
@@ -66,6 +85,10 @@ class Window:
                 ]:
                     window.dismissed = True
                     window.close()
+            keys = pygame.event.get(pygame.KEYDOWN) if self._closes_on_escape else []
+            if any(event.key == pygame.K_ESCAPE for event in keys):
+                self.dismissed = True
+                self.close()
             pygame.event.clear(pygame.MOUSEMOTION)  # they would fill the queue and crowd out a close
             left = deadline - time.monotonic()
             if left <= 0:

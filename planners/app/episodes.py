@@ -107,11 +107,12 @@ def watch(
     max_steps: int | None = None,
     gamma: float | None = None,
 ) -> None:
-    """Show one episode in a window, which closes soon after the end. The arguments are `save_gif`'s."""
+    """Show one episode in a window, which closes on Esc or after the end. The arguments are `save_gif`'s."""
     from gridmdp_envs.rendering.window import Window, require_display
 
     require_display()
-    rollout, window = _Rollout(problem, agent, seed, layers, max_steps, gamma), Window("GridMDP")
+    rollout = _Rollout(problem, agent, seed, layers, max_steps, gamma)
+    window = Window("GridMDP", closes_on_escape=True)
     pause = 1 / rollout.pace(fps)
     try:
         for stage in rollout.replay():
@@ -119,7 +120,7 @@ def watch(
             window.wait(pause)
             if window.dismissed:
                 return
-        window.wait(5 * pause)
+        window.wait(5 / (fps or _SLOWEST))
     finally:
         window.close()
 

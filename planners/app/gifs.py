@@ -1,7 +1,7 @@
 """Frames to a GIF file."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from gridmdp_envs.rendering import colours
 from gridmdp_envs.rendering.colours import Pixels
 
 _LAST_FRAME_MS = 1500
+_KEEP_FRAME = 1  # the disposal method that leaves a frame under the next
 _ALWAYS = (colours.PAPER, colours.INK, colours.GOLD, colours.RED, colours.AGENT, colours.TRAIL, colours.SLIP)
 
 
@@ -33,19 +34,32 @@ def write_gif(
     if Path(path).suffix.lower() != ".gif":
         raise ValueError(f"the file's name must end in .gif, unlike {os.fspath(path)!r}")
     with replacing(path) as scratch:
-        palette = _palette(samples)
-        images = [
-            Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
-        ]
-        durations = [1000 / fps] * (len(images) - 1) + [max(1000 / fps, _LAST_FRAME_MS)]
-        images[0].save(
+        first, *rest = _changes(frames, _palette(samples))
+        last_ms = max(1000 / fps, _LAST_FRAME_MS)
+        first.save(
             scratch,
             save_all=True,
-            append_images=images[1:],
-            duration=durations if images[1:] else durations[0],
+            append_images=rest,
+            duration=[1000 / fps] * len(rest) + [last_ms] if rest else last_ms,
             loop=0,
+            disposal=_KEEP_FRAME,
+            optimize=False,  # Pillow would look for the changes again, pixel by pixel in Python objects
         )
     return Path(path).expanduser()
+
+
+def _changes(frames: Iterable[Pixels], palette: Image.Image) -> Iterator[Image.Image]:
+    """The frames in the palette's colours, clear wherever they repeat the one before."""
+    shades, before = palette.getpalette() or [], None
+    clear = len(shades) // 3
+    for frame in frames:
+        indices = np.asarray(Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE))
+        image = Image.fromarray(indices if before is None else np.where(indices == before, clear, indices))
+        image.putpalette([*shades, *colours.PAPER])
+        if before is not None:
+            image.info["transparency"] = clear
+        before = indices
+        yield image
 
 
 def _palette(samples: Sequence[Pixels]) -> Image.Image:
@@ -53,7 +67,7 @@ def _palette(samples: Sequence[Pixels]) -> Image.Image:
     # Flat areas would claim most of the colours, so each counts only by the root of its size.
     codes, counts = np.unique(pixels @ np.array([1, 256, 65536], "<u4"), return_counts=True)
     weighted = np.repeat(codes.astype("<u4"), np.sqrt(counts).astype(int)).view(np.uint8).reshape(1, -1, 4)
-    palette = Image.fromarray(weighted[..., :3]).quantize(256 - len(_ALWAYS))
+    palette = Image.fromarray(weighted[..., :3]).quantize(255 - len(_ALWAYS))  # and one is clear
     found = np.reshape(palette.getpalette() or [], (-1, 3))
     # Colours are matched coarsely, so one close to white could be picked for the paper.
     palette.putpalette(np.vstack((found[found.min(axis=1) < 246], _ALWAYS)).ravel().tolist())

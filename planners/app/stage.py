@@ -54,7 +54,9 @@ class Stage:
         if not self._own_pictures:
             return self.renderer.frame()
         from gridmdp_envs.rendering.frames import with_status
+        from gridmdp_envs.rendering.window import start_without_display
 
+        start_without_display()
         return with_status(np.asarray(self._env.render()), self.renderer.episode, self.renderer.note)
 
     def text(self) -> str:

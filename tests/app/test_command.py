@@ -58,7 +58,7 @@ def test_a_closed_pipe_is_quiet():
 
 
 def test_ctrl_c_is_quiet(capsys, monkeypatch):
-    def interrupted(problem, epsilon):
+    def interrupted(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(planners, "solve", interrupted)
@@ -268,6 +268,9 @@ def test_a_file_name_stays_text(gridmdp):
         ("solve GridMDP-v0 --setting k=3", "no setting 'k'"),
         ("solve GridMDP-v0 --method vi --setting max_iterations=2", "no convergence"),
         ("solve GridMDP-v0 --max-episode-steps 0", "at least 1"),
+        ("solve GridMDP-v0 --method solve_average --epsilon 1", "no use for --epsilon"),
+        ("solve GridMDP-v0 --method bi --setting horizon=0", "nothing to plan"),
+        ("compare GridMDP-v0 --method solve_average", "not 'solve_average'"),
         ("compare GridMDP-v0 --timeout nan", "--timeout"),
         ("score GridMDP-v0 absent.npy", "absent.npy: No such file"),
         ("score GridMDP-v0 q.npy", "pass --q"),
@@ -285,3 +288,37 @@ def test_a_mistake_is_one_line_on_stderr(capsys, line, message):
     out, err = capsys.readouterr()
     assert status != 0 and not out
     assert message in err and err.endswith("\n") and err[:-1].isprintable()
+
+
+def test_backward_induction_plans_for_the_horizon_or_the_time_limit(gridmdp, capsys):
+    Path("row.txt").write_text("S..G")
+    solve = "solve row.txt --slip 0 --method backward_induction"
+    assert gridmdp(f"{solve} --max-episode-steps 2 --json")["start_value"] == 0
+    printed = gridmdp(f"{solve} --setting horizon=3 --out plan.npz --out plan.csv --out plan.png")
+    assert "Start value 0.81 within 3 steps" in printed and "First actions\n→ → → G" in printed
+    assert load_solution("plan.npz").policy.shape == (3, 4)
+    for name in ("plan.npz", "plan.csv"):  # neither may pass for a stationary policy
+        assert main(["score", "row.txt", name]) == 1
+    assert "changes with time" in capsys.readouterr().err
+
+
+def test_solve_average_finds_the_reward_that_repeats(gridmdp):
+    printed = gridmdp("solve obstacles --method solve_average --out gain.npz --out gain.csv --out gain.png")
+    assert "Start gain 20 a step" in printed
+    assert load_solution("gain.npz").gain == pytest.approx(20)
+    assert gridmdp("score obstacles gain.csv --json")["expected_return"] > 20 * 90
+
+
+def test_a_start_value_below_its_bound_is_called_out(gridmdp):
+    Path("far.txt").write_text("S" + "." * 500 + "G")
+    assert "cannot be told from 0" in gridmdp("solve far.txt")
+    assert "cannot be told from 0" not in gridmdp("solve GridMDP-v0")
+
+
+def test_taxis_own_pictures_are_quiet_with_no_display():
+    unset = ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR")
+    bare = {name: value for name, value in os.environ.items() if name not in unset}
+    np.save("south.npy", np.zeros(500, int))
+    line = "watch Taxi-v4 --gamma 0.9 --policy south.npy --max-episode-steps 1 --out taxi.gif"
+    result = subprocess.run([*MODULE, *line.split()], env=bare, capture_output=True, text=True)
+    assert [line for line in result.stderr.splitlines() if "Preparing" not in line] == ["Saved taxi.gif"]

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import gymnasium as gym
 import numpy as np
 import pygame
@@ -6,9 +8,12 @@ from PIL import Image
 
 import planners
 from gridmdp_envs.model import MDP
+from gridmdp_envs.rendering import colours
+from gridmdp_envs.rendering.window import Window
 from planners.app.boards import board_of
 from planners.app.episodes import episode_text, save_gif, watch
 from planners.app.game import Game, play
+from planners.app.gifs import write_gif
 from planners.app.overlays import LAYERS, Portrait
 from planners.app.routes import as_text
 
@@ -177,3 +182,19 @@ def test_watch_shows_each_step(monkeypatch):
     monkeypatch.setattr("gridmdp_envs.rendering.window.Window.show", lambda _, frame: shown.append(frame))
     watch(corridor(), fps=50)
     assert len({frame.tobytes() for frame in shown}) == 4
+
+
+def test_escape_ends_a_watched_episode():
+    pygame.display.init()
+    pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
+    with patch.object(Window, "show", autospec=True, side_effect=Window.show) as show:
+        watch(corridor(), fps=50)
+    assert show.call_count == 1
+
+
+def test_a_gif_of_changes_plays_back_as_whole_frames(tmp_path):
+    shades = np.array([colours.PAPER, colours.INK, colours.GOLD], np.uint8)
+    frames = list(shades[np.random.default_rng(0).integers(3, size=(5, 6, 7))])
+    path = write_gif(tmp_path / "noise.gif", [*frames, frames[-1], frames[0]], frames, fps=10)
+    played = frames_of(path)
+    assert np.array_equal([*played[:5], played[-1]], [*frames, frames[0]])

@@ -134,3 +134,11 @@ def test_closing_the_window_returns():
     pygame.event.post(pygame.Event(pygame.QUIT))
     explore()
     assert not pygame.display.get_init()
+
+
+def test_equal_values_look_alike_in_both_panels(explorer):
+    explorer.panels[1].stepper.owed = 1  # policy iteration's values now span -0.76 to 0.77; the others are 0
+    wait_for(explorer, lambda stepper: not stepper.owed)
+    corners = [np.add(side.at.centre(15), 30).tolist() for side in explorer.panels]  # worth 0 and 0.01
+    left, right = (np.array(explorer.screen.get_at(corner)) for corner in corners)
+    assert np.abs(left - right).max() < 8

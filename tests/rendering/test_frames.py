@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.path import Path
 
-from gridmdp_envs.rendering import Board, Layers, Renderer, colours
+from gridmdp_envs.rendering import Board, Layers, Renderer, colours, shapes
 from gridmdp_envs.rendering.episode import TRAIL_LIMIT
 from tests.rendering.boards import DOWN, LEFT, MOVES, RIGHT, UP, board, started, where
 
@@ -182,3 +183,29 @@ assert "matplotlib" not in sys.modules and not sys.modules["pygame"].display.get
     bare["PYTHONPATH"] = os.pathsep.join(sys.path)
     done = subprocess.run([sys.executable, "-c", code], env=bare, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_arrows_the_ring_the_wind_and_a_number_keep_clear_of_each_other():
+    moves = np.array(list(itertools.product((-1, 0, 1), repeat=2)))
+    windy = Board(np.zeros((1, 1), np.uint8), np.array([["."]]), moves, wind=np.array([[[-2, 0]]]))
+    stamps = shapes.stamps(windy, Layers.on(windy, policy=np.ones((1, 9))), numbered=True)
+    marks = [points for shape, _ in stamps for points, _ in shape]
+    marks.append(shapes.box(shapes.NUMBER_ROOM / 2 + 0.05, shapes.NUMBER_HEIGHT / 2))
+    outlines = [Path(np.vstack((points, points[:1]))) for points in marks]
+    assert len(outlines) == 2 + 9 + 1
+    assert not any(one.intersects_path(other) for one, other in itertools.combinations(outlines, 2))
+
+
+@pytest.mark.parametrize(
+    ("regrets", "labels"), [([3, 0.999, 0.001], ["75%", "25%", "<1%"]), ([np.inf, 1, 1], ["∞", "0%", "0%"])]
+)
+def test_mistakes_are_labelled_as_percentages(regrets, labels):
+    heat = colours.Heat.of(board("..."), Layers.on(board("..."), mistakes=regrets))
+    assert [heat.label(number) for number in heat.numbers] == labels
+
+
+def test_on_a_large_map_heat_shows_through_thin_walls_but_not_thick_ones():
+    row = board(".#.#######" + "." * 100)
+    shades = colours.cell_colours(row, colours.Heat.of(row, Layers.on(row, values=np.arange(110))))[0]
+    floor, thin, thick = shades[[0, 1, 6]] @ LUMA
+    assert tuple(shades[6]) == colours.WALL and (floor + thick) / 2 < thin < floor - 30

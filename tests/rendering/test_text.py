@@ -1,6 +1,7 @@
 import numpy as np
 
 from gridmdp_envs.rendering import Renderer
+from gridmdp_envs.rendering.text import around_the_agent
 from tests.rendering.boards import DOWN, RIGHT, started
 
 
@@ -30,3 +31,11 @@ def test_without_a_map_the_state_is_named():
     renderer = Renderer(None, "ansi", 4)
     renderer.begin(7)
     assert renderer.render() == "state 7\nstep 0   return 0\n"
+
+
+def test_a_frame_cut_to_the_terminal_keeps_the_agent_and_the_status():
+    for row in range(9):
+        renderer = started(*"." * 9, mode="ansi", state=row)
+        renderer.overlay(values=np.arange(9))
+        lines = around_the_agent(renderer.render(), 5).splitlines()
+        assert len(lines) == 5 and "@" in lines and lines[-1] == "step 0   return 0"

@@ -81,12 +81,13 @@ def solve(
         Option(
             metavar="NAME",
             help="solve, value_iteration, gauss_seidel, prioritized_sweeping, policy_iteration,"
-            " modified_policy_iteration or linear_program.",
+            " modified_policy_iteration, linear_program, backward_induction or solve_average.",
         ),
     ] = "solve",
     epsilon: Epsilon = None,
     setting: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="A keyword of the method, like k=5. Repeatable.")
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A keyword of the method, like k=5 or horizon=20. Repeatable."),
     ] = None,
     json: Json = False,
     out: Annotated[

@@ -14,7 +14,7 @@ from numba.core import event
 from gridmdp_envs import MDP
 from planners.app.cli import output
 from planners.app.cli.messages import describe, in_command_terms
-from planners.app.cli.methods import METHODS, planner
+from planners.app.cli.methods import COMPARABLE, planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
 from planners.app.cli.progress import on_interrupt, working
@@ -39,7 +39,7 @@ class Trial(NamedTuple):
 
 def run(request: Request, methods: list[str], epsilon: float | None, timeout: float, as_json: bool) -> None:
     """Give each of `methods` `timeout` seconds, and print a row for each."""
-    names = list(dict.fromkeys(planner(method).__name__ for method in methods or METHODS))
+    names = list(dict.fromkeys(planner(method, COMPARABLE).__name__ for method in methods or COMPARABLE))
     check_epsilon(epsilon)
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise ValueError(
@@ -152,7 +152,7 @@ class _Stopwatch(event.Listener):  # type: ignore[misc]
 
 def _trial(name: str, mdp: MDP, epsilon: float | None, stopwatch: _Stopwatch) -> Trial:
     """The best time of a few runs, if they are quick: a first run also pays for imports."""
-    solver, times = planner(name), list[float]()
+    solver, times = planner(name, COMPARABLE), list[float]()
     try:
         with event.install_listener("numba:compiler_lock", stopwatch):
             while len(times) < _REPEATS and sum(times) < _QUICK_SECONDS:

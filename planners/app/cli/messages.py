@@ -8,6 +8,7 @@ _LONGEST = 600
 _ADVICE = {
     "pass start=(row, column) or start='anywhere'": "pass --start ROW,COLUMN or --start anywhere",
     "pass a larger max_episode_steps to gym.make": "pass a larger --max-episode-steps",
+    "pass horizon=": "pass --setting horizon=N",
     "pass q=True": "pass --q",
     "tiles= adds": "--tile adds",
     "tiles={' ': Tile()}": "--tile ' :'",

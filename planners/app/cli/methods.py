@@ -1,11 +1,11 @@
 """The planners that `solve` and `compare` offer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import planners
-from planners.solvers.results import Solution
 
-METHODS = (
+COMPARABLE = (
     "solve",
     "value_iteration",
     "gauss_seidel",
@@ -14,13 +14,14 @@ METHODS = (
     "modified_policy_iteration",
     "linear_program",
 )
+METHODS = (*COMPARABLE, "backward_induction", "solve_average")  # these two have other criteria
 _BY_INITIALS = {"".join(word[0] for word in name.split("_")): name for name in METHODS[1:]}
 
 
-def planner(method: str) -> Callable[..., Solution]:
-    """The planner with this name, or with these initials."""
+def planner(method: str, choices: Sequence[str]) -> Callable[..., Any]:
+    """The planner among `choices` with this name, or with these initials."""
     name = _BY_INITIALS.get(method, method)
-    if name not in METHODS:
-        raise ValueError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
-    function: Callable[..., Solution] = getattr(planners, name)
+    if name not in choices:
+        raise ValueError(f"--method takes one of {', '.join(choices)}, not {method!r}")
+    function: Callable[..., Any] = getattr(planners, name)
     return function

@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 import planners
+from gridmdp_envs.rendering.text import around_the_agent
 from gridmdp_envs.rendering.window import require_display
 from planners.app import episodes, game
 from planners.app.cli import output
@@ -22,6 +23,7 @@ from planners.app.overlays import Portrait
 from planners.scoring.optimum import action_gaps, optimum
 
 _TERMINAL_FPS = 6
+_SAVE_A_GIF = "save a GIF with --out F.gif"
 
 
 def watch(
@@ -94,7 +96,7 @@ def _has_display() -> bool:
 def _check_fits(problem: Loaded) -> None:
     rows, columns = problem.board.looks.shape if problem.board else (0, 0)
     if rows > output.MOST_ROWS or 2 * columns > output.width():
-        raise ValueError(f"a map of {problem.size} does not fit in the terminal: save a GIF with --out F.gif")
+        raise ValueError(f"a map of {problem.size} does not fit in the terminal: {_SAVE_A_GIF}")
 
 
 def _animate(frames: Iterator[str], fps: float) -> None:
@@ -105,5 +107,9 @@ def _animate(frames: Iterator[str], fps: float) -> None:
         return
     with Live(console=console, auto_refresh=False) as screen:
         for frame in frames:
-            screen.update(Text.from_ansi(frame, no_wrap=True), refresh=True)  # Taxi brings its own colours
+            whole = Text.from_ansi(frame.rstrip())  # Taxi brings its own colours
+            if max(map(len, whole.plain.splitlines())) > console.width:
+                raise ValueError(f"these frames are too wide for the terminal: {_SAVE_A_GIF}")
+            screen.update(Text.from_ansi(around_the_agent(frame, console.height - 1)), refresh=True)
             time.sleep(1 / fps)
+        screen.update(whole)

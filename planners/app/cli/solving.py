@@ -2,25 +2,27 @@
 
 import inspect
 import signal
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 
-from gridmdp_envs.rendering import Layers
-from gridmdp_envs.rendering.text import layer_sections
+from gridmdp_envs import MDP
+from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.rendering import Board, Layers
+from gridmdp_envs.rendering.text import numbers_text, policy_text
 from planners.app.cli import output
-from planners.app.cli.methods import planner
+from planners.app.cli.methods import METHODS, planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
 from planners.app.cli.progress import on_interrupt, working
 from planners.app.files.arrays import FORMAT_VERSION
-from planners.app.files.solutions import save_solution, save_solution_table
+from planners.app.files.solutions import Answer, save_solution, save_solution_table
 from planners.solvers.problem import check_epsilon
-from planners.solvers.results import Solution
+from planners.solvers.results import AverageSolution, HorizonSolution
 
 _STATES_LISTED = 10
+_MOST_JSON_ACTIONS = 2**25
 _SEE_ALL = "--out F.csv saves them all."
 
 
@@ -33,60 +35,92 @@ def run(
     outs: list[Path],
 ) -> None:
     """Solve, save to each of `outs`, and print."""
-    solver = planner(method)
+    solver = planner(method, METHODS)
     parameters = inspect.signature(solver).parameters
     own = [name for name in parameters if name not in ("problem", "epsilon", "gamma", "callback")]
     if unused := [name for name in settings if name not in own]:
         raise ValueError(f"{solver.__name__} has no setting {unused[0]!r}; it has {', '.join(own) or 'none'}")
-    check_epsilon(epsilon)
+    if settings.get("horizon") == 0:
+        raise ValueError("a horizon of 0 leaves nothing to plan")
+    if epsilon is not None:
+        if "epsilon" not in parameters:
+            raise ValueError(f"{solver.__name__} has no use for --epsilon")
+        check_epsilon(epsilon)
+        settings = settings | {"epsilon": epsilon}
     output.check_outputs(outs, (".npz", ".csv", ".json", *output.PICTURES), request.files)
     problem = load(request)
     # HiGHS never returns to Python, where Ctrl-C would be heard.
     stoppable = on_interrupt(signal.SIG_DFL) if solver.__name__ == "linear_program" else nullcontext()
     with working(f"Solving {problem.name}") as activity, stoppable:
         progress = {"callback": activity.follow} if "max_iterations" in parameters else {}
-        solution = solver(problem.mdp, epsilon, **settings, **progress)
+        solution = solver(problem.env, gamma=problem.mdp.gamma, **settings, **progress)
     for path in outs:
         with working(f"Writing {path}"):
             _save(problem, solver.__name__, solution, path)
         output.note_saved(path)
     if as_json:
         print(_json(problem, solver.__name__, solution))
-        return
-    output.print_heading(problem.heading)
-    print(f"Start value {solution.start_value:.9g}, proven error bound {solution.error_bound:.1e}")
-    print(f"{solver.__name__}: {solution.iterations:,} iterations, {solution.backups:,} backups\n")
-    if problem.board is None:
-        _print_states(problem, solution)
     else:
-        print("\n\n".join(_maps(problem, solution)))
+        _print(problem, solver.__name__, solution)
 
 
-def _maps(problem: Loaded, solution: Solution) -> Iterator[str]:
-    """The values and the policy, each if it fits on a screen."""
-    assert problem.board is not None
-    rows, columns = problem.board.looks.shape
-    fitting = []
+def _print(problem: Loaded, method: str, solution: Answer) -> None:
+    output.print_heading(problem.heading)
+    bound = f"proven error bound {solution.error_bound:.1e}"
+    work = f"{solution.iterations:,} iteration{'s' * (solution.iterations != 1)}"
+    if isinstance(solution, AverageSolution):
+        print(f"Start gain {solution.start_gain:.9g} a step, undiscounted, {bound}")
+        numbers = {"Gain": solution.gain, "Bias": solution.bias}
+    else:
+        within = f" within {solution.horizon:,} steps" if isinstance(solution, HorizonSolution) else ""
+        print(f"Start value {solution.start_value:.9g}{within}, {bound}")
+        if 0 < abs(solution.start_value) < solution.error_bound:
+            print("That value cannot be told from 0. If the rewards are far away, raise --gamma.")
+        numbers, work = {"Values": solution.values}, f"{work}, {solution.backups:,} backups"
+    print(f"{method}: {work}\n")
+    title, actions = (
+        ("First actions", solution.policy[0])
+        if isinstance(solution, HorizonSolution)
+        else ("Policy", solution.policy)
+    )
+    if problem.board is None:
+        _print_starts(problem.mdp, numbers, actions)
+    else:
+        _print_maps(problem.board, numbers, title, actions)
+
+
+def _print_maps(board: Board, numbers: dict[str, Floats], policy_title: str, actions: Ints) -> None:
+    """Each of `numbers`, and the actions, if it fits on a screen."""
+    rows, columns = board.looks.shape
+    maps: dict[str, str | None] = dict.fromkeys([*numbers, policy_title])
     if rows <= output.MOST_ROWS and columns <= output.width():
-        layers = Layers.on(problem.board, values=solution.values, policy=solution.policy)
-        sections = layer_sections(problem.board, layers)
-        fitting = [text for text in sections if max(map(len, text.splitlines())) <= output.width()]
-    yield from fitting
-    if len(fitting) < 2:
-        yield f"The values {'' if fitting else 'and the policy '}do not fit here: {_SEE_ALL}"
+        texts = {title: numbers_text(board, array) for title, array in numbers.items()}
+        texts[policy_title] = policy_text(board, Layers.on(board, policy=actions))
+        maps |= {title: text for title, text in texts.items() if len(text.split("\n")[0]) <= output.width()}
+    blocks = [f"{title}\n{text}" for title, text in maps.items() if text]
+    if too_large := [title.lower() for title, text in maps.items() if not text]:
+        blocks.append(f"There is no room here for the {' and the '.join(too_large)}: {_SEE_ALL}")
+    print("\n\n".join(blocks))
 
 
-def _print_states(problem: Loaded, solution: Solution) -> None:
-    mdp, starts = problem.mdp, np.flatnonzero(problem.mdp.initial).tolist()
+def _print_starts(mdp: MDP, numbers: dict[str, Floats], actions: Ints) -> None:
     rows = [
-        (str(state), mdp.state_name(state), f"{solution.values[state]:.6g}", mdp.action_name(solution(state)))
-        for state in starts[:_STATES_LISTED]
+        (
+            str(state),
+            mdp.state_name(state),
+            *(f"{array[state]:.6g}" for array in numbers.values()),
+            mdp.action_name(int(actions[state])),
+        )
+        for state in np.flatnonzero(mdp.initial)[:_STATES_LISTED].tolist()
     ]
-    output.print_table({"state": ">", "start": "<", "value": ">", "action": "<"}, rows)
+    headings = {title.lower().replace("values", "value"): ">" for title in numbers}
+    output.print_table({"state": ">", "start": "<", **headings, "action": "<"}, rows)
     print(f"\nThese are {len(rows)} of {mdp.n_states:,} states: {_SEE_ALL}")
 
 
-def _json(problem: Loaded, method: str, solution: Solution) -> str:
+def _json(problem: Loaded, method: str, solution: Answer) -> str:
+    if solution.policy.size > _MOST_JSON_ACTIONS:
+        raise ValueError(f"a policy of {solution.policy.size:,} actions is too large for JSON: save a .npz")
     about = {
         "format_version": FORMAT_VERSION,
         "problem": problem.name,
@@ -98,7 +132,7 @@ def _json(problem: Loaded, method: str, solution: Solution) -> str:
     return output.as_json(about | vars(solution))
 
 
-def _save(problem: Loaded, method: str, solution: Solution, path: Path) -> None:
+def _save(problem: Loaded, method: str, solution: Answer, path: Path) -> None:
     match path.suffix.lower():
         case ".npz":
             save_solution(solution, path)
@@ -107,6 +141,9 @@ def _save(problem: Loaded, method: str, solution: Solution, path: Path) -> None:
         case ".json":
             output.save_text(_json(problem, method, solution), path)
         case _:
-            from planners.app.plots import plot_values, save_plot
+            from planners.app.plots import maps, save_plot
 
-            save_plot(plot_values(problem.env, solution, gamma=problem.mdp.gamma), path)
+            if isinstance(solution, AverageSolution):
+                save_plot(maps.plot_gain(problem.env, solution), path)
+            else:
+                save_plot(maps.plot_values(problem.env, solution, gamma=problem.mdp.gamma), path)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from planners.app.cli import output
 from planners.app.cli.messages import complain
 from planners.app.cli.options import Request
@@ -67,3 +69,5 @@ def run(
     output.print_table(
         {"learner": "<"} | dict.fromkeys(("mean", "95% interval", "median", "reward per step"), ">"), rows
     )
+    if np.isinf(summary["regret"]).any():
+        print("\nAt gamma 1, a greedy policy that never ends can lose without limit. Try --gamma 0.99.")

@@ -145,8 +145,9 @@ class Explorer:
             stepper = side.stepper
             if due:  # the pace rises, since the first iterations are the ones worth seeing
                 stepper.owed = 1 + (stepper.snapshot.iteration // 15 if stepper.snapshot else 0)
-            if stepper.catch_up() or self._stale:
-                side.draw(self._canvas)
+            self._stale |= stepper.catch_up()
+        if self._stale:
+            panel.draw_panels(self._canvas, self.panels)
         self._stale = False
 
     def _draw_notes(self) -> None:

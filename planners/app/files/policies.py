@@ -78,6 +78,8 @@ def _entry_name(entries: Mapping[str, object], q: bool) -> str | None:
     """The key under which a file of named entries has what is wanted."""
     if "format_version" in entries:
         check_version(entries["format_version"])
+        if "horizon" in entries:
+            raise ValueError("its policy changes with time; in Python, score takes it from load_solution")
     policies, q_tables = (
         [key for key in entries if key.lower() in names] for names in (POLICY_NAMES, _Q_NAMES)
     )

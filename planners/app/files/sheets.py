@@ -88,7 +88,8 @@ def text_sheet(text: str, is_data: Callable[[str], bool]) -> Sheet:
     for line, row in rows.items():
         if len(row) < width or any(row[width:]):
             raise ValueError(f"line {line} has {len(row)} cells, where most lines have {width}")
-    cells = np.array([row[:width] for row in rows.values()], object)
+        del row[width:]
+    cells = np.array(list(rows.values()), object)
     used = np.flatnonzero((cells != "").any(axis=0))
     margin, end = used[0], used[-1] + 1
     if headings and separator != " " and 1 < width < len(headings[-1]):

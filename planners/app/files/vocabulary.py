@@ -94,6 +94,8 @@ def numbered_order(labels: Sequence[str]) -> list[int] | None:
 
 
 def _whole(text: str) -> int | None:
+    if text.isdecimal() and len(text) < 10:  # as nearly all are, in a file of a million rows
+        return int(text)
     return int(float(text)) if _UNSIGNED.fullmatch(text) and float(text).is_integer() else None
 
 

@@ -16,12 +16,12 @@ from matplotlib.transforms import Affine2D
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.rendering import Board, Layers, Look, colours, shapes
-from gridmdp_envs.rendering.colours import Heat, short
+from gridmdp_envs.rendering.colours import Heat
 from gridmdp_envs.rendering.text import printable
 from planners.app.plots.axes import new_axes, rgb
 
 # The longest sides, in cells, at which a map still gets numbers, and symbols in every cell.
-_NUMBERED_SIDE, _DETAILED_SIDE = 13, 45
+_NUMBERED_SIDE, _DETAILED_SIDE = 13, 64
 _MARKERS_A_SIDE = 28
 
 
@@ -116,9 +116,9 @@ def _write(ax: Axes, board: Board, heat: Heat | None, crowded: bool) -> None:
     named = np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL) & ~np.char.isspace(board.symbols.ravel()))
     paths = [outline(printable(str(board.symbols.flat[s])), s, size, 0.8, shift) for s in named.tolist()]
     if heat is not None:
-        size, room = (0.22, 0.48) if crowded else (0.28, 0.8)
+        size, room = (shapes.NUMBER_HEIGHT, shapes.NUMBER_ROOM) if crowded else (0.28, 0.8)
         numbered = np.flatnonzero(~np.isnan(heat.numbers)).tolist()
-        paths += [outline(short(heat.numbers[s]), s, size, room) for s in numbered]
+        paths += [outline(heat.label(heat.numbers[s]), s, size, room) for s in numbered]
     drawn = PathCollection(paths, facecolors=[rgb(colours.INK)], linewidths=0, zorder=4)
     ax.add_collection(drawn, autolim=False)
 
@@ -137,21 +137,22 @@ def _rank_mistakes(ax: Axes, board: Board, layers: Layers) -> None:
 
 
 def _add_scale(ax: Axes, heat: Heat, label: str, below: bool) -> None:
-    if np.isfinite(heat.numbers).any():
-        high = heat.high if heat.high > heat.low else heat.low + (abs(heat.low) or 1.0)
-        scale = ScalarMappable(Normalize(heat.low, high), colour_map(heat.name))
+    swatches = {heat.label(infinity): colour for infinity, colour in heat.infinities().items()}
+    if heat.high > heat.low:
+        scale = ScalarMappable(Normalize(heat.low, heat.high), colour_map(heat.name))
         extend = "min" if heat.clipped else "neither"
         if below:
             bar = ax.figure.colorbar(scale, ax=ax, location="bottom", shrink=0.5, label=label, extend=extend)
         else:
             bar = ax.figure.colorbar(scale, ax.inset_axes((1.03, 0, 0.035, 1)), label=label, extend=extend)
         bar.ax.spines["outline"].set_visible(False)
-        if heat.high == heat.low:
-            bar.set_ticks([heat.low], labels=[short(heat.low)])
         bar.ax.tick_params(length=2, labelsize="small")
-    keys = [Patch(color=rgb(colour), label=short(infinity)) for infinity, colour in heat.infinities().items()]
-    if keys:
-        add_key(ax, keys)
+        if heat.name == "regret":
+            bar.formatter = ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%")
+    elif np.isfinite(heat.numbers).any():
+        swatches[f"{label} {heat.label(heat.low)}"] = colours.RAMPS[heat.name][0]
+    if swatches:
+        add_key(ax, [Patch(color=rgb(colour), label=text) for text, colour in swatches.items()])
 
 
 def add_key(ax: Axes, handles: Sequence[Artist]) -> None:

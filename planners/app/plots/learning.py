@@ -17,6 +17,7 @@ Measure: TypeAlias = Literal["regret", "reward", "episodes"]
 Runs: TypeAlias = Curves | Results | Sequence[Curves] | Mapping[str, Curves | tuple[ArrayLike, ArrayLike]]
 
 _LABELS = {"regret": "exact regret", "reward": "total reward while learning", "episodes": "episodes"}
+_LEGEND_INSIDE = 4  # entries: a longer one would cover the curves
 
 
 def plot_learning(
@@ -65,7 +66,9 @@ def plot_learning(
         else []
     )
     notes += ["▲ infinite"] if any(np.isinf(mean).any() for mean, _, _ in intervals) else []
-    ax.legend(frameon=False, title="; ".join(notes), title_fontsize="small", alignment="left")
+    legend = ax.legend(frameon=False, title="; ".join(notes), title_fontsize="small", alignment="left")
+    if len(series) > _LEGEND_INSIDE:
+        legend.set(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

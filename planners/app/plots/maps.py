@@ -18,6 +18,7 @@ from planners.scoring import Score
 from planners.scoring.agents import Agent
 from planners.solvers.policies import policy_table
 from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.results import AverageSolution
 
 _BARS = 10
 _CORRECTIONS = 20  # on a larger map, more arrows than this hide the ones that matter
@@ -92,6 +93,14 @@ def plot_visits(
     return draw_board(ax, board, Layers.on(board, visits=portrait.visits), label)
 
 
+def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
+    """Plot the reward per step in the long run, with the policy."""
+    board, label = board_of(problem), "reward per step"
+    if board is None:
+        return _by_state(None, as_mdp(problem, gamma=1), solution.gain, label)
+    return draw_board(None, board, Layers.on(board, values=solution.gain, policy=solution.policy), label)
+
+
 def plot_mistakes(
     problem: Problem, agent: Agent | Score, *, gamma: float | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -109,7 +118,7 @@ def plot_mistakes(
         ax = draw_board(ax, board, layers, "share of the regret", rimmed=True)
         if is_detailed(board) and result.mistakes:
             _draw_corrections(ax, board, result)
-    ax.set_title(f"Regret {result.regret:.4g}" if result.mistakes else "No mistakes")
+    ax.set_title(f"Regret {result.regret:.4g}".replace("inf", "∞") if result.mistakes else "No mistakes")
     return ax
 
 
