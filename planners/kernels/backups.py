@@ -73,9 +73,11 @@ def best_rows(model: Model, per_row: Floats) -> Ints:
     """For each state, the first of its rows with the largest entry."""
     policy = model.first_row[:-1].copy()
     for state in range(len(policy)):
+        best, best_row = per_row[policy[state]], policy[state]
         for row in span(model.first_row, state):
-            if per_row[row] > per_row[policy[state]]:
-                policy[state] = row
+            best_row = row if per_row[row] > best else best_row
+            best = max(best, per_row[row])
+        policy[state] = best_row
     return policy
 
 

@@ -14,8 +14,8 @@ def extrapolate(
 ) -> tuple[int, bool]:
     """Sweep `values`, and after each sweep shift them all by the amount that makes the mean residual 0.
 
-    Stops at a change within `absolute`, or within `relative` of the largest value; after `most`
-    sweeps; or once they stop making progress. Returns the sweeps, and whether the change was small.
+    Stops when the next change should be within `absolute`, or within `relative` of the largest value;
+    after `most` sweeps; or once they stop making progress. Returns the sweeps, and whether they settled.
     """
     n, q = len(values), np.empty(len(model.R))
     passed_on, lost = np.zeros(n), 0.0  # how much of a shift in all values reaches a backup, or does not
@@ -28,7 +28,7 @@ def extrapolate(
             passed_on[state] = model.gamma * (1 - ending)
             lost += 1 - model.gamma + model.gamma * ending
 
-    step, earlier_change, earlier_size = np.zeros(n), np.inf, 0.0
+    step, last_change, earlier_change, earlier_size = np.zeros(n), 0.0, np.inf, 0.0
     for sweeps in range(1, most + 1):
         back_up_rows(model, values, q, 0, len(q))
         total = change = scale = echo = 0.0
@@ -50,7 +50,9 @@ def extrapolate(
                 stride * step[state] + mean + passed_on[state] * shift if model.live[state] else 0.0
             )
 
-        if change <= max(absolute, max(relative, 64 * EPS) * scale) < np.inf:
+        next_change = change * min(1.0, 1.5 * change / last_change) if last_change else change
+        last_change = change
+        if next_change <= max(absolute, max(relative, 64 * EPS) * scale) < np.inf:
             return sweeps, True
         if sweeps % 16 == 0:
             if not change < earlier_change / 3:

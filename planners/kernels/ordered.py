@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.graphs import approach
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.lanes import LANES
 from planners.kernels.model import Model, span
@@ -160,8 +161,8 @@ def typical_reward(model: Model, states: Ints) -> float:
 
 
 @kernel
-def tied_rows(model: Model, q: Floats, policy: Ints) -> Bools:
-    """In the states where some row is within rounding of the policy's, all such rows."""
+def break_ties(model: Model, q: Floats, depth: Ints, policy: Ints) -> None:
+    """Where other rows are within rounding of the policy's, take the one that leads to the least `depth`."""
     tied = np.zeros(len(q), np.bool_)
     for state in range(len(policy)):
         least, count = q[policy[state]] - TIE * abs(q[policy[state]]), 0
@@ -170,4 +171,4 @@ def tied_rows(model: Model, q: Floats, policy: Ints) -> Bools:
         if count > 1:
             for row in span(model.first_row, state):
                 tied[row] = q[row] >= least
-    return tied
+    approach(model, tied, depth, policy)

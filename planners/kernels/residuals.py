@@ -86,3 +86,15 @@ def row_summary(model: Model) -> tuple[Floats, Floats]:
             terms += 1
         ending[row], rewards[row] = ends, 0.0 if abs(model.R[row]) < terms * EPS * size else model.R[row]
     return ending, rewards
+
+
+@kernel
+def start_value(initial: Floats, values: Floats) -> float:
+    """The mean of `values` over the start distribution. A chance of `-inf` outweighs one of `+inf`."""
+    mean = 0.0
+    for state in range(len(values)):
+        if initial[state] > 0:
+            if values[state] == -np.inf:
+                return -np.inf
+            mean += initial[state] * values[state]
+    return mean

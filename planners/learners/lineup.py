@@ -1,7 +1,7 @@
 """From the many ways to name problems and learners to one checked `Entry` for each pair."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -134,4 +134,6 @@ def _environment(problem: Problem, plan: Plan) -> AnyEnv:
             "each run needs its own copy of the environment, and an async one cannot be copied:"
             ' use vectorization_mode="sync", or the default. The runs are in parallel already'
         )
-    return deepcopy(problem)
+    # Gymnasium 1.3 leaves a spent generator here, which cannot be copied.
+    makers = getattr(problem.unwrapped, "env_fns", None)
+    return deepcopy(problem, {id(makers): []} if isinstance(makers, Iterator) else {})

@@ -59,7 +59,8 @@ def discounted(mdp: MDP, policy: Policy) -> Discounted:
     span = best.start_value - _uniform_value(mdp)
     normalized = 1 - regret / span if 2 * noise < span < np.inf else None
     mistakes = Mistakes(mdp, shares, course.visits)
-    return Discounted(course.value, best.start_value, regret, bound, normalized, mistakes)
+    optimal_value = max(best.start_value, course.value)  # within its error, V* may fall short of a policy
+    return Discounted(course.value, optimal_value, regret, bound, normalized, mistakes)
 
 
 def _reconciled(best: Solution, course: _Course, noise: float) -> tuple[float, Floats]:

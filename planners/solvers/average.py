@@ -5,10 +5,10 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import advantages
+from planners.kernels.residuals import advantages, start_value
 from planners.solvers.core.gain import best_gain
 from planners.solvers.core.graph import Graph
-from planners.solvers.core.proof import DEFAULT_ACCURACY, Judge, start_value
+from planners.solvers.core.proof import DEFAULT_ACCURACY, Judge
 from planners.solvers.core.quotient import merge
 from planners.solvers.core.reduction import Reduction
 from planners.solvers.problem import Problem, as_mdp

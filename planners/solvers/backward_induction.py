@@ -6,6 +6,7 @@ from gridmdp_envs.model import MDP, time_limit
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.numbers import whole_number
 from planners.kernels.model import EPS, Model
+from planners.kernels.residuals import start_value
 from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem, as_mdp, check_no_overflow
 from planners.solvers.results import HorizonSolution
@@ -45,7 +46,9 @@ def backward_induction(
     largest_value = steps * mdp.extent.largest_reward
     error_bound = steps * (mdp.extent.most_outcomes + 4) * EPS * largest_value
     backups = sweeps * int(mdp.available[mdp.live].sum())
-    return HorizonSolution(values, policy, horizon, float(mdp.initial @ values), error_bound, sweeps, backups)
+    return HorizonSolution(
+        values, policy, horizon, start_value(mdp.initial, values), error_bound, sweeps, backups
+    )
 
 
 def best_values(mdp: MDP, horizon: int, rewards: Floats | None = None) -> Floats:

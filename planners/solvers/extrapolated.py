@@ -19,7 +19,7 @@ from planners.solvers.core.run import Run
 _MOST_ROUNDS = 20
 _FEW_OUTCOMES = 3000  # sweeping these takes less time than choosing among them
 _OUTCOMES_PER_CALL = 500_000_000  # a fraction of a second, after which Python can answer Ctrl-C
-_DEVIATIONS = 5
+_DEVIATIONS = 6  # with fewer, a large model misses a best action, which costs a whole round
 
 
 def extrapolated_iteration(run: Run) -> Proof | None:

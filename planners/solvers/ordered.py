@@ -9,9 +9,8 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.backups import count_backups
-from planners.kernels.graphs import approach
 from planners.kernels.model import EPS
-from planners.kernels.ordered import arrange, settle, tied_rows, typical_reward
+from planners.kernels.ordered import arrange, break_ties, settle, typical_reward
 from planners.kernels.packing import pack
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.proof import Proof
@@ -62,7 +61,7 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
 
     # Far from the rewards, actions can tie in float64 although one of them is the way there.
     proof = judge.quick(values)
-    approach(model, tied_rows(model, proof.q, proof.policy), depth, proof.policy)
+    break_ties(model, proof.q, depth, proof.policy)
     return proof
 
 

@@ -48,6 +48,8 @@ def run(
         check_epsilon(epsilon)
         settings = settings | {"epsilon": epsilon}
     output.check_outputs(outs, (".npz", ".csv", ".json", *output.PICTURES), request.files)
+    if solver.__name__ == "solve_average" and request.keywords.get("gamma") is None:  # it needs no discount
+        request = request._replace(keywords=request.keywords | {"gamma": 1.0})
     problem = load(request)
     # HiGHS never returns to Python, where Ctrl-C would be heard.
     stoppable = on_interrupt(signal.SIG_DFL) if solver.__name__ == "linear_program" else nullcontext()

@@ -20,7 +20,7 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.backups import action_values, best_rows
 from planners.kernels.compensated import precise_advantages
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import TIE, advantages, largest_finite, residual, rows_within
+from planners.kernels.residuals import TIE, advantages, largest_finite, residual, rows_within, start_value
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.graph import Graph
 from planners.solvers.core.plateaus import Enclosure, enclosures
@@ -202,13 +202,6 @@ class Judge:
             iterations=iterations,
             backups=backups,
         )
-
-
-def start_value(initial: Floats, values: Floats) -> float:
-    """The mean of `values` over the start distribution. A chance of `-inf` outweighs one of `+inf`."""
-    starts = initial > 0
-    parts = initial[starts] * values[starts]
-    return -np.inf if -np.inf in parts else float(parts.sum())
 
 
 def _enclose(

@@ -151,7 +151,7 @@ class _Undiscounted(Reduction):
         return merged
 
     def reduce_policy(self, rows: Ints) -> Ints:
-        chosen = np.isin(self._origin, rows) + (-np.inf < self.model.R).astype(float)
+        chosen = np.isin(self._origin, rows) + (self.model.R > -np.inf).astype(float)
         return best_rows(self.model, chosen)
 
     def restore_values(self, values: Floats) -> Floats:
