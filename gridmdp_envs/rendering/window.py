@@ -28,6 +28,7 @@ def require_display() -> None:
 def start_without_display() -> None:
     """Start pygame's video for code that insists on it. With no display, SDL's search for one is noisy."""
     if not (pygame.display.get_init() or os.environ.get("SDL_VIDEODRIVER") or _may_have_display()):
+        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # Gymnasium 1.3 starts the sound too
         os.environ["SDL_VIDEODRIVER"] = "dummy"
         try:
             pygame.display.init()
