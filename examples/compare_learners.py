@@ -6,7 +6,7 @@ import gymnasium as gym
 import matplotlib.pyplot as plt
 
 import planners
-from planners.app.plots import plot_learning, plot_mistakes
+from planners import plot_learning, plot_mistakes
 
 steps = 2_000 if "--quick" in sys.argv else 100_000
 
