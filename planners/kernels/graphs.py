@@ -1,5 +1,6 @@
 """Which states can lead to which. An edge is an outcome that does not end the episode."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -184,8 +185,14 @@ def avoid_traps(model: Model, arrivals: Arrivals, allowed: Bools, spared: Bools)
                     n_traps += 1
 
 
+def probe_spread(first: Ints, offsets: Ints, target: Ints, states: Ints) -> Iterator[bool]:
+    """From three of `states`, far apart in the list, whether a few steps reach many of the others."""
+    quarter, enough = len(states) // 4, min(len(states) // 2, 2000)
+    return (_spreads_fast(first, offsets, target, start, enough) for start in states[quarter::quarter][:3])
+
+
 @kernel
-def spreads_fast(first: Ints, offsets: Ints, target: Ints, start: int, enough: int) -> bool:
+def _spreads_fast(first: Ints, offsets: Ints, target: Ints, start: int, enough: int) -> bool:
     """Whether the states within k steps of `start` grow geometrically in k, up to `enough` of them.
 
     State `s` leads to `target[offsets[first[s]] : offsets[first[s + 1]]]`. On a map, growth is

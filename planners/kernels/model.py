@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
@@ -42,6 +43,11 @@ class Model(NamedTuple):
     def states(self) -> Ints:
         """The state of each row."""
         return np.repeat(np.arange(len(self.live)), np.diff(self.first_row))
+
+    def ahead(self) -> csr_array:
+        """The matrix gamma P, a row for each row and a column for each state, without the endings."""
+        weight = self.gamma * self.probability * ~self.terminated
+        return csr_array((weight, self.next_state.astype(int), self.offsets), (len(self.R), len(self.live)))
 
     def per_state(self, combine: np.ufunc, per_row: NDArray[Any]) -> NDArray[Any]:
         """Reduce one entry per row to one per state."""

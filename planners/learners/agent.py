@@ -46,7 +46,7 @@ class Agent:
         self._world, self._rule = world, baseline.rule
         self.memory = _blank_memory(mdp, baseline)
         self.progress = loop.Progress(dice=int(np.random.default_rng(seed).integers(2**62)))
-        longest_row = int(np.diff(mdp.outcomes.offsets).max()) if self._rule.planning_steps else 0
+        longest_row = mdp.extent.most_outcomes
         entries_per_step = mdp.n_actions + self._rule.planning_steps * (mdp.n_actions + longest_row)
         self._burst = max(1, _ENTRIES_PER_BURST // entries_per_step)
 

@@ -100,7 +100,6 @@ class Baseline:
         planning_steps = whole_number("planning_steps", settings.get("planning_steps", 0), 0)
         if planning_steps > MAX_PLANNING_STEPS:
             raise ValueError(f"planning_steps={planning_steps:,} is over the limit of {MAX_PLANNING_STEPS:,}")
-        rewards = mdp.outcomes.reward[np.isfinite(mdp.outcomes.reward)]
         actor_step_size = _number("actor_step_size", settings.get("actor_step_size", 0), 0, _HUGE)
         self.rule = loop.Rule(
             kind,
@@ -109,11 +108,11 @@ class Baseline:
             stage_length,
             visit_scale,
             planning_steps,
-            actor_step_size / (float(np.abs(rewards).max()) or 1),
+            actor_step_size / (mdp.extent.largest_reward or 1),
         )
 
         if isinstance(settings["initial_value"], str) and settings["initial_value"] == "optimistic":
-            settings["initial_value"] = max(float(rewards.max(initial=0)), _repeated_reward(mdp))
+            settings["initial_value"] = max(mdp.extent.highest_reward, _repeated_reward(mdp))
         self.initial_value = _number("initial_value", settings["initial_value"], -_HUGE, _HUGE)
         words = (f"{setting}={_in_words(value, fractions)}" for setting, value in settings.items())
         self.description = " ".join([f"learner={name}", *words])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model import MDP
+from planners.kernels.residuals import start_value
 from planners.scoring.agents import Policy
 from planners.scoring.cache import per_model
 from planners.scoring.flow import follow, follow_plan, total
@@ -63,4 +64,4 @@ def _best_total(mdp: MDP, horizon: int, of_goals: bool = False) -> float:
         return 0.0
     if rewards is not None and np.array_equal(rewards, mdp.R):  # only the goal pays, so the two are one
         return _best_total(mdp, horizon)
-    return float(mdp.initial @ best_values(mdp.replace(gamma=1), horizon, rewards))
+    return start_value(mdp.initial, best_values(mdp.replace(gamma=1), horizon, rewards))

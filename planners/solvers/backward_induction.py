@@ -5,6 +5,7 @@ import numpy as np
 from gridmdp_envs.model import MDP, time_limit
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.numbers import whole_number
+from planners.kernels.backups import count_backups
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import start_value
 from planners.solvers.core.sweeps import Sweeps
@@ -38,14 +39,15 @@ def backward_induction(
             f" over the limit of {MAX_POLICY_BYTES // 2**30} GiB"
         )
     policy = np.zeros((horizon, mdp.n_states), action_type)
-    values, sweeps = _induct(Model.of(mdp), horizon, policy)
+    model = Model.of(mdp)
+    values, sweeps = _induct(model, horizon, policy)
     check_no_overflow(values)
 
     # Each sweep adds the rounding of one backup, which later sweeps discount.
     steps = horizon if mdp.gamma == 1 else min(horizon, 1 / (1 - mdp.gamma))
     largest_value = steps * mdp.extent.largest_reward
     error_bound = steps * (mdp.extent.most_outcomes + 4) * EPS * largest_value
-    backups = sweeps * int(mdp.available[mdp.live].sum())
+    backups = sweeps * count_backups(model)
     return HorizonSolution(
         values, policy, horizon, start_value(mdp.initial, values), error_bound, sweeps, backups
     )

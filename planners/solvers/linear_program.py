@@ -35,11 +35,9 @@ def linear_program(problem: Problem, epsilon: float | None = None, *, gamma: flo
 
 def _optimal_vertex(model: Model) -> tuple[Floats, int, str]:
     n_rows, n_states = len(model.R), len(model.live)
-    weight = model.gamma * model.probability * ~model.terminated
-    ahead = csr_array((weight, model.next_state.astype(int), model.offsets), (n_rows, n_states))
     here = csr_array((np.ones(n_rows), model.states(), np.arange(n_rows + 1)), (n_rows, n_states))
     rows = np.flatnonzero(model.R > -np.inf)
-    constraints = (ahead - here)[rows]
+    constraints = (model.ahead() - here)[rows]
 
     # The tolerances of HiGHS are absolute, so each constraint, and then the rewards, are scaled to 1.
     size = abs(constraints).max(axis=1).toarray().ravel()

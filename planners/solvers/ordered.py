@@ -75,7 +75,5 @@ def _floor(run: Run, live: Ints) -> float:
 
 
 def _greedy_values(run: Run, values: Floats) -> Floats:
-    policy = run.greedy(values)
-    if run.model.gamma == 1:
-        policy = run.judge.graph.ending_policy(policy)
+    policy = run.judge.stopping(run.greedy(values))
     return Chain.of(run.model, policy).total(run.model.R[policy])

@@ -52,8 +52,8 @@ def policy_iteration(
     policy = run.greedy(values) if from_values else run.starting_policy(initial_policy)
     tried: set[int] = set()
     while True:
-        if model.gamma == 1 and max_evaluation_sweeps is None:
-            policy = run.judge.graph.ending_policy(policy)
+        if max_evaluation_sweeps is None:
+            policy = run.judge.stopping(policy)
         previous = values
         if sweeps is None:
             values, count, unsettled = Chain.of(model, policy).total(model.R[policy]), 0, 0.0

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.model import Model
@@ -47,8 +46,7 @@ def prioritized_sweeping(
 def _readers(model: Model) -> tuple[Ints, Ints, Floats]:
     """For each state s', in compressed rows, the states s that read its value and gamma max_a P(s, a, s')."""
     n = len(model.live)
-    weight = model.gamma * model.probability * ~model.terminated
-    by_target = csr_array((weight, model.next_state.astype(int), model.offsets), (len(model.R), n)).tocsc()
+    by_target = model.ahead().tocsc()
     by_target.sum_duplicates()
     by_target.eliminate_zeros()
     pair = np.repeat(np.arange(n), np.diff(by_target.indptr)) * n + model.states()[by_target.indices]

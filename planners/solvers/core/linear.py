@@ -10,7 +10,7 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.compensated import net_inflow
 from planners.kernels.elimination import Factors, eliminate, storage, substitute, workspace
 from planners.kernels.fronts import Fronts, depth_first, plan_fronts
-from planners.kernels.graphs import Edges, spreads_fast, strong_components
+from planners.kernels.graphs import Edges, probe_spread, strong_components
 from planners.solvers.results import ConvergenceError
 
 MAX_FACTOR_BYTES = 8 * 2**30
@@ -69,9 +69,7 @@ class LinearSystem:
     def _is_tangled(self) -> bool:
         members = np.flatnonzero(self._component == self._sizes.argmax())
         states = np.arange(len(self._component) + 1)
-        probes = members[len(members) // 4 :: len(members) // 4][:3]
-        enough = min(len(members) // 2, 2000)
-        return any(spreads_fast(states, *self._edges[:2], start, enough) for start in probes)
+        return any(probe_spread(states, self._edges.offsets, self._edges.target, members))
 
     @cached_property
     def _most_steps(self) -> float:

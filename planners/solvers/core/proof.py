@@ -63,6 +63,10 @@ class Judge:
         sizes = np.abs(self.reduction.original.reward)
         return float(sizes.min(initial=self.reduction.mdp.extent.largest_reward or 1.0, where=sizes > 0))
 
+    def stopping(self, policy: Ints) -> Ints:
+        """`policy`, turned towards an ending wherever no discount stops it, so that its values are finite."""
+        return self.graph.ending_policy(policy) if self.model.gamma == 1 else policy
+
     def epsilon(self, scale: float) -> float:
         """The accuracy to reach if the largest value is `scale`."""
         if self.asked is not None:
@@ -141,7 +145,7 @@ class Judge:
 
     def _optimise(self, policy: Ints, precise: bool) -> tuple[Proof, int]:
         model = self.model
-        policy = self.graph.ending_policy(policy) if model.gamma == 1 else policy
+        policy = self.stopping(policy)
         chain, allowance, bound, sharp_rounds = Chain.of(model, policy), np.inf, np.inf, 0
         for rounds in count(1):
             values = chain.total(model.R[policy])

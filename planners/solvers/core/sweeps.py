@@ -7,7 +7,7 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels import backups, tiles
-from planners.kernels.graphs import spreads_fast
+from planners.kernels.graphs import probe_spread
 from planners.kernels.model import Model
 from planners.kernels.packing import pack
 from planners.kernels.shortlist import shortlisted
@@ -19,9 +19,7 @@ def mixes_fast(model: Model, live: Ints) -> bool:
     """Whether a few steps lead almost anywhere, so that neither an order of states nor tiles help."""
     if len(live) < _SMALL:
         return model.dense
-    enough = min(len(live) // 2, 2000)
-    probes = live[len(live) // 4 :: len(live) // 4][:3]
-    return sum(spreads_fast(model.first_row, model.offsets, model.next_state, s, enough) for s in probes) > 1
+    return sum(probe_spread(model.first_row, model.offsets, model.next_state, live)) > 1
 
 
 class Sweeps:
