@@ -141,7 +141,8 @@ def plan_fronts(edges: Edges, component: Ints, sizes: Ints) -> Fronts:
                     joined[kept] = joined[k]
                     kept += 1
                     beyond += outside[older] if older >= 0 else 1
-            joined[kept], end[state], degree[state] = n + front, kept + 1, beyond
+            joined[kept], end[state] = n + front, kept + 1
+            degree[state] = min(beyond, n - 1)  # borders overlap, so the sum can reach n, the mark of a hub
             if not beyond:  # it has no neighbour outside the front, so eliminating it too is free
                 members[j], members[first + pivots[front]] = members[first + pivots[front]], state
                 pivots[front] += 1
