@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from gridmdp_envs.model.numbers import whole_number
+from gridmdp_envs.sampling import reseed
 from gridmdp_envs.world import METADATA, Published, World
 
 _NOT_STARTED = -1
@@ -41,7 +42,9 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """Start an episode; `options={"state": s}` starts it in `s`."""
         chosen = self.world.chosen_states(options, ()) if options else self.world.only_start
-        super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
+        if seed is not None:
+            super().reset(seed=(seed := whole_number("seed", seed, 0)))
+            reseed(self.np_random, [seed])
         if chosen is None:
             chosen = self.world.starts(self.np_random.random())
         self.s = int(chosen)

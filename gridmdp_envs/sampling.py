@@ -1,5 +1,6 @@
-"""Drawing outcomes from many rows of a table at once."""
+"""The environments' random numbers, and drawing outcomes from many rows of a table at once."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,22 @@ from gridmdp_envs.model import Outcomes
 from gridmdp_envs.model.arrays import Floats, Ints
 
 _WIDEST_SCAN = 6  # wider rows are bisected
+_OWN_STREAM = int.from_bytes(b"GridMDP environment")
+
+
+def independent_seed(seed: int | Sequence[int]) -> np.random.SeedSequence:
+    """A stream for an environment that no generator which an agent derives from `seed` will share.
+
+    Gymnasium seeds as `default_rng(seed)` does. An agent with the same seed would then draw the very
+    numbers that decide where its actions lead.
+    """
+    return np.random.SeedSequence(seed, spawn_key=(_OWN_STREAM,))
+
+
+def reseed(generator: np.random.Generator, seeds: Sequence[int | None]) -> None:
+    """Move `generator` to the independent stream of `seeds`. Each `None` is drawn from where it was."""
+    entropy = [int(generator.integers(2**63)) if seed is None else seed for seed in seeds]
+    generator.bit_generator.state = type(generator.bit_generator)(independent_seed(entropy)).state
 
 
 class BatchSampler:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
-from gridmdp_envs.sampling import BatchSampler
+from gridmdp_envs.sampling import BatchSampler, reseed
 from gridmdp_envs.world import METADATA, Published, World
 
 Info: TypeAlias = dict[str, Any]
@@ -67,7 +67,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         self._started = False
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[NDArray[Any], Info]:
         """Start new episodes: in all environments, or in those of `options["reset_mask"]`.
 
@@ -80,9 +80,10 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise ValueError(f"expected one seed or {self.num_envs}, not {len(seed)}")
-            self.np_random = np.random.default_rng([whole_number("seed", each, 0) for each in seed])
-        else:
-            super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
+            reseed(self.np_random, [each if each is None else whole_number("seed", each, 0) for each in seed])
+        elif seed is not None:
+            super().reset(seed=(seed := whole_number("seed", seed, 0)))
+            reseed(self.np_random, [seed])
         self.s = self.s.copy()
         self._restart(np.flatnonzero(mask), None if chosen is None else chosen[mask])
         self._finished = self._finished[~mask[self._finished]]

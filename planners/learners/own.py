@@ -16,6 +16,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.wrappers import AnyEnv
+from gridmdp_envs.sampling import independent_seed
 from planners.learners.agent import Stop
 from planners.learners.curves import Run
 from planners.learners.plan import Plan
@@ -109,8 +110,9 @@ class _CountedVector(VectorWrapper):
 def run_own(plan: Plan, template: AnyEnv, learner: OwnLearner, seed: int, stop: Stop) -> Run:
     """One seed, on a seeded copy of `template`, ending with its policy."""
     with closing(deepcopy(template)) as env:
-        env.reset(seed=seed)
-        env.action_space.seed(seed)
+        for_env, for_actions = independent_seed(seed).generate_state(2).tolist()
+        env.reset(seed=for_env)
+        env.action_space.seed(for_actions)
         referee = _Referee(plan, env, stop)
         counted = _CountedVector(env, referee) if isinstance(env, VectorEnv) else _Counted(env, referee)
         with suppress(_BudgetSpent):

@@ -61,7 +61,8 @@ def test_the_dice_can_be_replaced_saved_and_restored():
         env.reset()
         return [env.step(0)[0] for _ in range(40)]
 
-    env.reset(seed=5)
+    env.reset()
+    env.np_random = np.random.default_rng(5)
     expected = walk()
     env.np_random = dice = np.random.default_rng(5)
     assert walk() == expected
