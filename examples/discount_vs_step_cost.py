@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import planners
-from planners.app.plots import plot_map
+from planners.pictures.plots import plot_map
 
 EPSILON = 1e-3
 # The cells around the pit at (1, 3), each with the action that points away: up, down, left, right.

@@ -10,12 +10,12 @@ from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
-from gridmdp_envs.model import MDP, Transitions, wrapper_chain
+from gridmdp_envs.model import MDP, Transitions
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
-from gridmdp_envs.model.wrappers import AnyEnv
 from gridmdp_envs.observations import Observer, observer
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.renderer import MODES
+from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
 
 METADATA: dict[str, Any] = {"render_modes": list(MODES), "render_fps": 4}
 

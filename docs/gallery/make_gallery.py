@@ -15,10 +15,10 @@ from PIL import Image
 
 import planners
 from gridmdp_envs import Tile
-from planners.app import plots
-from planners.app.episodes import save_gif
 from planners.app.explorer.sandbox import Sandbox
 from planners.app.explorer.window import Explorer
+from planners.pictures import plots
+from planners.pictures.episodes import save_gif
 
 HERO_MAP = ["P..#...G", ".#...#P.", ".#.#....", ".....#..", "S.#P...."]
 

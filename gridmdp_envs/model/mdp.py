@@ -1,23 +1,19 @@
 """`MDP`: a table of outcomes with its discount, start distribution and goals."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self
-from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.model import matrices, toy_text
+from gridmdp_envs.model import matrices
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
 from gridmdp_envs.model.numbers import fraction
 from gridmdp_envs.model.outcomes import Extent, Outcomes, checked, extent_of
 from gridmdp_envs.model.states import start_distribution, state_mask
 from gridmdp_envs.model.view import Transitions
-from gridmdp_envs.model.wrappers import AnyEnv, members, model_source
 
 _VARIANTS_KEPT = 4
-_imported: "WeakKeyDictionary[AnyEnv, tuple[toy_text.Snapshot, MDP]]" = WeakKeyDictionary()
-_uniform: "WeakSet[AnyEnv]" = WeakSet()  # vector environments whose members have been compared
 
 
 class MDP:
@@ -34,6 +30,8 @@ class MDP:
         extent: The table's longest row and the range of its rewards, on which rounding depends.
         goals: `(S,)` bool, the states in which an ending is a success, or `None` if unknown.
         action_names: A word for each action, or `None`.
+        reward_decay: `None`, or for each outcome what it pays less with every step: on step t, counted
+            from 1, it pays `reward - t * reward_decay`. Discounted figures leave this out.
     """
 
     n_states: int
@@ -47,6 +45,7 @@ class MDP:
     extent: Extent
     goals: Bools | None
     action_names: tuple[str, ...] | None
+    reward_decay: Floats | None
     _state_names: Callable[[int], str] | None
     _variants: dict[tuple[float, bytes | None], Self]
 
@@ -60,6 +59,7 @@ class MDP:
         goals: ArrayLike | None = None,
         action_names: Sequence[str] | None = None,
         state_names: Callable[[int], str] | None = None,
+        reward_decay: Floats | None = None,
     ) -> None:
         gamma = fraction("gamma", gamma)
         table = checked(outcomes, n_actions)
@@ -82,36 +82,27 @@ class MDP:
                 "goals": None if goals is None else state_mask(goals, len(live), "goals"),
                 "action_names": None if action_names is None else tuple(action_names),
                 "_state_names": state_names,
+                "reward_decay": None if reward_decay is None else reward_decay[outcomes.probability > 0],
             }
         )
 
     @classmethod
-    def from_env(cls, env: AnyEnv, gamma: float | None = None, goals: ArrayLike | None = None) -> "MDP":
-        """The model of one of our environments, or of any that has a toy-text `P`.
+    def from_env(
+        cls,
+        env: object,
+        gamma: float | None = None,
+        goals: ArrayLike | None = None,
+        *,
+        initial: ArrayLike | None = None,
+    ) -> "MDP":
+        """The model of an environment as it really behaves, wrappers included.
 
         `gamma` is required where the environment has no discount. `goals` lists the states in which
-        an ending is a success. A wrapper that changes rewards, actions or dynamics is refused.
+        an ending is a success. `initial`, a state or a distribution, replaces the start that `reset` gives.
         """
-        source = model_source(env)
-        mdp = getattr(source, "mdp", None)
-        if not isinstance(mdp, MDP):
-            toy_text.check_supported(source)
-            gamma = getattr(source, "gamma", None) if gamma is None else gamma
-            if gamma is None:
-                raise ValueError(f"{type(source).__name__} has no discount of its own: pass gamma=")
-            snapshot, mdp = _imported.get(source, (None, None))
-            if snapshot is None or mdp is None or not snapshot.matches(source):  # its `P` can be edited
-                mdp = cls(gamma=gamma, **toy_text.read(source))
-                _imported[source] = toy_text.Snapshot(source), mdp
-        if env.unwrapped is not source and env.unwrapped not in _uniform:
-            for index, member in enumerate(members(env)):
-                if not mdp._is_same_problem(cls.from_env(member, gamma), gamma is None):
-                    raise ValueError(
-                        f"member {index} of the vector environment is another problem than member 0:"
-                        " pass, or wrap, each member by itself"
-                    )
-            _uniform.add(env.unwrapped)
-        return mdp.replace(gamma=gamma, goals=goals)
+        from gridmdp_envs.sources.environments import model_of
+
+        return model_of(env, gamma, initial).replace(goals=goals)
 
     @classmethod
     def from_arrays(
@@ -188,11 +179,6 @@ class MDP:
     def action_name(self, action: int) -> str:
         """An action in words, such as `up`."""
         return f"action {action}" if self.action_names is None else self.action_names[action]
-
-    def _is_same_problem(self, other: "MDP", same_gamma: bool) -> bool:
-        same = np.array_equal(self.initial, other.initial) and (self.gamma == other.gamma or not same_gamma)
-        columns: Iterable[tuple[Any, Any]] = zip(self.outcomes, other.outcomes, strict=True)
-        return same and all(np.array_equal(*pair) for pair in columns)
 
     def __repr__(self) -> str:
         return f"MDP(n_states={self.n_states}, n_actions={self.n_actions}, gamma={self.gamma})"

@@ -1,1 +1,1 @@
-"""The command, the plots and the explorer. Nothing else imports from here."""
+"""The command, the explorer and the game. Nothing else imports from here."""

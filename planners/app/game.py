@@ -3,10 +3,10 @@
 import pygame
 
 from gridmdp_envs.model.numbers import whole_number
-from gridmdp_envs.model.wrappers import time_limit
 from gridmdp_envs.rendering.window import Window, require_display
-from planners.app.overlays import LayerChoice, Portrait
-from planners.app.stage import Stage
+from gridmdp_envs.sources.wrappers import time_limit
+from planners.pictures.overlays import LayerChoice, Portrait
+from planners.pictures.stage import Stage
 from planners.scoring.optimum import action_gaps
 from planners.solvers.problem import Problem, as_mdp
 

@@ -1,9 +1,9 @@
 """Compiled baseline learners, and experiments that score any learner exactly over many seeds."""
 
 from planners.learners.curves import Curves, Training
-from planners.learners.experiments import ExperimentError, experiment
+from planners.learners.experiments.results import Results
+from planners.learners.experiments.runner import ExperimentError, experiment
 from planners.learners.intervals import Interval
-from planners.learners.results import Results
 from planners.learners.settings import LEARNERS, PerVisit
 from planners.learners.training import train
 

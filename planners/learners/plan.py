@@ -8,9 +8,10 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from gridmdp_envs.model import MDP, time_limit
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
+from gridmdp_envs.sources.wrappers import time_limit
 from planners.scoring.optimum import optimum, resolution
 from planners.solvers.evaluation import policy_values
 from planners.solvers.problem import Problem

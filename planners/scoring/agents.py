@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.model import MDP, wrapper_chain
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from gridmdp_envs.sources.adapter import Adapter
+from gridmdp_envs.sources.wrappers import wrapper_chain
 from planners.scoring.cache import per_model
 from planners.scoring.flow import fewest_steps
 from planners.scoring.observer import Observation, Observer, chunk_size
@@ -35,7 +37,7 @@ class Model(Protocol):
 Agent: TypeAlias = ArrayLike | Callable[..., object] | Model
 
 
-class Policy(NamedTuple):
+class Behaviour(NamedTuple):
     """What an agent does in every state.
 
     Attributes:
@@ -47,12 +49,14 @@ class Policy(NamedTuple):
     plan: Ints = _NO_PLAN
 
 
-def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Policy:
+def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Behaviour:
     """The policy of any agent on `problem`, whose model is `mdp`.
 
     A callable or a Stable-Baselines3 model is asked only about the live states that an episode can
     reach; elsewhere the table is uniform. A finite-horizon plan goes on with its first row.
     """
+    if isinstance(problem, Adapter):
+        problem = problem.env or mdp
     if isinstance(agent, HorizonSolution):
         return _planned(mdp, agent.policy)
     if _is_stable_baselines(agent):
@@ -61,7 +65,7 @@ def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Policy:
         return _questioned(problem, mdp, partial(model_probabilities, agent))
     if callable(agent) and not isinstance(agent, Solution | AverageSolution):
         return _questioned(problem, mdp, partial(_steady_answers, agent))
-    return Policy(policy_table(mdp, _by_state(problem, agent)))
+    return Behaviour(policy_table(mdp, _by_state(problem, agent)))
 
 
 def _by_state(problem: Problem, agent: Any) -> Any:
@@ -74,12 +78,12 @@ def _by_state(problem: Problem, agent: Any) -> Any:
     return agent
 
 
-def _questioned(problem: Problem, mdp: MDP, ask: Callable[[Observer, MDP, Ints], Floats]) -> Policy:
+def _questioned(problem: Problem, mdp: MDP, ask: Callable[[Observer, MDP, Ints], Floats]) -> Behaviour:
     table = uniform_table(mdp).copy()
     states = np.flatnonzero(mdp.live & (fewest_steps(mdp) < np.inf))
     if len(states):
         table[states] = ask(Observer(problem, mdp), mdp, states)
-    return Policy(policy_table(mdp, table))
+    return Behaviour(policy_table(mdp, table))
 
 
 @per_model
@@ -95,13 +99,13 @@ def _is_stable_baselines(agent: object) -> bool:
     )
 
 
-def _planned(mdp: MDP, plan: Ints) -> Policy:
+def _planned(mdp: MDP, plan: Ints) -> Behaviour:
     if not len(plan):
         raise ValueError("a plan for horizon=0 takes no action, so there is nothing to score")
     if plan.max() >= mdp.n_actions or not mdp.available.all():  # it may have been made for another problem
         for actions in plan:
             policy_actions(mdp, actions)
-    return Policy(policy_table(mdp, plan[0]), plan)
+    return Behaviour(policy_table(mdp, plan[0]), plan)
 
 
 def _steady_answers(

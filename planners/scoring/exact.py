@@ -1,6 +1,6 @@
 """`score`: an agent's exact figures, with no rollouts."""
 
-from gridmdp_envs.model import time_limit
+from gridmdp_envs.sources.wrappers import time_limit
 from planners.scoring.agents import Agent, agent_policy
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.scoring.regret import discounted

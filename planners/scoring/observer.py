@@ -15,9 +15,9 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AsyncVectorEnv, VectorEnv, VectorObservationWrapper, VectorWrapper
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
-from gridmdp_envs.model import MDP, wrapper_chain
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Ints
-from gridmdp_envs.model.wrappers import AnyEnv
+from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
 from planners.solvers.problem import Problem
 
 Observation: TypeAlias = Any

@@ -9,9 +9,9 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 from gymnasium.wrappers import Autoreset
 from gymnasium.wrappers.vector import DictInfoToList
 
-from gridmdp_envs.model import MDP, wrapper_chain
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Ints
-from gridmdp_envs.model.wrappers import AnyEnv
+from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
 from planners.scoring.flow import products
 from planners.scoring.observer import Observation, changes_observations, single_space
 from planners.scoring.optimum import action_gaps

@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
-from planners.scoring.agents import Policy, uniform_table
+from planners.scoring.agents import Behaviour, uniform_table
 from planners.scoring.cache import per_model
 from planners.scoring.faint import ACCURACY, FineSolution
 from planners.scoring.flow import follow, follow_plan, products, total
@@ -48,7 +48,7 @@ class _Course(NamedTuple):
     shares: Floats
 
 
-def discounted(mdp: MDP, policy: Policy) -> Discounted:
+def discounted(mdp: MDP, policy: Behaviour) -> Discounted:
     """The value and regret of `policy` from the start distribution."""
     best, course = optimum(mdp), _course(mdp, policy)
     bound = best.error_bound + course.error
@@ -91,7 +91,7 @@ def _uniform_value(mdp: MDP) -> float:
         return np.nan
 
 
-def _course(mdp: MDP, policy: Policy) -> _Course:
+def _course(mdp: MDP, policy: Behaviour) -> _Course:
     for_ever = _discounted_course if mdp.gamma < 1 else _undiscounted_course
     if not len(policy.plan):
         return for_ever(mdp, policy.table, mdp.initial)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gridmdp_envs.model import MDP
 from planners.kernels.residuals import start_value
-from planners.scoring.agents import Policy
+from planners.scoring.agents import Behaviour
 from planners.scoring.cache import per_model
 from planners.scoring.flow import follow, follow_plan, total
 from planners.scoring.optimum import ending_chances, steps_to_goal
@@ -27,7 +27,7 @@ class WithinLimit(NamedTuple):
     best_success: float | None = None
 
 
-def within_limit(mdp: MDP, policy: Policy, horizon: int) -> WithinLimit:
+def within_limit(mdp: MDP, policy: Behaviour, horizon: int) -> WithinLimit:
     """How the episodes of `policy` go in their first `horizon` steps."""
     plan = policy.plan[:horizon]
     planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0) if len(plan) else (0.0, mdp.initial)

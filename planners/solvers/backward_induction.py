@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from gridmdp_envs.model import MDP, time_limit
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.numbers import whole_number
+from gridmdp_envs.sources.wrappers import time_limit
 from planners.kernels.backups import count_backups
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import start_value

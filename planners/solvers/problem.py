@@ -8,14 +8,20 @@ from numpy.typing import ArrayLike
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats
 from gridmdp_envs.model.numbers import number
-from gridmdp_envs.model.wrappers import AnyEnv
+from gridmdp_envs.sources.adapter import Adapter
+from gridmdp_envs.sources.wrappers import AnyEnv
 
-Problem: TypeAlias = MDP | AnyEnv
+Problem: TypeAlias = MDP | AnyEnv | Adapter
+
+
+def adapt(problem: Problem) -> Adapter:
+    """The adapter of `problem`. A public function calls this once, and hands the result on as the problem."""
+    return problem if isinstance(problem, Adapter) else Adapter(problem)
 
 
 def as_mdp(problem: Problem, gamma: float | None = None) -> MDP:
     """The model of `problem`, with `gamma` in place of its own discount if one is given."""
-    return problem.replace(gamma=gamma) if isinstance(problem, MDP) else MDP.from_env(problem, gamma)
+    return problem.replace(gamma=gamma) if isinstance(problem, MDP) else adapt(problem).mdp(gamma)
 
 
 def check_epsilon(epsilon: object) -> None:

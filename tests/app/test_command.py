@@ -16,7 +16,7 @@ import planners
 from gridmdp_envs import SUITE
 from planners.app.cli import comparing, main, progress
 from planners.app.cli.options import KEYWORDS
-from planners.app.files import load_solution
+from planners.files import load_solution
 
 REFERENCE = 0.2932992
 UNIT_COST = "--slip 0 --step-reward -1 --goal-reward -1 --gamma 1"

@@ -10,12 +10,12 @@ import planners
 from gridmdp_envs.model import MDP
 from gridmdp_envs.rendering import colours
 from gridmdp_envs.rendering.window import Window
-from planners.app.boards import board_of
-from planners.app.episodes import episode_text, save_gif, watch
 from planners.app.game import Game, play
-from planners.app.gifs import write_gif
-from planners.app.overlays import LAYERS, Portrait
-from planners.app.routes import as_text
+from planners.pictures.boards import board_of
+from planners.pictures.episodes import episode_text, save_gif, watch
+from planners.pictures.gifs import write_gif
+from planners.pictures.overlays import LAYERS, Portrait
+from planners.pictures.routes import as_text
 
 UNIT_COST = {"slip": 0, "step_reward": -1, "goal_reward": -1, "gamma": 1}
 

@@ -9,7 +9,7 @@ from PIL import Image
 import gridmdp_envs
 import planners
 from gridmdp_envs.rendering import colours
-from planners.app import plots
+from planners.pictures import plots
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gridmdp_envs  # noqa: F401
-from planners.app.files import load_policy
+from planners.files import load_policy
 
 ENV = gym.make("GridMDP-v0")
 LIVE = ENV.unwrapped.live

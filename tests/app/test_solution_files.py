@@ -4,7 +4,7 @@ import pytest
 
 import gridmdp_envs  # noqa: F401
 import planners
-from planners.app.files import load_solution, save_solution
+from planners.files import load_solution, save_solution
 
 
 @pytest.fixture(scope="module")

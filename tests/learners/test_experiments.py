@@ -11,8 +11,9 @@ import pytest
 from pytest import approx
 
 from planners import experiment, greedy, score, train
-from planners.learners import ExperimentError, lineup
-from planners.learners.fingerprint import fingerprint
+from planners.learners import ExperimentError
+from planners.learners.experiments import lineup
+from planners.learners.experiments.fingerprint import fingerprint
 from tests.learners.models import python_q_learning
 
 run = partial(experiment, steps=400, seeds=3, checkpoints=4, progress=False)

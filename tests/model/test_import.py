@@ -13,7 +13,7 @@ from pytest import approx
 from scipy.sparse import csr_array, csr_matrix
 
 from gridmdp_envs import MDP
-from gridmdp_envs.model import time_limit
+from gridmdp_envs.sources.wrappers import time_limit
 
 
 def random_arrays(n_states=3, n_actions=2, seed=0):

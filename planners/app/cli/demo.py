@@ -12,8 +12,8 @@ from planners.app.cli.messages import one_line
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
 from planners.app.cli.progress import working
-from planners.app.episodes import save_gif
-from planners.app.routes import as_text
+from planners.pictures.episodes import save_gif
+from planners.pictures.routes import as_text
 from planners.scoring import score
 from planners.scoring.optimum import optimum
 

@@ -12,15 +12,15 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
 from gridmdp_envs import MDP, SUITE, Tile
-from gridmdp_envs.model import time_limit
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Board, Look
-from planners.app.boards import board_of
+from gridmdp_envs.sources.wrappers import time_limit
 from planners.app.cli.messages import one_line
 from planners.app.cli.options import Request, flag
 from planners.app.cli.progress import working
-from planners.app.files.arrays import read_npy, reading
-from planners.app.files.sheets import is_number, read_text, text_sheet
+from planners.files.arrays import read_npy, reading
+from planners.files.sheets import is_number, read_text, text_sheet
+from planners.pictures.boards import board_of
 from planners.scoring.flow import fewest_steps
 from planners.solvers.problem import as_mdp
 

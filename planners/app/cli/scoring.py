@@ -8,7 +8,7 @@ from planners.app.cli.messages import in_command_terms
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
 from planners.app.cli.progress import working
-from planners.app.files import load_policy
+from planners.files import load_policy
 from planners.scoring import score
 
 

@@ -12,14 +12,15 @@ from rich.text import Text
 import planners
 from gridmdp_envs.rendering.text import around_the_agent
 from gridmdp_envs.rendering.window import require_display
-from planners.app import episodes, game
+from planners.app import game
 from planners.app.cli import output
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
 from planners.app.cli.progress import working
-from planners.app.files import load_policy
-from planners.app.gifs import check_fps
-from planners.app.overlays import Portrait
+from planners.files import load_policy
+from planners.pictures import episodes
+from planners.pictures.gifs import check_fps
+from planners.pictures.overlays import Portrait
 from planners.scoring.optimum import action_gaps, optimum
 
 _TERMINAL_FPS = 6

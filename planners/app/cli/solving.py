@@ -16,8 +16,8 @@ from planners.app.cli.methods import METHODS, planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
 from planners.app.cli.progress import on_interrupt, working
-from planners.app.files.arrays import FORMAT_VERSION
-from planners.app.files.solutions import Answer, save_solution, save_solution_table
+from planners.files.arrays import FORMAT_VERSION
+from planners.files.solutions import Answer, save_solution, save_solution_table
 from planners.solvers.problem import check_epsilon
 from planners.solvers.results import AverageSolution, HorizonSolution
 
@@ -143,7 +143,7 @@ def _save(problem: Loaded, method: str, solution: Answer, path: Path) -> None:
         case ".json":
             output.save_text(_json(problem, method, solution), path)
         case _:
-            from planners.app.plots import maps, save_plot
+            from planners.pictures.plots import maps, save_plot
 
             if isinstance(solution, AverageSolution):
                 save_plot(maps.plot_gain(problem.env, solution), path)

@@ -48,7 +48,7 @@ def run(
         if path.suffix.lower() == ".csv":
             results.save(path)
         else:
-            from planners.app.plots import plot_learning, save_plot
+            from planners.pictures.plots import plot_learning, save_plot
 
             save_plot(plot_learning(results), path)
         output.note_saved(path)

@@ -8,9 +8,9 @@ from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.wrappers import model_source
+from gridmdp_envs.sources.wrappers import model_source
 from gridmdp_envs.world import Published
-from planners.app.boards import required_board
+from planners.pictures.boards import required_board
 from planners.solvers.problem import Problem, as_mdp
 
 MOST_CELLS = 128 * 128

@@ -18,7 +18,7 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.rendering import Board, Layers, Look, colours, shapes
 from gridmdp_envs.rendering.colours import Heat
 from gridmdp_envs.rendering.text import printable
-from planners.app.plots.axes import new_axes, rgb
+from planners.pictures.plots.axes import new_axes, rgb
 
 # The longest sides, in cells, at which a map still gets numbers, and symbols in every cell.
 _NUMBERED_SIDE, _DETAILED_SIDE = 13, 64

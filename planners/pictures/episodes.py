@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from gridmdp_envs.model.numbers import whole_number
-from gridmdp_envs.model.wrappers import time_limit
-from planners.app.gifs import check_fps, write_gif
-from planners.app.overlays import LayerChoice, Portrait
-from planners.app.stage import Stage
+from gridmdp_envs.sources.wrappers import time_limit
+from planners.pictures.gifs import check_fps, write_gif
+from planners.pictures.overlays import LayerChoice, Portrait
+from planners.pictures.stage import Stage
 from planners.scoring.agents import Agent
 from planners.solvers.problem import Problem
 

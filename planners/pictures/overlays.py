@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Bools, Floats
 from planners.scoring import Score, score
-from planners.scoring.agents import Agent, Policy, agent_policy
+from planners.scoring.agents import Agent, Behaviour, agent_policy
 from planners.scoring.flow import fewest_steps, follow_plan
 from planners.scoring.optimum import optimum
 from planners.solvers.evaluation import policy_values, state_visits
@@ -34,7 +34,7 @@ class Portrait:
         self.dynamics = as_mdp(problem, 1.0 if gamma is None else gamma)
 
     @cached_property
-    def behaviour(self) -> Policy:
+    def behaviour(self) -> Behaviour:
         """What the agent does."""
         return agent_policy(self._problem, self.dynamics, self._agent)
 

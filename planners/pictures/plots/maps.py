@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
-from planners.app.boards import board_of, required_board
-from planners.app.overlays import Portrait, regret_shares
-from planners.app.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb
-from planners.app.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
-from planners.app.routes import likeliest_route
+from planners.pictures.boards import board_of, required_board
+from planners.pictures.overlays import Portrait, regret_shares
+from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb
+from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
+from planners.pictures.routes import likeliest_route
 from planners.scoring import Score
 from planners.scoring.agents import Agent
 from planners.solvers.policies import policy_table

@@ -16,11 +16,18 @@ from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 from gridmdp_envs.model import MDP
 from planners.learners.agent import Stop
 from planners.learners.curves import Curves, Run, stacked
-from planners.learners.lineup import Entry, Learner, Several, entry, named_learners, named_problems
+from planners.learners.experiments.lineup import (
+    Entry,
+    Learner,
+    Several,
+    entry,
+    named_learners,
+    named_problems,
+)
+from planners.learners.experiments.results import Results
+from planners.learners.experiments.store import Store
+from planners.learners.experiments.tables import Pair
 from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit, seed_list
-from planners.learners.results import Results
-from planners.learners.store import Store
-from planners.learners.tables import Pair
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.solvers.problem import Problem, as_mdp
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.app.boards import board_of
-from planners.app.files.arrangement import POLICY_NAMES, arrange, by_state, with_header
-from planners.app.files.arrays import FilePath, check_version, read_npy, read_npz, reading
-from planners.app.files.sheets import Sheet, nested_sheet, parse_json, read_text, text_sheet
-from planners.app.files.vocabulary import Vocabulary
+from planners.files.arrangement import POLICY_NAMES, arrange, by_state, with_header
+from planners.files.arrays import FilePath, check_version, read_npy, read_npz, reading
+from planners.files.sheets import Sheet, nested_sheet, parse_json, read_text, text_sheet
+from planners.files.vocabulary import Vocabulary
+from planners.pictures.boards import board_of
 from planners.solvers.policies import greedy, policy_table
 from planners.solvers.problem import Problem, as_mdp
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Ints
-from planners.app.files.arrays import check_version
-from planners.app.files.sheets import Sheet
-from planners.app.files.vocabulary import Vocabulary, numbered_order
+from planners.files.arrays import check_version
+from planners.files.sheets import Sheet
+from planners.files.vocabulary import Vocabulary, numbered_order
 
 POLICY_NAMES = ("policy", "action", "actions", "best_action", "pi")
 MISSING = -1

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.app.files.arrays import check_size
+from planners.files.arrays import check_size
 
 _SEPARATORS = "\t;|,"  # the comma is last, since beside any other it is a decimal mark
 _NUMBER = re.compile(r"[-+−]?((\d+([.,]\d*)*|[.,]\d+)(e[-+]?\d+)?|inf|infinity|nan)", re.IGNORECASE)  # noqa: RUF001

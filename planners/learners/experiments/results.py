@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, frozen
-from planners.learners import tables
 from planners.learners.curves import Curves
+from planners.learners.experiments import tables
+from planners.learners.experiments.tables import Pair, Table
 from planners.learners.intervals import mean_interval
-from planners.learners.tables import Pair, Table
 
 
 class Results(Mapping[Pair, Curves]):

@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, VectorEnv
 
-from gridmdp_envs.model import MDP, wrapper_chain
-from gridmdp_envs.model.wrappers import AnyEnv
+from gridmdp_envs.model import MDP
+from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
 from planners.learners.agent import Stop, sampled_world
 from planners.learners.curves import Run
-from planners.learners.fingerprint import fingerprint, view_of
-from planners.learners.own import OwnLearner, run_own
+from planners.learners.experiments.fingerprint import fingerprint, view_of
+from planners.learners.experiments.own import OwnLearner, run_own
 from planners.learners.plan import Plan
 from planners.learners.settings import Baseline, Setting
 from planners.learners.training import run_baseline

@@ -15,12 +15,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
-from gridmdp_envs.model.wrappers import AnyEnv
 from gridmdp_envs.sampling import independent_seed
+from gridmdp_envs.sources.wrappers import AnyEnv
 from planners.learners.agent import Stop
 from planners.learners.curves import Run
 from planners.learners.plan import Plan
-from planners.scoring.agents import Agent, Policy, agent_policy, uniform_table
+from planners.scoring.agents import Agent, Behaviour, agent_policy, uniform_table
 from planners.scoring.regret import discounted
 
 OwnLearner: TypeAlias = Callable[[Any, int], Iterator[Agent]]
@@ -58,7 +58,7 @@ class _Referee:
             return
         mdp = self._plan.mdp
         policy = (
-            Policy(uniform_table(mdp)) if self.agent is None else agent_policy(self._env, mdp, self.agent)
+            Behaviour(uniform_table(mdp)) if self.agent is None else agent_policy(self._env, mdp, self.agent)
         )
         regret = discounted(mdp, policy).regret if len(policy.plan) else self._plan.regret(policy.table)
         self.run.final[:] = policy.table

@@ -16,10 +16,10 @@ from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.rendering import Board, Layers, Look, colours
 from gridmdp_envs.rendering.colours import Pixels
-from planners.app.boards import required_board
-from planners.app.gifs import check_fps, write_gif
-from planners.app.plots.axes import rgb
-from planners.app.plots.cells import colour_map
+from planners.pictures.boards import required_board
+from planners.pictures.gifs import check_fps, write_gif
+from planners.pictures.plots.axes import rgb
+from planners.pictures.plots.cells import colour_map
 from planners.scoring.optimum import optimum
 from planners.solvers.problem import Problem, as_mdp
 from planners.solvers.results import ConvergenceError, Snapshot, Solution

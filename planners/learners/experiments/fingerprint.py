@@ -18,8 +18,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 import joblib
 import numpy as np
 
-from gridmdp_envs.model import MDP, wrapper_chain
-from gridmdp_envs.model.wrappers import AnyEnv
+from gridmdp_envs.model import MDP
+from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _CLASS_BOOKKEEPING = ("__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl")

@@ -8,7 +8,7 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.rendering import Board
 from gridmdp_envs.rendering.text import arrows
-from planners.app.files.sheets import is_number
+from planners.files.sheets import is_number
 
 _SYNONYMS = ("up north u ^ ↑", "down south d v ↓", "left west l < ←", "right east r > →")
 _FILLERS = {"", "-", ".", "*", "na", "none", "null", "wall", "goal", "pit", "hole", "cliff", "terminal"}

@@ -7,8 +7,8 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 from numpy.typing import NDArray
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.wrappers import model_source
 from gridmdp_envs.rendering import Board, Look
+from gridmdp_envs.sources.wrappers import model_source
 from planners.solvers.problem import Problem, as_mdp
 
 _LOOKS = {"S": Look.START, "G": Look.GOAL, "H": Look.HOLE, "C": Look.CLIFF}

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats
-from planners.app.plots.axes import chart_axes, line_styles, mark_infinities, plain
 from planners.learners import Curves, Results
 from planners.learners.intervals import mean_interval
+from planners.pictures.plots.axes import chart_axes, line_styles, mark_infinities, plain
 
 Measure: TypeAlias = Literal["regret", "reward", "episodes"]
 Runs: TypeAlias = Curves | Results | Sequence[Curves] | Mapping[str, Curves | tuple[ArrayLike, ArrayLike]]

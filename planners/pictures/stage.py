@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.env import GridMDPEnv
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.wrappers import model_source
 from gridmdp_envs.rendering import Renderer
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.rendering.text import frame_text
+from gridmdp_envs.sources.wrappers import model_source
 from gridmdp_envs.world import Published, World
-from planners.app.boards import board_of, required_board
+from planners.pictures.boards import board_of, required_board
 from planners.solvers.problem import Problem, as_mdp
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from gridmdp_envs.files import replacing
 from planners.learners.curves import Run
-from planners.learners.fingerprint import fingerprint
+from planners.learners.experiments.fingerprint import fingerprint
 
 FORMAT_VERSION = 1
 

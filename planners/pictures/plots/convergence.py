@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
-from planners.app.plots.axes import chart_axes, line_styles, plain
+from planners.pictures.plots.axes import chart_axes, line_styles, plain
 from planners.scoring.optimum import optimum
 from planners.solvers.gauss_seidel import gauss_seidel
 from planners.solvers.modified_policy_iteration import modified_policy_iteration

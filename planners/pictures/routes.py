@@ -12,7 +12,7 @@ from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Layers
 from gridmdp_envs.rendering.episode import Step
 from gridmdp_envs.rendering.text import layer_sections, map_text
-from planners.app.boards import board_of
+from planners.pictures.boards import board_of
 from planners.solvers.policies import Policy, policy_table
 from planners.solvers.problem import Problem, as_mdp
 

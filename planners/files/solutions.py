@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gridmdp_envs.files import replacing
 from gridmdp_envs.model import MDP
-from planners.app.files.arrays import FORMAT_VERSION, FilePath, check_version, read_npz, reading
+from planners.files.arrays import FORMAT_VERSION, FilePath, check_version, read_npz, reading
 from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
 MAX_SOLUTION_BYTES = 2**31

@@ -1,0 +1,1 @@
+"""Where a model comes from, and all that we know of other people's environments."""

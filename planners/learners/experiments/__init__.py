@@ -1,0 +1,1 @@
+"""Problems x learners x seeds: the runner, its store and its results."""

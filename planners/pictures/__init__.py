@@ -1,0 +1,1 @@
+"""Plots, GIFs and text of problems, agents and results."""
