@@ -29,7 +29,7 @@ _COLOURS = {
 }
 
 
-class Observer(ABC):
+class View(ABC):
     """Turns `(n,)` states into a new batch of n observations."""
 
     kind: ClassVar[str]
@@ -51,7 +51,7 @@ class Observer(ABC):
         self.nbytes = nbytes
 
 
-class _State(Observer):
+class _State(View):
     kind = "state"
 
     def __init__(self, n_states: int) -> None:
@@ -64,7 +64,7 @@ class _State(Observer):
         return states.astype(np.int64)
 
 
-class _OneHot(Observer):
+class _OneHot(View):
     kind = "one_hot"
 
     def __init__(self, n_states: int) -> None:
@@ -80,7 +80,7 @@ class _OneHot(Observer):
         return batch
 
 
-class _Coordinates(Observer):
+class _Coordinates(View):
     kind = "coordinates"
 
     def __init__(self, board: Board) -> None:
@@ -97,7 +97,7 @@ class _Coordinates(Observer):
         return batch
 
 
-class _Image(Observer):
+class _Image(View):
     kind = "image"
 
     def __init__(self, board: Board) -> None:
@@ -124,8 +124,8 @@ class _Image(Observer):
         return batch
 
 
-def observer(kind: str, n_states: int, board: Board | None) -> Observer:
-    """The observer of one kind, for a problem with or without a map."""
+def view_of(kind: str, n_states: int, board: Board | None) -> View:
+    """The view of one kind, for a problem with or without a map."""
     if kind in ("state", "one_hot"):
         return _State(n_states) if kind == "state" else _OneHot(n_states)
     if kind not in ("coordinates", "image"):

@@ -12,7 +12,7 @@ from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
 from gridmdp_envs.model import MDP, Transitions
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
-from gridmdp_envs.observations import Observer, observer
+from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.renderer import MODES
 from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
@@ -26,7 +26,7 @@ class World:
     def __init__(
         self,
         mdp: MDP,
-        view: Observer,
+        view: View,
         grid: Grid | None = None,
         board: Board | None = None,
         rules: Rules | None = None,
@@ -42,13 +42,13 @@ class World:
     def of_grid(cls, grid: Grid, rules: Rules, observation: str) -> Self:
         """The world of a map."""
         board = board_of(grid, rules)
-        view = observer(observation, grid.symbols.size, board)  # may refuse, so it precedes the slow part
+        view = view_of(observation, grid.symbols.size, board)  # may refuse, so it precedes the slow part
         return cls(build_mdp(grid, rules), view, grid, board, rules)
 
     @classmethod
     def of_model(cls, mdp: MDP, observation: str) -> Self:
         """The world of a model that has no map."""
-        return cls(mdp, observer(observation, mdp.n_states, None))
+        return cls(mdp, view_of(observation, mdp.n_states, None))
 
     @cached_property
     def transitions(self) -> Transitions:

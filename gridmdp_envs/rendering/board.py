@@ -35,6 +35,7 @@ class Board:
         heights: `(H, W)` terrain, or `None`.
         wind: `(H, W, 2)`, the push in rows and columns on leaving each cell, or `None`.
         live: `(S,)`, the model's live states. Without it, every goal is taken to end the episode.
+        cell: `(S,)`, each state's cell as `row * W + column`; `None` where the states are the cells in order.
     """
 
     looks: NDArray[np.uint8]
@@ -43,6 +44,7 @@ class Board:
     heights: Floats | None = None
     wind: Ints | None = None
     live: Bools | None = None
+    cell: Ints | None = None
 
     @property
     def width(self) -> int:

@@ -1,6 +1,7 @@
 """`Adapter`: one face for any environment or model."""
 
 import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.rendering import Board
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.sources import wrappers
+from gridmdp_envs.sources.toy_text_boards import board_of
 from gridmdp_envs.sources.wrappers import AnyEnv
 from gridmdp_envs.world import Published, World
 
@@ -58,9 +60,8 @@ class Adapter:
     @cached_property
     def board(self) -> Board | None:
         """The map, or `None` if the states lie on none."""
-        from planners.pictures.boards import board_of
-
-        return None if self.env is None else board_of(self.env)
+        board = board_of(self._source) if self.world is None else self.world.board
+        return board and replace(board, live=self.dynamics.live)
 
     def twin(self) -> Twin | None:
         """A new copy of another package's environment to play on; `None` where the model is all there is."""

@@ -12,9 +12,8 @@ from planners.files.arrangement import POLICY_NAMES, arrange, by_state, with_hea
 from planners.files.arrays import FilePath, check_version, read_npy, read_npz, reading
 from planners.files.sheets import Sheet, nested_sheet, parse_json, read_text, text_sheet
 from planners.files.vocabulary import Vocabulary
-from planners.pictures.boards import board_of
 from planners.solvers.policies import greedy, policy_table
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt, as_mdp
 
 _Q_NAMES = ("q", "q_table", "qtable", "q_values")
 _BYTES_PER_NUMBER, _SPARE_COLUMNS, _SPARE_BYTES = 64, 4, 2**22
@@ -28,7 +27,7 @@ def load_policy(path: FilePath, problem: Problem, *, q: bool = False) -> Floats:
     could mean two things, or is far too large for the problem, raises `ValueError`.
     """
     mdp = as_mdp(problem, gamma=1)  # any discount will do
-    words = Vocabulary(mdp, board_of(problem))
+    words = Vocabulary(mdp, adapt(problem).board)
     with reading(path) as file:
         content = _content(file, words, q)
         if isinstance(content, Sheet):

@@ -16,8 +16,8 @@ from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.rendering.text import frame_text
 from gridmdp_envs.sources.wrappers import model_source
 from gridmdp_envs.world import Published, World
-from planners.pictures.boards import board_of, required_board
-from planners.solvers.problem import Problem, as_mdp
+from planners.pictures.boards import required_board
+from planners.solvers.problem import Problem, adapt, as_mdp
 
 
 class Stage:
@@ -27,7 +27,7 @@ class Stage:
     """
 
     def __init__(self, problem: Problem, layers: Mapping[str, ArrayLike]) -> None:
-        self.board = required_board(problem, "drawing layers") if layers else board_of(problem)
+        self.board = required_board(problem, "drawing layers") if layers else adapt(problem).board
         self.renderer = Renderer(self.board, "rgb_array", fps=1)
         self.renderer.overlay(**layers)
         self._env = _private_copy(problem)

@@ -11,11 +11,11 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.rendering import colours
 from gridmdp_envs.rendering.window import Window
 from planners.app.game import Game, play
-from planners.pictures.boards import board_of
 from planners.pictures.episodes import episode_text, save_gif, watch
 from planners.pictures.gifs import write_gif
 from planners.pictures.overlays import LAYERS, Portrait
 from planners.pictures.routes import as_text
+from planners.solvers.problem import adapt
 
 UNIT_COST = {"slip": 0, "step_reward": -1, "goal_reward": -1, "gamma": 1}
 
@@ -114,7 +114,7 @@ def test_layers_on_taxi_are_refused_clearly(tmp_path):
 )
 def test_a_toy_text_board_moves_as_its_model_does(name, keywords):
     env = gym.make(name, **keywords)
-    board, state = board_of(env), 13
+    board, state = adapt(env).board, 13
     landings = [env.unwrapped.P[state][action][0][1] for action in range(4)]
     assert landings == (state + board.moves @ (board.width, 1)).tolist()
     assert board.symbols.flat[env.reset(seed=0)[0]] == "S"

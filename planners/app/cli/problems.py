@@ -20,9 +20,8 @@ from planners.app.cli.options import Request, flag
 from planners.app.cli.progress import working
 from planners.files.arrays import read_npy, reading
 from planners.files.sheets import is_number, read_text, text_sheet
-from planners.pictures.boards import board_of
 from planners.scoring.flow import fewest_steps
-from planners.solvers.problem import as_mdp
+from planners.solvers.problem import adapt, as_mdp
 
 _OWN_MAP = "GridMDP-v0"
 _PYTHON_ONLY = ("observation", "render_mode", "tiles", "mdp")
@@ -70,7 +69,7 @@ def load(request: Request) -> Loaded:
         else:
             env = _toy_text(name, keywords, limit)
         mdp = as_mdp(env, keywords.get("gamma"))
-    return Loaded(name or one_line(request.name), env, mdp, board_of(env))
+    return Loaded(name or one_line(request.name), env, mdp, adapt(env).board)
 
 
 def _registered_id(text: str) -> str | None:
@@ -113,7 +112,7 @@ def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gy
     if isinstance(keywords.get("heights"), str):
         keywords["heights"] = _terrain(keywords["heights"])
     env = gym.make(name, max_episode_steps=limit, **keywords)
-    board = board_of(env)
+    board = adapt(env).board
     assert board is not None
     for keyword, look in (("goal_reward", Look.GOAL), ("pit_reward", Look.PIT)):
         if keyword in keywords and not board.cells(look).any():

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
-from planners.pictures.boards import board_of, required_board
+from planners.pictures.boards import required_board
 from planners.pictures.overlays import Portrait, regret_shares
 from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb
 from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
@@ -17,7 +17,7 @@ from planners.pictures.routes import likeliest_route
 from planners.scoring import Score
 from planners.scoring.agents import Agent
 from planners.solvers.policies import policy_table
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt, as_mdp
 from planners.solvers.results import AverageSolution
 
 _BARS = 10
@@ -69,7 +69,7 @@ def plot_values(
     `agent` is a `Solution`, anything else that `score` takes, or `None` for the optimum. An `(S,)` array
     of floats that cannot be actions is drawn as values.
     """
-    portrait, board = Portrait(problem, agent, gamma), board_of(problem)
+    portrait, board = Portrait(problem, agent, gamma), adapt(problem).board
     given = _given_values(portrait.dynamics, agent)
     values = portrait.values if given is None else given
     if board is None:
@@ -87,7 +87,11 @@ def plot_visits(
     problem: Problem, agent: Agent | None = None, *, gamma: float | None = None, ax: Axes | None = None
 ) -> Axes:
     """Plot where an agent spends its time: its expected discounted visits from the start."""
-    portrait, board, label = Portrait(problem, agent, gamma), board_of(problem), "expected discounted visits"
+    portrait, board, label = (
+        Portrait(problem, agent, gamma),
+        adapt(problem).board,
+        "expected discounted visits",
+    )
     if board is None:
         return _by_state(ax, portrait.dynamics, portrait.visits, label)
     return draw_board(ax, board, Layers.on(board, visits=portrait.visits), label)
@@ -95,7 +99,7 @@ def plot_visits(
 
 def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
     """Plot the reward per step in the long run, with the policy."""
-    board, label = board_of(problem), "reward per step"
+    board, label = adapt(problem).board, "reward per step"
     if board is None:
         return _by_state(None, as_mdp(problem, gamma=1), solution.gain, label)
     return draw_board(None, board, Layers.on(board, values=solution.gain, policy=solution.policy), label)
@@ -109,7 +113,7 @@ def plot_mistakes(
     `agent` is a `Score`, or anything that `score` takes. Without a map, the costliest mistakes are bars.
     """
     result = agent if isinstance(agent, Score) else Portrait(problem, agent, gamma).score
-    board = board_of(problem)
+    board = adapt(problem).board
     if board is None:
         ax = _mistake_bars(ax, result)
     else:
