@@ -75,7 +75,7 @@ class Portrait:
     @property
     def visits(self) -> Floats:
         """`(S,)` expected discounted visits from the start."""
-        mdp, (table, plan) = as_mdp(self._problem, self._gamma), self.behaviour
+        mdp, (table, plan, _) = as_mdp(self._problem, self._gamma), self.behaviour
         planned, still_playing = follow_plan(mdp, plan, mdp.initial, mdp.gamma)
         visits: Floats = planned.sum(axis=1) + state_visits(mdp, table, still_playing)
         return visits

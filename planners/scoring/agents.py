@@ -43,10 +43,12 @@ class Behaviour(NamedTuple):
     Attributes:
         table: `(S, A)` probabilities, followed once `plan` has run out.
         plan: `(T, S)` actions for the first T steps; T is 0 unless the agent depends on time.
+        notes: What a report must say about this agent, in full sentences.
     """
 
     table: Floats
     plan: Ints = _NO_PLAN
+    notes: tuple[str, ...] = ()
 
 
 def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Behaviour:

@@ -1,13 +1,12 @@
 """`score`: an agent's exact figures, with no rollouts."""
 
-from gridmdp_envs.sources.wrappers import time_limit
 from planners.scoring.agents import Agent, agent_policy
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.scoring.regret import discounted
 from planners.scoring.report import Score
 from planners.scoring.within_limit import WithinLimit, within_limit
 from planners.solvers.backward_induction import checked_horizon
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt
 
 
 def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: float | None = None) -> Score:
@@ -25,17 +24,19 @@ def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: 
         gamma: A discount in place of the problem's own; required if it has none.
 
     Warns:
-        UserWarning: If the time limit cuts off every route to a goal.
+        UserWarning: If no goal can be reached, at all or within the time limit, or if nothing pays.
     """
-    mdp = as_mdp(problem, gamma)
-    horizon = time_limit(problem) if horizon is None else horizon
+    adapter = adapt(problem)
+    mdp = adapter.mdp(gamma)
+    horizon = adapter.time_limit if horizon is None else horizon
     horizon = None if horizon is None else checked_horizon(mdp, horizon)
-    policy = agent_policy(problem, mdp, agent)
+    policy = agent_policy(adapter, mdp, agent)
     limited = WithinLimit() if horizon is None else within_limit(mdp, policy, horizon)
     return Score(
         gamma=mdp.gamma,
         horizon=horizon,
         warning=warn_if_goal_unreachable(mdp, horizon),
+        notes=adapter.notes + policy.notes,
         **discounted(mdp, policy)._asdict(),
         **limited._asdict(),
     )

@@ -58,16 +58,38 @@ def steps_to_goal(mdp: MDP) -> float:
     return 1 + float(fewest_steps(mdp).min(where=beside_goal, initial=np.inf))
 
 
+@per_model
+def futility(mdp: MDP) -> str | None:
+    """Why the task is not worth solving, if it is not: no goal can be reached, or nothing pays.
+
+    The sentence has no capital and no full stop, to follow a word such as "Warning:".
+    """
+    if steps_to_goal(mdp) < np.inf:
+        return None
+    if mdp.goals is not None and mdp.goals.any():
+        return "no goal can be reached from the start, in any number of steps"
+    possible = (mdp.available & (fewest_steps(mdp) < np.inf)[:, None]).ravel()[mdp.outcomes.rows()]
+    rewards = mdp.outcomes.reward[possible]
+    if not rewards.any():
+        return "nothing pays: every reward that can be reached from the start is 0"
+    if rewards.max() <= 0 and mdp.goals is not None:
+        return "nothing pays: no goal ends an episode, and no reward above 0 can be reached from the start"
+    if rewards.min() == rewards.max() < 0 and not mdp.outcomes.terminated[possible].any():
+        return f"nothing pays: every step costs {-rewards[0]:g}, and no episode can end"
+    return None
+
+
 def warn_if_goal_unreachable(mdp: MDP, horizon: int | None) -> str | None:
-    """Warn if the time limit cuts off every route to a goal, and return the warning's text.
+    """Warn of `futility`, or that the time limit cuts off every route to a goal. Returns the text.
 
     The warning points at the line that called this function's caller.
     """
-    if horizon is None or not horizon < steps_to_goal(mdp) < np.inf:
-        return None
-    message = (
-        f"no policy can reach a goal within the time limit of {horizon} steps, since the nearest is"
-        f" {steps_to_goal(mdp):.0f} steps away: pass a larger max_episode_steps to gym.make"
-    )
-    warnings.warn(message, UserWarning, stacklevel=3)
+    message = futility(mdp)
+    if horizon is not None and horizon < steps_to_goal(mdp) < np.inf:
+        message = (
+            f"no policy can reach a goal within the time limit of {horizon} steps, since the nearest is"
+            f" {steps_to_goal(mdp):.0f} steps away: pass a larger max_episode_steps to gym.make"
+        )
+    if message is not None:
+        warnings.warn(message, UserWarning, stacklevel=3)
     return message

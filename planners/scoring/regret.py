@@ -63,6 +63,15 @@ def discounted(mdp: MDP, policy: Behaviour) -> Discounted:
     return Discounted(course.value, optimal_value, regret, bound, normalized, mistakes)
 
 
+def policy_regret(mdp: MDP, table: Floats) -> float:
+    """The regret of checked `(S, A)` probabilities, as `score` gives it with no time limit.
+
+    Raises:
+        ValueError: If their total reward has no limit.
+    """
+    return discounted(mdp, Behaviour(table)).regret
+
+
 def _reconciled(best: Solution, course: _Course, noise: float) -> tuple[float, Floats]:
     """The regret, and shares that sum to it. The lemma's two sides differ by the error of V*."""
     shares = course.shares

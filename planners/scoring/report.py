@@ -25,7 +25,10 @@ class Score:
         expected_return, expected_length: The mean total reward and number of steps.
         success, failure, timeout: The chances of ending in a goal, ending elsewhere, and being cut off.
         best_return, best_success: The most that any policy reaches; two policies may be needed for both.
-        warning: Set if the time limit cuts off every route to a goal.
+
+    In words:
+        warning: Set if no goal can be reached, at all or within the time limit, or if nothing pays.
+        notes: Sentences on what the figures mean for this problem and agent.
     """
 
     regret: float
@@ -44,6 +47,7 @@ class Score:
     best_return: float | None
     best_success: float | None
     warning: str | None
+    notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain Python types, with each mistake as a dict."""
@@ -51,10 +55,13 @@ class Score:
             {name: list(item) if isinstance(item, tuple) else item for name, item in vars(mistake).items()}
             for mistake in self.mistakes
         ]
-        return vars(self) | {"mistakes": mistakes}
+        return vars(self) | {"mistakes": mistakes, "notes": list(self.notes)}
 
     def __str__(self) -> str:
-        return "\n".join([*self._discounted_lines(), *self._limit_lines(), *self._mistake_lines()])
+        warning = [] if self.warning is None else [f"Warning: {self.warning}."]
+        notes = [f"Note: {note}" for note in self.notes]
+        figures = *self._discounted_lines(), *self._limit_lines(), *self._mistake_lines()
+        return "\n".join([*figures, *warning, *notes])
 
     def __repr__(self) -> str:
         return str(self)
@@ -65,7 +72,8 @@ class Score:
         yield _row("value", f"{self.value:.6g}", f"optimal {self.optimal_value:.6g}")
         if self.normalized is not None:
             yield _row("normalized", f"{self.normalized:.4g}", "0 is uniformly random, 1 is optimal")
-        if self.gamma < 1 and (self.normalized is None or abs(self.optimal_value) <= self.error_bound):
+        is_faint = self.normalized is None or abs(self.optimal_value) <= self.error_bound
+        if self.gamma < 1 and is_faint and self.warning is None:
             yield "  Little is at stake under this discount. If the rewards are far away, raise gamma."
 
     def _limit_lines(self) -> Iterator[str]:
@@ -79,9 +87,7 @@ class Score:
         if self.timeout is not None:
             yield _row("timeout", f"{self.timeout:.2%}")
         yield _row("expected length", f"{self.expected_length:.6g}")
-        if self.warning is not None:
-            yield f"  Warning: {self.warning}."
-        elif self.success is not None:
+        if self.warning is None and self.success is not None:
             optimum = "discounted optimum" if self.gamma < 1 else "optimum with no time limit"
             yield f"  The {optimum} need not be the policy that wins most often."
 

@@ -134,6 +134,7 @@ def test_a_short_limit_on_a_big_map_is_named():
         assert (
             score(gym.make("GridMDP-v0", **corridor, max_episode_steps=120), np.full(121, RIGHT)).success == 1
         )
+    with pytest.warns(UserWarning, match="no goal can be reached"):
         assert score(gym.make("GridMDP-v0", layout="S#G"), np.full(3, RIGHT)).timeout == approx(1)
 
 
