@@ -36,7 +36,7 @@ class _Rollout:
         limit = whole_number("max_steps", limit, 1)
         portrait = Portrait(problem, agent, gamma)
         self.stage, self.actions = Stage(problem, portrait.layers(layers)), []
-        table, plan = portrait.behaviour
+        table, plan, _ = portrait.behaviour
         dice = np.random.default_rng([self._seed, 1])  # apart from the environment's, which has this seed
         self.stage.reset(self._seed)
         self._cut_off = True
