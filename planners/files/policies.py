@@ -12,7 +12,7 @@ from planners.files.arrangement import POLICY_NAMES, arrange, by_state, with_hea
 from planners.files.arrays import FilePath, check_version, read_npy, read_npz, reading
 from planners.files.sheets import Sheet, nested_sheet, parse_json, read_text, text_sheet
 from planners.files.vocabulary import Vocabulary
-from planners.solvers.policies import greedy, policy_table
+from planners.solvers.policies import as_probabilities, greedy
 from planners.solvers.problem import Problem, adapt, as_mdp
 
 _Q_NAMES = ("q", "q_table", "qtable", "q_values")
@@ -38,7 +38,7 @@ def load_policy(path: FilePath, problem: Problem, *, q: bool = False) -> Floats:
             table = greedy(np.where(mdp.available & words.acting[:, None], table, -np.inf))
         table[~words.acting] = 0 if table.ndim == 1 else np.eye(1, mdp.n_actions)
         try:
-            return policy_table(mdp, table)
+            return as_probabilities(mdp, table)
         except ValueError as error:
             raise ValueError(str(error).replace("planners.greedy(q)", "q=True")) from None
 

@@ -17,7 +17,7 @@ from gridmdp_envs.sources.wrappers import wrapper_chain
 from planners.scoring.cache import per_model
 from planners.scoring.flow import fewest_steps
 from planners.scoring.observer import Observation, Observer, chunk_size
-from planners.solvers.policies import policy_actions, policy_table
+from planners.solvers.policies import as_probabilities, policy_actions
 from planners.solvers.problem import Problem
 from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
@@ -67,7 +67,7 @@ def agent_policy(problem: Problem, mdp: MDP, agent: Agent) -> Behaviour:
         return _questioned(problem, mdp, partial(model_probabilities, agent))
     if callable(agent) and not isinstance(agent, Solution | AverageSolution):
         return _questioned(problem, mdp, partial(_steady_answers, agent))
-    return Behaviour(policy_table(mdp, _by_state(problem, agent)))
+    return Behaviour(as_probabilities(mdp, _by_state(problem, agent)))
 
 
 def _by_state(problem: Problem, agent: Any) -> Any:
@@ -85,7 +85,7 @@ def _questioned(problem: Problem, mdp: MDP, ask: Callable[[Observer, MDP, Ints],
     states = np.flatnonzero(mdp.live & (fewest_steps(mdp) < np.inf))
     if len(states):
         table[states] = ask(Observer(problem, mdp), mdp, states)
-    return Behaviour(policy_table(mdp, table))
+    return Behaviour(as_probabilities(mdp, table))
 
 
 @per_model
@@ -107,7 +107,7 @@ def _planned(mdp: MDP, plan: Ints) -> Behaviour:
     if plan.max() >= mdp.n_actions or not mdp.available.all():  # it may have been made for another problem
         for actions in plan:
             policy_actions(mdp, actions)
-    return Behaviour(policy_table(mdp, plan[0]), plan)
+    return Behaviour(as_probabilities(mdp, plan[0]), plan)
 
 
 def _steady_answers(

@@ -8,7 +8,7 @@ from planners.kernels.model import EPS, Model
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.gain import ZERO_GAIN
 from planners.solvers.core.graph import Graph
-from planners.solvers.policies import Policy, policy_table
+from planners.solvers.policies import Policy, as_probabilities
 from planners.solvers.problem import Problem, as_mdp, check_no_overflow
 
 
@@ -20,7 +20,7 @@ def evaluate(problem: Problem, policy: Policy, *, gamma: float | None = None) ->
     At gamma 1 a value may be infinite. Where the total reward has no limit, a ValueError says so.
     """
     mdp = as_mdp(problem, gamma)
-    values = policy_values(mdp, policy_table(mdp, policy))
+    values = policy_values(mdp, as_probabilities(mdp, policy))
     if np.isnan(values).any():
         raise ValueError(
             f"from {mdp.state_name(int(np.isnan(values).argmax()))} this policy's total reward has no limit:"
@@ -37,7 +37,7 @@ def occupancy(problem: Problem, policy: Policy, *, gamma: float | None = None) -
     Weighted by `R`, it sums to the policy's value. At gamma 1 it is `inf` where the policy loops forever.
     """
     mdp = as_mdp(problem, gamma)
-    table = policy_table(mdp, policy)
+    table = as_probabilities(mdp, policy)
     return np.where(table > 0, state_visits(mdp, table)[:, None], 0.0) * table
 
 

@@ -18,7 +18,7 @@ _TIE = 1e-9
 def greedy(q: ArrayLike, explore: float = 0) -> Floats:
     """The greedy policy of a Q-table as `(S, A)` probabilities, uniform with probability `explore`.
 
-    Ties, to 1e-9 of the row's size, are split evenly. An action worth `-inf` counts as unavailable,
+    Ties, to 1e-9 of the best value's size, are split evenly. An action worth `-inf` counts as unavailable,
     and is not explored, unless its whole row is `-inf`.
     """
     table = np.asarray(q, float)
@@ -30,8 +30,7 @@ def greedy(q: ArrayLike, explore: float = 0) -> Floats:
     if np.isnan(best).any():
         *_, state, action = np.argwhere(np.isnan(table))[0]
         raise ValueError(f"q is NaN in state {state}, action {action}")
-    size = np.abs(np.where(np.isfinite(table), table, 0.0)).max(axis=-1, keepdims=True)
-    tied = table >= best - _TIE * size
+    tied = table >= best - _TIE * np.abs(np.where(np.isfinite(best), best, 0.0))
     policy: Floats = tied / tied.sum(axis=-1, keepdims=True)
     if explore:
         possible = tied | (table > -np.inf)
@@ -59,7 +58,7 @@ def policy_actions(mdp: MDP, policy: Policy) -> Ints:
     return actions
 
 
-def policy_table(mdp: MDP, policy: Policy) -> Floats:
+def as_probabilities(mdp: MDP, policy: Policy) -> Floats:
     """`policy`, given as actions or as probabilities, as a new `(S, A)` array of probabilities, checked."""
     given = _array(policy)
     if given.shape == (mdp.n_states,):

@@ -16,7 +16,7 @@ from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_d
 from planners.pictures.routes import likeliest_route
 from planners.scoring import Score
 from planners.scoring.agents import Agent
-from planners.solvers.policies import policy_table
+from planners.solvers.policies import as_probabilities
 from planners.solvers.problem import Problem, adapt, as_mdp
 from planners.solvers.results import AverageSolution
 
@@ -50,7 +50,7 @@ def plot_map(
             ax,
             board,
             mdp,
-            policy_table(mdp, np.where(board.acting()[:, None], layers.policy, 1 / mdp.n_actions)),
+            as_probabilities(mdp, np.where(board.acting()[:, None], layers.policy, 1 / mdp.n_actions)),
         )
     return ax
 
