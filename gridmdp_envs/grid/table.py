@@ -1,7 +1,5 @@
 """From a map and its rules to the model."""
 
-from functools import partial
-
 import numpy as np
 
 from gridmdp_envs.grid.checks import check_outcome_count
@@ -11,6 +9,7 @@ from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.teleports import with_teleports
 from gridmdp_envs.model import MDP, Outcomes
 from gridmdp_envs.model.arrays import Bools
+from gridmdp_envs.model.names import Cells
 
 _BAND = 4096  # states filled at a time, so that the scratch arrays stay in the cache
 
@@ -26,8 +25,8 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
         gamma=rules.gamma,
         initial=starts / starts.sum(),
         goals=grid.per_cell(lambda tile: tile.goal and tile.ends).ravel() if can_end else None,
-        action_names=list(rules.actions),
-        state_names=partial(_cell_name, grid.shape[1]),
+        states=Cells(*grid.shape),
+        actions=list(rules.actions),
     )
 
 
@@ -74,7 +73,3 @@ def _with_slips(moves: Effects, idle: Bools, rules: Rules) -> Outcomes:
         moves.reward.take(source, out=table.reward[band], mode="clip")
         idle.take(table.next_state[band], out=table.terminated[band], mode="clip")
     return table
-
-
-def _cell_name(width: int, state: int) -> str:
-    return f"cell {divmod(state, width)}"

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse, vstack
 
 from gridmdp_envs.model.arrays import Bools, Floats
+from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.model.outcomes import Outcomes, checked, with_self_loops, with_unavailable_actions
 from gridmdp_envs.model.states import state_mask
 
@@ -45,10 +46,10 @@ def read(P: Any, R: Any, terminal: ArrayLike | None, actions_first: bool | None)
         )
 
     # Rows that are never followed may hold anything, so they are replaced before the check.
-    ends = state_mask([] if terminal is None else terminal, n_states, "terminal")
+    ends = state_mask([] if terminal is None else terminal, Numbers(n_states), "terminal")
     table = with_self_loops(table, n_actions, unavailable, -np.inf, ends=False)
     table = with_self_loops(table, n_actions, np.repeat(ends, n_actions), 0.0, ends=True)
-    table = checked(with_unavailable_actions(table, n_actions), n_actions)
+    table = checked(with_unavailable_actions(table, n_actions), Numbers(n_states), Numbers(n_actions))
 
     absorbing = _absorbing_states(table, n_actions)
     table = with_self_loops(table, n_actions, np.repeat(absorbing, n_actions), 0.0, ends=True)

@@ -1,6 +1,6 @@
 """`MDP`: a table of outcomes with its discount, start distribution and goals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import matrices
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
+from gridmdp_envs.model.names import Names, Numbers, as_names, is_number, quoted
 from gridmdp_envs.model.numbers import fraction
 from gridmdp_envs.model.outcomes import Extent, Outcomes, checked, extent_of
-from gridmdp_envs.model.states import start_distribution, state_mask
+from gridmdp_envs.model.states import Start, States, start_distribution, state_mask
 from gridmdp_envs.model.view import Transitions
 
 _VARIANTS_KEPT = 4
@@ -21,6 +22,7 @@ class MDP:
 
     Attributes:
         n_states, n_actions: S and A.
+        states, actions: Their names, in the order of their numbers. On a map a state is `(row, column)`.
         outcomes: The table itself. The constructor takes over the arrays that it is given.
         gamma: The discount, from 0 to 1.
         initial: `(S,)` start distribution.
@@ -29,13 +31,14 @@ class MDP:
         live: `(S,)` bool, false where every action ends the episode in place and pays nothing.
         extent: The table's longest row and the range of its rewards, on which rounding depends.
         goals: `(S,)` bool, the states in which an ending is a success, or `None` if unknown.
-        action_names: A word for each action, or `None`.
         reward_decay: `None`, or for each outcome what it pays less with every step: on step t, counted
             from 1, it pays `reward - t * reward_decay`. Discounted figures leave this out.
     """
 
     n_states: int
     n_actions: int
+    states: Names
+    actions: Names
     outcomes: Outcomes
     gamma: float
     initial: Floats
@@ -44,10 +47,8 @@ class MDP:
     live: Bools
     extent: Extent
     goals: Bools | None
-    action_names: tuple[str, ...] | None
     reward_decay: Floats | None
-    _state_names: Callable[[int], str] | None
-    _variants: dict[tuple[float, bytes | None], Self]
+    _variants: dict[tuple[float, bytes | None, bytes | None], Self]
 
     def __init__(
         self,
@@ -55,33 +56,37 @@ class MDP:
         n_actions: int,
         *,
         gamma: float,
-        initial: ArrayLike | None = None,
-        goals: ArrayLike | None = None,
-        action_names: Sequence[str] | None = None,
-        state_names: Callable[[int], str] | None = None,
+        initial: Start | None = None,
+        goals: States | None = None,
+        states: Sequence[Hashable] | None = None,
+        actions: Sequence[Hashable] | None = None,
         reward_decay: Floats | None = None,
     ) -> None:
         gamma = fraction("gamma", gamma)
-        table = checked(outcomes, n_actions)
+        states = as_names(states, (len(outcomes.offsets) - 1) // n_actions, "states")
+        actions = as_names(actions, n_actions, "actions")
+        table = checked(outcomes, states, actions)
         rewards = table.row_sums(table.probability * table.reward).reshape(-1, n_actions)
         available = rewards > -np.inf
         if not available.all() and not available.any(axis=1).all():
-            raise ValueError(f"state {available.any(axis=1).argmin()} has no available action")
+            raise ValueError(
+                f"state {quoted(states[available.any(axis=1).argmin()])} has no available action"
+            )
         live = _live_states(table, n_actions)
         self.__setstate__(
             {
                 "n_states": len(live),
                 "n_actions": n_actions,
+                "states": states,
+                "actions": actions,
                 "outcomes": table,
                 "gamma": gamma,
-                "initial": start_distribution(initial, live),
+                "initial": start_distribution(initial, states, live),
                 "R": rewards,
                 "available": available,
                 "live": live,
                 "extent": extent_of(table, len(live)),
-                "goals": None if goals is None else state_mask(goals, len(live), "goals"),
-                "action_names": None if action_names is None else tuple(action_names),
-                "_state_names": state_names,
+                "goals": None if goals is None else state_mask(goals, states, "goals"),
                 "reward_decay": None if reward_decay is None else reward_decay[outcomes.probability > 0],
             }
         )
@@ -91,9 +96,9 @@ class MDP:
         cls,
         env: object,
         gamma: float | None = None,
-        goals: ArrayLike | None = None,
+        goals: States | None = None,
         *,
-        initial: ArrayLike | None = None,
+        initial: Start | None = None,
     ) -> "MDP":
         """The model of an environment as it really behaves, wrappers included.
 
@@ -111,9 +116,9 @@ class MDP:
         R: Any,
         *,
         gamma: float,
-        initial: ArrayLike | None = None,
+        initial: Start | None = None,
         terminal: ArrayLike | None = None,
-        goals: ArrayLike | None = None,
+        goals: States | None = None,
         actions_first: bool | None = None,
         s_indices: ArrayLike | None = None,
         a_indices: ArrayLike | None = None,
@@ -147,21 +152,28 @@ class MDP:
         """
         return matrices.write(self.outcomes, self.R, self.live, sparse)
 
-    def replace(self, *, gamma: float | None = None, goals: ArrayLike | None = None) -> Self:
-        """This model with another discount or other goals. The table is shared, not copied."""
+    def replace(
+        self, *, gamma: float | None = None, goals: States | None = None, initial: Start | None = None
+    ) -> Self:
+        """This model with another discount, other goals or another start. The table is shared, not copied."""
         gamma = self.gamma if gamma is None else fraction("gamma", gamma)
-        if gamma == self.gamma and goals is None:
+        if gamma == self.gamma and goals is None and initial is None:
             return self
-        mask = self.goals if goals is None else state_mask(goals, self.n_states, "goals")
+        mask = self.goals if goals is None else state_mask(goals, self.states, "goals")
+        start = self.initial if initial is None else start_distribution(initial, self.states, self.live)
         # Asking twice gives the same object, so that what is cached per model is found again.
-        key = gamma, None if goals is None or mask is None else mask.tobytes()
+        key = (
+            gamma,
+            None if goals is None or mask is None else mask.tobytes(),
+            None if initial is None else start.tobytes(),
+        )
         variant = self._variants.get(key)
         if variant is None:
             endings = self.outcomes.next_state[self.outcomes.terminated] if goals is not None else None
             if endings is not None and mask is not None and mask.any() and not mask[endings].any():
                 raise ValueError("goals: no episode ends in any of these states; a goal must be terminal")
             variant = object.__new__(type(self))
-            variant.__setstate__(self.__getstate__() | {"gamma": gamma, "goals": mask})
+            variant.__setstate__(self.__getstate__() | {"gamma": gamma, "goals": mask, "initial": start})
             for stale in list(self._variants)[:-_VARIANTS_KEPT]:
                 self._variants.pop(stale, None)
             self._variants[key] = variant
@@ -172,13 +184,22 @@ class MDP:
         """The transitions, as Gymnasium's nested dict and as a dense `(S, A, S)` array."""
         return Transitions(self.outcomes, self.R, self.live)
 
+    @property
+    def action_names(self) -> tuple[str, ...] | None:
+        """A word for each action, or `None` if they have only their numbers."""
+        return None if isinstance(self.actions, Numbers) else tuple(map(self.actions.words, self.actions))
+
+    def index(self, state: Hashable) -> int:
+        """The number of the state with this name, by which every array is indexed."""
+        return self.states.index(state)
+
     def state_name(self, state: int) -> str:
-        """A state in words, such as `cell (4, 0)`."""
-        return f"state {state}" if self._state_names is None else self._state_names(int(state))
+        """The state with this number in words, such as `cell (4, 0)`."""
+        return _words(self.states, state, "state")
 
     def action_name(self, action: int) -> str:
-        """An action in words, such as `up`."""
-        return f"action {action}" if self.action_names is None else self.action_names[action]
+        """The action with this number in words, such as `up`."""
+        return _words(self.actions, action, "action")
 
     def __repr__(self) -> str:
         return f"MDP(n_states={self.n_states}, n_actions={self.n_actions}, gamma={self.gamma})"
@@ -197,6 +218,12 @@ class MDP:
             if isinstance(value, np.ndarray):
                 frozen(value)
         vars(self).update(state, _variants={})
+
+
+def _words(names: Names, number: int, kind: str) -> str:
+    name = names[int(number)]
+    words = names.words(name)
+    return f"{kind} {words}" if is_number(name) and words == str(name) else words
 
 
 def _live_states(table: Outcomes, n_actions: int) -> Bools:

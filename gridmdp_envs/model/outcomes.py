@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
+from gridmdp_envs.model.names import Names, place
 
 ROW_SUM_TOLERANCE = 5e-6  # admits rows that were rounded to float32, or normalised in it
+ROUNDED_ZERO = 1e-12  # a probability this little below 0, such as 1 - 0.8 - 0.2, is 0
+MAX_ROWS = 250_000_000
 _ROUNDING = 2 * np.finfo(np.float64).eps
 
 
@@ -68,12 +71,21 @@ def extent_of(table: Outcomes, n_states: int) -> Extent:
     return Extent(most, float(lowest), float(table.reward.max(initial=0.0)), dense)
 
 
-def checked(table: Outcomes, n_actions: int) -> Outcomes:
+def check_row_count(n_states: int, n_actions: int) -> None:
+    """Refuse a model over the limit, before any room is taken for it."""
+    if n_states * n_actions > MAX_ROWS:
+        raise ValueError(
+            f"{n_states:,} states with {n_actions:,} actions are over the limit of 250 million pairs of a"
+            " state and an action, which counts the unavailable ones too"
+        )
+
+
+def checked(table: Outcomes, states: Names, actions: Names) -> Outcomes:
     """Validate `table`, drop impossible outcomes, normalise its rows and freeze it."""
-    n_states = (len(table.offsets) - 1) // n_actions
+    n_states, n_actions = len(states), len(actions)
 
     def fault(row: int, problem: str) -> ValueError:
-        return ValueError(f"state {row // n_actions}, action {row % n_actions}: {problem}")
+        return ValueError(f"{place(states[row // n_actions], actions[row % n_actions])}: {problem}")
 
     def refuse_first(bad: Bools, column: NDArray[np.number], problem: str) -> None:
         if bad.any():
@@ -83,9 +95,12 @@ def checked(table: Outcomes, n_actions: int) -> Outcomes:
 
     # Each check is one reduction; only a table that fails it is searched for the place.
     if not table.probability.min(initial=1.0) > 0:
-        refuse_first(~(table.probability >= 0), table.probability, "probability {} is not between 0 and 1")
+        negative = ~(table.probability >= -ROUNDED_ZERO)
+        refuse_first(negative, table.probability, "probability {} is not between 0 and 1")
         table = table.where(table.probability > 0)
     if table.next_state.min(initial=0) < 0 or table.next_state.max(initial=0) >= n_states:
+        nowhere = table.terminated & (table.next_state == -1)  # such an episode ends where it is
+        table = table._replace(next_state=np.where(nowhere, table.rows() // n_actions, table.next_state))
         outside = (table.next_state < 0) | (table.next_state >= n_states)
         refuse_first(outside, table.next_state, f"next state {{:.0f}} is not in 0..{n_states - 1}")
     if table.next_state.dtype.kind == "f":
@@ -129,9 +144,9 @@ def with_self_loops(table: Outcomes, n_actions: int, rows: Bools, reward: float,
     )
 
 
-def with_unavailable_actions(table: Outcomes, n_actions: int) -> Outcomes:
-    """Give every row that can pay `-inf` the one form of an unavailable action."""
+def with_unavailable_actions(table: Outcomes, n_actions: int, absent: Bools | None = None) -> Outcomes:
+    """Give every row that can pay `-inf`, or is marked `absent`, the one form of an unavailable action."""
     marks = np.flatnonzero(np.isneginf(table.reward) & (table.probability > 0))
-    rows = np.zeros(len(table.offsets) - 1, bool)
+    rows = np.zeros(len(table.offsets) - 1, bool) if absent is None else absent.copy()
     rows[np.searchsorted(table.offsets, marks, side="right") - 1] = True
     return with_self_loops(table, n_actions, rows, -np.inf, ends=False)

@@ -1,19 +1,14 @@
 """Reading environments that publish Gymnasium's toy-text `P`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gridmdp_envs.model.outcomes import Outcomes, with_unavailable_actions
+from gridmdp_envs.model.names import Cells, Listed
+from gridmdp_envs.sources.table import read_P
 
 _TAXI_STANDS = ("red", "green", "yellow", "blue")
-
-
-def cell_name(width: int, state: int) -> str:
-    """A state of a grid `width` cells wide, in words."""
-    return f"cell {divmod(state, width)}"
 
 
 def check_supported(env: Any) -> None:
@@ -26,43 +21,8 @@ def check_supported(env: Any) -> None:
 
 def read(env: Any) -> dict[str, Any]:
     """The arguments of `MDP`, but for the discount."""
-    P, n_states = env.P, len(env.P)
-    if not n_states:
-        raise ValueError("P has no states")
-    n_actions = int(getattr(env.action_space, "n", 0)) or len(P[0])
-    offsets, listed = [0], []
-    for state in range(n_states):
-        actions = _actions(P, state, n_actions)
-        for action in range(n_actions):
-            outcomes = actions.get(action, ())
-            try:
-                row = [(float(p), float(to), float(r), float(end)) for p, to, r, end in outcomes]
-            except (TypeError, ValueError):
-                raise ValueError(
-                    f"state {state}, action {action}: expected a list of"
-                    f" (probability, next_state, reward, terminated), not {outcomes!r}"
-                ) from None
-            listed += row or [(1.0, state, -np.inf, False)]
-            offsets.append(len(listed))
-    probability, next_state, reward, terminated = np.array(listed).T
-    table = Outcomes(np.array(offsets), probability, next_state, reward, terminated != 0)
-    return {
-        "outcomes": with_unavailable_actions(table, n_actions),
-        "n_actions": n_actions,
-        "initial": _initial(env),
-        **_names_and_goals(env),
-    }
-
-
-def _actions(P: Any, state: int, n_actions: int) -> Mapping[int, Any]:
-    """`P[state]` as a dict."""
-    if isinstance(P, Mapping) and state not in P:
-        raise ValueError(f"P has {len(P)} states but no state {state}: they must be numbered from 0")
-    actions = P[state] if isinstance(P[state], Mapping) else dict(enumerate(P[state]))
-    for action in actions:
-        if action not in range(n_actions):
-            raise ValueError(f"state {state} has action {action!r}, but actions must be 0..{n_actions - 1}")
-    return actions
+    n_actions = int(getattr(env.action_space, "n", 0)) or None
+    return {**read_P(env.P, n_actions), "initial": _initial(env), **_names_and_goals(env)}
 
 
 class Snapshot:
@@ -100,25 +60,28 @@ def _names_and_goals(env: Any) -> dict[str, Any]:
     if "FrozenLakeEnv" in kinds:
         return {
             "goals": env.desc.ravel() == b"G",
-            "action_names": ("left", "down", "right", "up"),
-            "state_names": partial(cell_name, env.ncol),
+            "actions": ("left", "down", "right", "up"),
+            "states": Cells(env.nrow, env.ncol),
         }
     if "CliffWalkingEnv" in kinds:
         return {
             "goals": [len(env.P) - 1],
-            "action_names": ("up", "right", "down", "left"),
-            "state_names": partial(cell_name, env.shape[1]),
+            "actions": ("up", "right", "down", "left"),
+            "states": Cells(*env.shape),
         }
     if "TaxiEnv" in kinds:
         return {
             "goals": [env.encode(*cell, stand, stand) for stand, cell in enumerate(env.locs)],
-            "action_names": ("south", "north", "east", "west", "pickup", "dropoff"),
-            "state_names": _taxi_state_name,
+            "actions": ("south", "north", "east", "west", "pickup", "dropoff"),
+            "states": _TaxiStates(np.ndindex(5, 5, 5, 4)),
         }
     return {}
 
 
-def _taxi_state_name(state: int) -> str:
-    row, column, passenger, destination = map(int, np.unravel_index(state, (5, 5, 5, 4)))
-    where = "aboard" if passenger == len(_TAXI_STANDS) else f"at {_TAXI_STANDS[passenger]}"
-    return f"taxi at ({row}, {column}), passenger {where}, bound for {_TAXI_STANDS[destination]}"
+class _TaxiStates(Listed):
+    """`(row, column, passenger, destination)`, as Taxi's `decode` gives them."""
+
+    def words(self, name: Any) -> str:
+        row, column, passenger, destination = name
+        where = "aboard" if passenger == len(_TAXI_STANDS) else f"at {_TAXI_STANDS[passenger]}"
+        return f"taxi at ({row}, {column}), passenger {where}, bound for {_TAXI_STANDS[destination]}"

@@ -1,0 +1,60 @@
+"""From outcomes that are listed under names, in any order, to the model's table."""
+
+from collections.abc import Collection, Hashable, Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Ints
+from gridmdp_envs.model.names import Names, Numbers, is_number, named
+from gridmdp_envs.model.outcomes import Outcomes, check_row_count, with_self_loops, with_unavailable_actions
+
+
+def in_order(names: Iterable[Any]) -> list[Any]:
+    """`names` sorted. Where they do not sort, numbers come first, and the rest stay as they came."""
+    listed = [name.item() if isinstance(name, np.generic) else name for name in names]
+    with suppress(TypeError):
+        return sorted(listed)
+    return sorted(filter(is_number, listed)) + [name for name in listed if not is_number(name)]
+
+
+def state_names(acting: Collection[Hashable], ends: Collection[Hashable]) -> Names:
+    """The states that have actions and those in which episodes only end, in order.
+
+    States 0 to n-1 keep their numbers even beside an ending in -1.
+    """
+    names = in_order(acting)
+    if ends:
+        names = names + in_order(ends) if isinstance(named(names), Numbers) else in_order([*names, *ends])
+    return named(names)
+
+
+def numbers_of(names: Collection[Hashable], among: Names) -> Ints:
+    """The number of each of `names`."""
+    numbers = dict(zip(among, range(len(among)), strict=True))
+    return np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
+
+
+def arranged(listed: Outcomes, state: Ints, action: Ints, states: Names, actions: Names) -> dict[str, Any]:
+    """The arguments of `MDP`, from rows that belong to the distinct pairs `state` and `action`.
+
+    A pair that is not listed is unavailable, and a state with no pair at all is terminal.
+    """
+    n_states, n_actions = len(states), len(actions)
+    check_row_count(n_states, n_actions)
+    rows, widths = state * n_actions + action, np.diff(listed.offsets)
+    offsets = np.zeros(n_states * n_actions + 1, np.int64)
+    offsets[rows + 1] = widths
+    np.cumsum(offsets, out=offsets)
+    source = np.empty(offsets[-1], np.int64)
+    place = np.arange(offsets[-1])
+    source[place + np.repeat(offsets[rows] - listed.offsets[:-1], widths)] = place
+    table = Outcomes(offsets, *(column[source] for column in listed[1:]))  # type: ignore[arg-type]
+
+    absent = np.ones((n_states, n_actions), bool)
+    absent[state, action] = False
+    terminal = np.repeat(absent.all(axis=1), n_actions)
+    table = with_unavailable_actions(table, n_actions, absent.ravel() & ~terminal)
+    table = with_self_loops(table, n_actions, terminal, 0.0, ends=True)
+    return {"outcomes": table, "n_actions": n_actions, "states": states, "actions": actions}

@@ -1,0 +1,96 @@
+"""Models written out as a table: a toy-text `P`."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from struct import Struct
+from struct import error as StructError
+from typing import Any
+
+import numpy as np
+
+from gridmdp_envs.model.names import Numbers, named, place, quoted
+from gridmdp_envs.model.outcomes import Outcomes
+from gridmdp_envs.sources.listing import arranged, in_order, numbers_of, state_names
+
+
+def read_P(P: Any, n_actions: int | None = None, first_action: int = 0) -> dict[str, Any]:
+    """The arguments `outcomes`, `n_actions`, `states` and `actions` of `MDP`, from a toy-text `P`.
+
+    `P[state][action]` lists `(probability, next_state, reward, terminated)`, and either level is a dict
+    with any keys or a list. Given `n_actions`, the actions are that many numbers from `first_action` up.
+    """
+    by_state = dict(_items(P, 0, "P"))
+    if not by_state:
+        raise ValueError("P has no states")
+    allowed = None if n_actions is None else range(first_action, first_action + n_actions)
+    pack = Struct("4d").pack
+    found = {state: number for number, state in enumerate(by_state)}
+    packed, bounds, row_states, row_actions = bytearray(), [0], [], []
+    for state, row in by_state.items():
+        for action, outcomes in _items(row, first_action, f"P[{state!r}]"):
+            if allowed is not None and action not in allowed:
+                raise ValueError(
+                    f"state {quoted(state)} has action {quoted(action)},"
+                    f" but actions must be {allowed[0]}..{allowed[-1]}"
+                )
+            try:
+                for probability, to, reward, terminated in outcomes:
+                    packed += pack(probability, found.setdefault(to, len(found)), reward, terminated)
+            except (TypeError, ValueError, StructError):
+                raise ValueError(
+                    f"{place(state, action)}: expected a list of (probability, next_state, reward,"
+                    f" terminated), with a hashable next state, not {quoted(outcomes)}"
+                ) from None
+            if len(packed) > bounds[-1]:
+                bounds.append(len(packed))
+                row_states.append(found[state])
+                row_actions.append(action)
+    probability, to, reward, terminated = np.frombuffer(packed).reshape(-1, 4).T
+    listed = Outcomes(np.array(bounds) // 32, probability, to.astype(np.int32), reward, terminated != 0)
+    return _closed(listed, np.array(row_states, int), row_actions, list(found), len(by_state), allowed)
+
+
+def _items(level: Any, first: int, what: str) -> Iterable[tuple[Any, Any]]:
+    if isinstance(level, Mapping):
+        return level.items()
+    if isinstance(level, str) or not isinstance(level, Iterable):
+        raise TypeError(f"{what} must be a dict or a list, not {type(level).__name__}")
+    return enumerate(level, first)
+
+
+def _closed(
+    listed: Outcomes,
+    row_states: Any,
+    row_actions: list[Hashable],
+    found: list[Hashable],
+    n_own: int,
+    allowed: range | None = None,
+) -> dict[str, Any]:
+    """The arguments of `MDP`, if every state in which an episode goes on has actions.
+
+    `listed` and `row_states` number the states as in `found`, whose first `n_own` are the table's own;
+    the rest came up only as next states.
+    """
+    if not row_actions:
+        raise ValueError(f"state {quoted(found[0])} has no available action")
+    acting, entered = np.zeros((2, len(found)), bool)
+    acting[row_states] = True
+    possible = (listed.probability > 0) & (listed.reward != -np.inf)
+    stuck = possible & ~listed.terminated & ~acting[listed.next_state]
+    if stuck.any():
+        row = listed.rows()[stuck.argmax()]
+        raise ValueError(
+            f"{place(found[row_states[row]], row_actions[row])}: next state"
+            f" {quoted(found[listed.next_state[stuck.argmax()]])} has no available action in the table."
+            " Give it one, or mark the outcome as terminated"
+        )
+    entered[listed.next_state[possible]] = True
+    own = found[:n_own]
+    ends = [found[number] for number in np.flatnonzero(entered[n_own:]) + n_own]
+    if isinstance(named(in_order(own)), Numbers):  # in a numbered table these two mean "no next state"
+        ends = [name for name in ends if name not in (-1, None)]
+    states = state_names(own, ends)
+    actions = named(in_order(dict.fromkeys(row_actions)) if allowed is None else allowed)
+    numbers = dict(zip(states, range(len(states)), strict=True))
+    number = np.array([numbers.get(name, -1) for name in found], np.int32)
+    listed = listed._replace(next_state=number[listed.next_state])
+    return arranged(listed, number[row_states].astype(int), numbers_of(row_actions, actions), states, actions)
