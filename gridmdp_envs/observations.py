@@ -1,4 +1,4 @@
-"""The ways to show a state. Each tells every state apart, so one model serves them all."""
+"""The ways to show a state. Those that need a map show the cell that the state lies on."""
 
 import math
 from abc import ABC, abstractmethod
@@ -85,7 +85,7 @@ class _Coordinates(View):
 
     def __init__(self, board: Board) -> None:
         self._take_up(16)
-        self._shape = board.looks.shape
+        self._board, self._shape = board, board.looks.shape
 
     def space(self) -> spaces.Space[Any]:
         # Gymnasium warns of a bound that equals its opposite, as a single row's would.
@@ -93,7 +93,7 @@ class _Coordinates(View):
 
     def __call__(self, states: Ints) -> NDArray[np.int64]:
         batch = np.empty((len(states), 2), np.int64)
-        np.divmod(states, self._shape[1], out=(batch[:, 0], batch[:, 1]))
+        np.divmod(self._board.cell_of(states), self._shape[1], out=(batch[:, 0], batch[:, 1]))
         return batch
 
 
@@ -101,8 +101,7 @@ class _Image(View):
     kind = "image"
 
     def __init__(self, board: Board) -> None:
-        shape = board.looks.shape
-        self._columns = shape[1]
+        self._board, shape = board, board.looks.shape
         scale = min(math.ceil(_LEAST_IMAGE_SIDE / min(shape)), max(1, _USUAL_IMAGE_SIDE // max(shape)))
         height, width = (max(side * scale, _LEAST_IMAGE_SIDE) for side in shape)
         self._take_up(3 * height * width)
@@ -117,9 +116,8 @@ class _Image(View):
     def __call__(self, states: Ints) -> NDArray[np.uint8]:
         batch = np.repeat(self._background[None], len(states), axis=0)
         scale = len(self._within_cell)
-        down, across = (
-            scale * part[:, None] + self._within_cell for part in np.divmod(states, self._columns)
-        )
+        places = np.divmod(self._board.cell_of(states), self._board.width)
+        down, across = (scale * part[:, None] + self._within_cell for part in places)
         batch[np.arange(len(states))[:, None, None], down[:, :, None], across[:, None, :]] = _AGENT
         return batch
 

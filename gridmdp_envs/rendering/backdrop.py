@@ -38,24 +38,24 @@ class Placement:
         return cls(pygame.Rect((0, 0), size), rows, columns)
 
     @property
-    def cell(self) -> int:
+    def side(self) -> int:
         """The side of a cell in whole pixels."""
         return min(self.rect.width // self.columns, self.rect.height // self.rows)
 
     def numbered(self, heat: Heat | None) -> bool:
         """Whether the cells show the heat as numbers too."""
-        return heat is not None and heat.name != "height" and self.cell >= NUMBERED_CELL
+        return heat is not None and heat.name != "height" and self.side >= NUMBERED_CELL
 
-    def centre(self, state: int) -> tuple[int, int]:
-        """The pixel in the middle of a state's cell."""
-        row, column = divmod(state, self.columns)
+    def centre(self, cell: int) -> tuple[int, int]:
+        """The pixel in the middle of a cell."""
+        row, column = divmod(cell, self.columns)
         return (
             self.rect.left + (2 * column + 1) * self.rect.width // (2 * self.columns),
             self.rect.top + (2 * row + 1) * self.rect.height // (2 * self.rows),
         )
 
-    def state_at(self, point: tuple[int, int]) -> int | None:
-        """The state under a pixel, or `None` off the map."""
+    def cell_at(self, point: tuple[int, int]) -> int | None:
+        """The cell under a pixel, or `None` off the map."""
         if not self.rect.collidepoint(point):
             return None
         row = (point[1] - self.rect.top) * self.rows // self.rect.height
@@ -66,22 +66,22 @@ def draw_map(target: pygame.Surface, at: Placement, board: Board, layers: Layers
     """Draw the cells and everything that lies on them."""
     target.blit(surface_over(_ground(at, board, layers, heat)), at.rect)
     numbered = at.numbered(heat)
-    if at.cell >= DETAILED_CELL:
-        _stamp(target, at, shapes.stamps(board, layers, numbered), at.cell)
+    if at.side >= DETAILED_CELL:
+        _stamp(target, at, shapes.stamps(board, layers, numbered), at.side)
         _name_tiles(target, at, board, crowded=numbered or layers.policy is not None)
     else:
         stride = -(-MARKER * at.columns // at.rect.width)
         _stamp(target, at, shapes.sampled_arrows(board, layers, stride), MARKER)
-    if at.cell < MARKER * 2 // 3:
+    if at.side < MARKER * 2 // 3:
         _stamp(target, at, shapes.landmarks(board), MARKER)
     if numbered and heat is not None:
-        size = max(11, int(at.cell * shapes.NUMBER_HEIGHT))
-        room = max(22, round(at.cell * (0.85 if layers.policy is None else shapes.NUMBER_ROOM)))
-        for state in np.flatnonzero(~np.isnan(heat.numbers)).tolist():
-            number = lettering(heat.label(heat.numbers[state]), size, room=room)
-            place(target, number, center=at.centre(state))
-    for rank, state in reversed(list(enumerate(layers.costliest().tolist(), start=1))):
-        _mark_mistake(target, at, state, rank)
+        size = max(11, int(at.side * shapes.NUMBER_HEIGHT))
+        room = max(22, round(at.side * (0.85 if layers.policy is None else shapes.NUMBER_ROOM)))
+        for cell in np.flatnonzero(~np.isnan(heat.numbers)).tolist():
+            number = lettering(heat.label(heat.numbers[cell]), size, room=room)
+            place(target, number, center=at.centre(cell))
+    for rank, cell in reversed(list(enumerate(layers.costliest().tolist(), start=1))):
+        _mark_mistake(target, at, cell, rank)
 
 
 def draw_scale(target: pygame.Surface, heat: Heat, right: int, middle: int) -> int:
@@ -110,16 +110,16 @@ def draw_scale(target: pygame.Surface, heat: Heat, right: int, middle: int) -> i
 
 def _ground(at: Placement, board: Board, layers: Layers, heat: Heat | None) -> Pixels:
     cells = colours.cell_colours(board, heat)
-    if at.cell < DETAILED_CELL and layers.visits is not None and layers.values is not None:
+    if at.side < DETAILED_CELL and layers.visits is not None and layers.values is not None:
         tint = np.sqrt(shapes.visit_shares(board, layers.visits)).reshape(at.rows, at.columns, 1)
         cells = (cells + tint * np.subtract(colours.TRAIL, cells)).astype(np.uint8)
     pixels = np.array(Image.fromarray(cells).resize(at.rect.size, Image.Resampling.BOX))
-    if at.cell >= RULED_CELL:
-        gap = 2 if at.cell >= NUMBERED_CELL else 1
+    if at.side >= RULED_CELL:
+        gap = 2 if at.side >= NUMBERED_CELL else 1
         for lines in (pixels, pixels.swapaxes(0, 1)):
             for offset in range(gap):
-                rule = lines[at.cell - offset : -1 : at.cell]
-                rule += (255 - rule) // (1 if gap == 2 else 2 if at.cell >= MARKER else 4)
+                rule = lines[at.side - offset : -1 : at.side]
+                rule += (255 - rule) // (1 if gap == 2 else 2 if at.side >= MARKER else 4)
     if board.heights is not None and np.ptp(board.heights) > 0:
         levels = (board.heights - board.heights.min()) / np.ptp(board.heights) * _CONTOURS
         smooth = Image.fromarray(levels.astype(np.float32)).resize(at.rect.size, Image.Resampling.BICUBIC)
@@ -130,27 +130,27 @@ def _ground(at: Placement, board: Board, layers: Layers, heat: Heat | None) -> P
 
 
 def _stamp(target: pygame.Surface, at: Placement, stamps: list[shapes.Stamp], size: int) -> None:
-    for shape, states in stamps:
+    for shape, cells in stamps:
         picture = sprite(shape, size)
-        for state in states.tolist():
-            place(target, picture, center=at.centre(state))
+        for cell in cells.tolist():
+            place(target, picture, center=at.centre(cell))
 
 
 def _name_tiles(target: pygame.Surface, at: Placement, board: Board, crowded: bool) -> None:
     """Write the character of each portal and user's tile: in a corner if the middle is taken."""
-    size, shift = (at.cell // 4, at.cell // 3) if crowded else (at.cell * 2 // 5, 0)
-    for state in np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL)).tolist():
-        x, y = at.centre(state)
-        symbol = lettering(printable(str(board.symbols.flat[state])), max(size, 7))
+    size, shift = (at.side // 4, at.side // 3) if crowded else (at.side * 2 // 5, 0)
+    for cell in np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL)).tolist():
+        x, y = at.centre(cell)
+        symbol = lettering(printable(str(board.symbols.flat[cell])), max(size, 7))
         place(target, symbol, center=(x - shift, y - shift))
 
 
-def _mark_mistake(target: pygame.Surface, at: Placement, state: int, rank: int) -> None:
-    frame = pygame.Rect(0, 0, max(at.cell, 12), max(at.cell, 12))
-    frame.center = at.centre(state)
-    pygame.draw.rect(target, colours.RED, frame, max(2, at.cell // 24))
-    size = max(15, at.cell // 4)
-    inset = size // 2 if at.cell >= NUMBERED_CELL else -2
+def _mark_mistake(target: pygame.Surface, at: Placement, cell: int, rank: int) -> None:
+    frame = pygame.Rect(0, 0, max(at.side, 12), max(at.side, 12))
+    frame.center = at.centre(cell)
+    pygame.draw.rect(target, colours.RED, frame, max(2, at.side // 24))
+    size = max(15, at.side // 4)
+    inset = size // 2 if at.side >= NUMBERED_CELL else -2
     corner = (frame.right - inset, frame.top + inset)
     place(target, sprite([(shapes.disc(0.5), colours.RED)], size), center=corner)
     place(target, lettering(str(rank), size * 2 // 3, colours.PAPER), center=corner)

@@ -67,7 +67,7 @@ class Heat:
 
     Attributes:
         name: What they are; a key of `RAMPS`.
-        numbers: `(S,)`, NaN in the cells that keep their own colour. Regrets are fractions of their sum.
+        numbers: `(C,)`, NaN in the cells that keep their own colour. Regrets are fractions of their sum.
         low, high: The ends of the scale.
         clipped: Whether a few outliers lie below `low`, as cells walled in with a pit do on a large map.
     """
@@ -108,7 +108,7 @@ class Heat:
         return "<1%" if 0 < number < 0.01 else f"{number:.0%}"
 
     def colours(self) -> Pixels:
-        """`(S, 3)`. Each infinity has a colour of its own, off the scale."""
+        """`(C, 3)`. Each infinity has a colour of its own, off the scale."""
         finite = np.where(np.isfinite(self.numbers), self.numbers, self.low)
         colours = blend(RAMPS[self.name], (finite - self.low) / (self.high - self.low or 1.0))
         for infinity, colour in self.infinities().items():

@@ -70,18 +70,18 @@ class _Scene:
     """A backdrop on which the trail grows step by step, and the sprites of the agent."""
 
     def __init__(self, board: Board, at: Placement, backdrop: Pixels, numbered: bool) -> None:
-        self._at, self._backdrop, self._with_trail = at, backdrop, backdrop.copy()
+        self._board, self._at, self._backdrop, self._with_trail = board, at, backdrop, backdrop.copy()
         self._trail: list[Step] = []
         self._steps_drawn = 0
-        self._radius = 1 if at.cell < RULED_CELL else max(2, round(at.cell / (40 if numbered else 24)))
-        self._colour = colours.TRAIL if at.cell >= NUMBERED_CELL and not numbered else colours.AGENT
-        self._clearance = 0.3 * at.cell if numbered else 0.0  # the trail stops short of a number
+        self._radius = 1 if at.side < RULED_CELL else max(2, round(at.side / (40 if numbered else 24)))
+        self._colour = colours.TRAIL if at.side >= NUMBERED_CELL and not numbered else colours.AGENT
+        self._clearance = 0.3 * at.side if numbered else 0.0  # the trail stops short of a number
         self._reach = 1 if board.wind is None else 1 + int(np.abs(board.wind).max())
         # Numbers and arrows are put back on top of the trail; white is the colour that this copy leaves out.
         is_ink = backdrop.max(axis=-1, keepdims=True) < _DARKEST_TILE
         self._ink = surface_over(np.where(is_ink & numbered, backdrop, np.uint8(255)))
         self._ink.set_colorkey(colours.PAPER)
-        size = max(at.cell, MARKER)
+        size = max(at.side, MARKER)
         self._resting = sprite(shapes.agent(np.zeros(2, int)), size)
         self._agents = [sprite(shapes.agent(move), size) for move in board.moves]
         self._intents = [sprite(shapes.intent(move), size * 3 // 2) for move in board.moves]
@@ -98,22 +98,25 @@ class _Scene:
         frame = self._with_trail.copy()
         surface, last = surface_over(frame), self._trail[-1] if self._trail else None
         if last is not None and last.slipped:
-            place(surface, self._intents[last.action], center=self._at.centre(last.state))
+            self._put(surface, self._intents[last.action], last.state)
         if episode.state is not None:
-            figure = self._resting if last is None else self._agents[last.action]
-            place(surface, figure, center=self._at.centre(episode.state))
+            self._put(surface, self._resting if last is None else self._agents[last.action], episode.state)
         return frame
+
+    def _put(self, surface: pygame.Surface, picture: pygame.Surface, state: int) -> None:
+        if (cell := int(self._board.cell_of(state))) >= 0:
+            place(surface, picture, center=self._at.centre(cell))
 
     def _draw_step(self, surface: pygame.Surface, step: Step) -> None:
         """A line for a move, close orange dots for a slip, and sparse dots for a jump."""
-        if step.state == step.next_state:
+        cells = [int(self._board.cell_of(state)) for state in (step.state, step.next_state)]
+        if cells[0] == cells[1] or min(cells) < 0:
             return
-        states = step.state, step.next_state
-        start, end = (pygame.Vector2(self._at.centre(state)) for state in states)
+        start, end = (pygame.Vector2(self._at.centre(cell)) for cell in cells)
         start, end = start.move_towards(end, self._clearance), end.move_towards(start, self._clearance)
-        (row, column), (to_row, to_column) = (divmod(state, self._at.columns) for state in states)
+        (row, column), (to_row, to_column) = (divmod(cell, self._at.columns) for cell in cells)
         jumped = max(abs(to_row - row), abs(to_column - column)) > self._reach
-        slipped = step.slipped and self._at.cell >= RULED_CELL
+        slipped = step.slipped and self._at.side >= RULED_CELL
         colour = colours.SLIP if slipped else self._colour
         spacing = self._radius * (6 if jumped else 2.6) if jumped or slipped else 1
         dots = max(1, round(start.distance_to(end) / spacing))
@@ -127,7 +130,7 @@ class _Scene:
 
 def _placement(board: Board) -> Placement:
     at = Placement.fitted(board, 768, 480)
-    return at if at.cell >= 16 else Placement.fitted(board, 960, 640, largest=16)
+    return at if at.side >= 16 else Placement.fitted(board, 960, 640, largest=16)
 
 
 def _whole_blocks(pixels: int) -> int:

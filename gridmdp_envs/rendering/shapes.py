@@ -21,10 +21,10 @@ NUMBER_HEIGHT, NUMBER_ROOM = 0.2, 0.46  # of a number that has arrows around it
 
 
 class Stamp(NamedTuple):
-    """One shape, and the states on which it is drawn."""
+    """One shape, and the cells on which it is drawn."""
 
     shape: Shape
-    states: Ints
+    cells: Ints
 
 
 def disc(radius: float, x: float = 0.0, y: float = 0.0, corners: int = 48) -> Floats:
@@ -134,7 +134,7 @@ def visit_stamps(board: Board, visits: Floats) -> Iterator[Stamp]:
 
 
 def visit_shares(board: Board, visits: Floats) -> Floats:
-    """`(S,)` visits as shares of the largest finite number of them, at most 1."""
+    """`(C,)` visits as shares of the largest finite number of them, at most 1."""
     shown = np.where(board.acting(), visits, 0.0)
     shares: Floats = np.minimum(shown / (shown[np.isfinite(shown)].max(initial=0.0) or 1.0), 1.0)
     return shares
@@ -156,8 +156,8 @@ def policy_stamps(board: Board, layers: Layers, numbered: bool) -> Iterator[Stam
         for level in range(1, _LEVELS + 1):
             size = level / _LEVELS
             points = rim_arrow(move, size) if numbered else arrow(move, 0.05, 0.05 + 0.38 * size, 0.12 * size)
-            states = np.flatnonzero((levels[:, action] == level) & (numbered | ~alone))
-            yield Stamp([(points, colours.INK)], states)
+            cells = np.flatnonzero((levels[:, action] == level) & (numbered | ~alone))
+            yield Stamp([(points, colours.INK)], cells)
 
 
 def stamps(board: Board, layers: Layers, numbered: bool) -> list[Stamp]:
@@ -167,7 +167,7 @@ def stamps(board: Board, layers: Layers, numbered: bool) -> list[Stamp]:
         found += visit_stamps(board, layers.visits)
     if layers.policy is not None:
         found += policy_stamps(board, layers, numbered)
-    return [stamp for stamp in found if stamp.states.size]
+    return [stamp for stamp in found if stamp.cells.size]
 
 
 def sampled_arrows(board: Board, layers: Layers, stride: int) -> list[Stamp]:
@@ -175,11 +175,11 @@ def sampled_arrows(board: Board, layers: Layers, stride: int) -> list[Stamp]:
     if layers.policy is None:
         return []
     rows, columns = (np.arange(min(stride, count) // 2, count, stride) for count in board.looks.shape)
-    states = (rows[:, None] * board.width + columns).ravel()
-    states = states[layers.policy[states].any(axis=1)]
-    actions = layers.policy[states].argmax(axis=1)
+    cells = (rows[:, None] * board.width + columns).ravel()
+    cells = cells[layers.policy[cells].any(axis=1)]
+    actions = layers.policy[cells].argmax(axis=1)
     return [
-        Stamp([(arrow(move, -0.26, 0.26, 0.14), colours.INK)], states[actions == action])
+        Stamp([(arrow(move, -0.26, 0.26, 0.14), colours.INK)], cells[actions == action])
         for action, move in enumerate(board.moves)
     ]
 
@@ -191,4 +191,4 @@ def landmarks(board: Board) -> list[Stamp]:
         Look.GOAL: [(_STAR * 1.5, colours.INK), (_STAR * 1.1, colours.GOLD)],
     }
     found = [Stamp(shape, np.flatnonzero(board.cells(look))) for look, shape in markers.items()]
-    return [stamp for stamp in found if 0 < stamp.states.size <= 20]
+    return [stamp for stamp in found if 0 < stamp.cells.size <= 20]

@@ -7,10 +7,11 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering.board import Board, Look
-from gridmdp_envs.rendering.episode import Episode, Step
+from gridmdp_envs.rendering.episode import Episode
 from gridmdp_envs.rendering.layers import Layers
 
 AGENT = "@"
+ONE_STATE = ", for one state of each cell"
 _ARROWS = ("↖↑↗", "←○→", "↙↓↘")
 
 
@@ -19,54 +20,57 @@ def printable(symbol: str) -> str:
     return symbol if symbol.isprintable() and symbol else "?"
 
 
+def arrow(rows: int, columns: int) -> str:
+    """The character for a move; a ring means staying."""
+    return _ARROWS[int(np.sign(rows)) + 1][int(np.sign(columns)) + 1]
+
+
 def arrows(board: Board) -> list[str]:
-    """One character for each action; a ring means staying."""
-    return [_ARROWS[row + 1][column + 1] for row, column in np.sign(board.moves).tolist()]
+    """One character for each action."""
+    return [arrow(*move) for move in board.moves.tolist()]
 
 
-def map_text(board: Board, trail: Iterable[Step] = (), agent: int | None = None) -> str:
-    """The map. Each cell on the trail but a goal shows the action last taken there."""
-    cells, signs, goals = _symbols(board), arrows(board), board.cells(Look.GOAL)
-    for step in trail:
-        if not goals[step.state]:
-            cells[step.state] = signs[step.action]
-    if agent is not None:
-        cells[agent] = AGENT
-    return _grid(cells, board.width)
+def map_text(board: Board, marks: Iterable[tuple[int, str]] = ()) -> str:
+    """The map with signs on some cells. A later sign covers an earlier one, and only the agent a goal."""
+    texts, goals = _symbols(board), board.cells(Look.GOAL)
+    for cell, sign in marks:
+        if cell >= 0 and (sign == AGENT or not goals[cell]):
+            texts[cell] = sign
+    return _grid(texts, board.width)
 
 
 def numbers_text(board: Board, numbers: Floats) -> str:
-    """One number for each cell in which the agent acts, all with the same decimals."""
-    acting, cells = board.acting(), _symbols(board)
-    largest = np.abs(numbers[acting & np.isfinite(numbers)]).max(initial=0.0) or 1.0
+    """The number of each cell in which the agent acts, all with the same decimals."""
+    texts = _symbols(board)
+    largest = np.abs(numbers[board.acting() & np.isfinite(numbers)]).max(initial=0.0) or 1.0
     form = f".{max(0, 3 - int(np.floor(np.log10(largest))))}f" if 1e-3 <= largest < 1e7 else ".3e"
-    for state in np.flatnonzero(acting).tolist():
-        cells[state] = format(numbers[state] + 0.0, form)
-    return _grid(cells, board.width, gap="  ")
+    for cell in np.flatnonzero(board.acting()).tolist():
+        texts[cell] = format(numbers[cell] + 0.0, form)
+    return _grid(texts, board.width, gap="  ")
 
 
 def policy_text(board: Board, layers: Layers) -> str:
     """The likeliest action of each cell as an arrow, or several arrows where they tie."""
-    cells, signs = _symbols(board), arrows(board)
-    for state, likeliest in enumerate((layers.arrow_weights() > 1 - 1e-9).tolist()):
+    texts, signs = _symbols(board), arrows(board)
+    for cell, likeliest in enumerate((layers.arrow_weights() > 1 - 1e-9).tolist()):
         tied = "".join(sign for sign, shown in zip(signs, likeliest, strict=True) if shown)
-        cells[state] = tied or cells[state]
-    return _grid(cells, board.width)
+        texts[cell] = tied or texts[cell]
+    return _grid(texts, board.width)
 
 
-def layer_sections(board: Board, layers: Layers) -> list[str]:
+def layer_sections(board: Board, layers: Layers, values: str = "Values", policy: str = "Policy") -> list[str]:
     """A titled block of text for each layer."""
-    sections = []
+    sections, which = [], ONE_STATE * board.hides_states
     if layers.values is not None:
-        sections.append(f"Values\n{numbers_text(board, layers.values)}")
+        sections.append(f"{values}{which}\n{numbers_text(board, layers.values)}")
     if layers.policy is not None:
-        sections.append(f"Policy\n{policy_text(board, layers)}")
+        sections.append(f"{policy}{which}\n{policy_text(board, layers)}")
     if layers.visits is not None:
         sections.append(f"Visits\n{numbers_text(board, layers.visits)}")
     if layers.mistakes is not None:
         lines = [
-            f"{rank}. cell {divmod(state, board.width)} costs {layers.mistakes[state]:.4g}"
-            for rank, state in enumerate(layers.costliest().tolist(), start=1)
+            f"{rank}. cell {divmod(cell, board.width)} costs {layers.mistakes[cell]:.4g}"
+            for rank, cell in enumerate(layers.costliest().tolist(), start=1)
         ]
         sections.append("\n".join(["Costliest mistakes", *(lines or ["none"])]))
     return sections
@@ -77,7 +81,10 @@ def frame_text(board: Board | None, layers: Layers, episode: Episode, note: str)
     status = "   ".join(part for part in (episode.status(), episode.event(), note) if part)
     if board is None:
         return f"state {episode.state}\n{status}\n"
-    scene = f"{map_text(board, episode.trail, episode.state)}\n{status}\n"
+    signs = arrows(board)
+    marks = [(board.cell_of(step.state), signs[step.action]) for step in episode.trail]
+    marks += [] if episode.state is None else [(board.cell_of(episode.state), AGENT)]
+    scene = f"{map_text(board, marks)}\n{status}\n"
     return "\n\n".join([*layer_sections(board, layers), scene])
 
 

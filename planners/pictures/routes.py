@@ -1,7 +1,5 @@
 """A policy's likeliest route, and a problem's arrays as text."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
@@ -10,8 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Layers
-from gridmdp_envs.rendering.episode import Step
-from gridmdp_envs.rendering.text import layer_sections, map_text
+from gridmdp_envs.rendering.text import arrows, layer_sections, map_text
 from planners.solvers.policies import Policy, as_probabilities
 from planners.solvers.problem import Problem, adapt, as_mdp
 
@@ -62,7 +59,8 @@ def as_text(
     sections = layer_sections(board, Layers.on(board, values=values, policy=table))
     if route and table is not None:
         states = likeliest_route(mdp, table)
-        steps = [Step(here, int(table[here].argmax()), there, 0.0, False) for here, there in pairwise(states)]
+        signs = arrows(board)
+        steps = [(board.cell_of(state), signs[table[state].argmax()]) for state in states[:-1]]
         sections.append(
             f"Likeliest route, {len(steps)} step{'s' * (len(steps) != 1)}\n{map_text(board, steps)}"
         )

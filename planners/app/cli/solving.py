@@ -10,7 +10,7 @@ import numpy as np
 from gridmdp_envs import MDP
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.rendering import Board, Layers
-from gridmdp_envs.rendering.text import numbers_text, policy_text
+from gridmdp_envs.rendering.text import layer_sections
 from planners.app.cli import output
 from planners.app.cli.methods import METHODS, planner
 from planners.app.cli.options import Request
@@ -94,13 +94,17 @@ def _print(problem: Loaded, method: str, solution: Answer) -> None:
 def _print_maps(board: Board, numbers: dict[str, Floats], policy_title: str, actions: Ints) -> None:
     """Each of `numbers`, and the actions, if it fits on a screen."""
     rows, columns = board.looks.shape
-    maps: dict[str, str | None] = dict.fromkeys([*numbers, policy_title])
-    if rows <= output.MOST_ROWS and columns <= output.width():
-        texts = {title: numbers_text(board, array) for title, array in numbers.items()}
-        texts[policy_title] = policy_text(board, Layers.on(board, policy=actions))
-        maps |= {title: text for title, text in texts.items() if len(text.split("\n")[0]) <= output.width()}
-    blocks = [f"{title}\n{text}" for title, text in maps.items() if text]
-    if too_large := [title.lower() for title, text in maps.items() if not text]:
+    layers = {title: Layers.on(board, values=array) for title, array in numbers.items()}
+    layers[policy_title] = Layers.on(board, policy=actions)
+    blocks, too_large = [], []
+    for title, layer in layers.items():
+        may_fit = rows <= output.MOST_ROWS and columns <= output.width()
+        text = layer_sections(board, layer, title, title)[0] if may_fit else ""
+        if text and len(text.split("\n")[1]) <= output.width():
+            blocks.append(text)
+        else:
+            too_large.append(title.lower())
+    if too_large:
         blocks.append(f"There is no room here for the {' and the '.join(too_large)}: {_SEE_ALL}")
     print("\n\n".join(blocks))
 

@@ -61,7 +61,7 @@ class Panel:
     @property
     def heat(self) -> Heat:
         """The values, on a scale of their own."""
-        heat = Heat.of(self._sandbox.board, Layers(values=self.values))
+        heat = Heat.of(self._sandbox.board, Layers.on(self._sandbox.board, values=self.values))
         assert heat is not None
         return heat
 

@@ -57,19 +57,19 @@ class Sandbox:
         else:
             self._rebuild(self._design[0], replace(self._design[1], **{name: value}))  # type: ignore[arg-type]
 
-    def cycle(self, state: int) -> None:
+    def cycle(self, cell: int) -> None:
         """Turn a cell from floor to wall, pit, goal and back."""
         grid, rules = self._editing()
-        if grid.legend[grid.symbols.flat[state]].start and grid.starts.sum() == 1:
+        if grid.legend[grid.symbols.flat[cell]].start and grid.starts.sum() == 1:
             raise ValueError("that is the only start: right-click another cell to move it first")
         symbols = grid.symbols.copy()
-        symbols.flat[state] = _CYCLE.get(str(symbols.flat[state]), ".")
+        symbols.flat[cell] = _CYCLE.get(str(symbols.flat[cell]), ".")
         self._rebuild(replace(grid, symbols=symbols), rules)
 
-    def move_start(self, state: int) -> None:
+    def move_start(self, cell: int) -> None:
         """Make a cell the only start."""
         grid, rules = self._editing()
-        self._rebuild(grid.marked(start=divmod(state, self.board.width), goal=None), rules)
+        self._rebuild(grid.marked(start=divmod(cell, self.board.width), goal=None), rules)
 
     def _editing(self) -> tuple[Grid, Rules]:
         if self._design is None:

@@ -88,10 +88,10 @@ class Explorer:
         return True
 
     def hovered(self) -> tuple[panel.Panel, int] | None:
-        """The panel and state under the mouse."""
+        """The panel and cell under the mouse."""
         for side in self.panels:
-            if (state := side.at.state_at(self._mouse)) is not None:
-                return side, state
+            if (cell := side.at.cell_at(self._mouse)) is not None:
+                return side, cell
         return None
 
     def close(self) -> None:
@@ -168,11 +168,12 @@ class Explorer:
             for line, hint in enumerate(hints):
                 write(hint, line, colour=colours.MUTED)
         elif not self.sandbox.board.acting()[under[1]]:
-            write(f"No action is ever taken in {mdp.state_name(under[1])}.", 0)
+            write(f"No action is ever taken in cell {divmod(under[1], self.sandbox.board.width)}.", 0)
         else:
-            side, state = under
+            side, cell = under
+            state = int(self.sandbox.board.representative[cell])
             for other in self.panels:
-                frame = pygame.Rect((0, 0), (other.at.cell + 2,) * 2).move_to(center=other.at.centre(state))
+                frame = pygame.Rect((0, 0), (other.at.side + 2,) * 2).move_to(center=other.at.centre(cell))
                 pygame.draw.rect(self.screen, colours.INK, frame, 3 if other is side else 1)
             lines = worked_backup(mdp, side.values, state)
             best = max(line.value for line in lines)

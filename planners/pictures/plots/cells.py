@@ -17,7 +17,7 @@ from matplotlib.transforms import Affine2D
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.rendering import Board, Layers, Look, colours, shapes
 from gridmdp_envs.rendering.colours import Heat
-from gridmdp_envs.rendering.text import printable
+from gridmdp_envs.rendering.text import ONE_STATE, printable
 from planners.pictures.plots.axes import new_axes, rgb
 
 # The longest sides, in cells, at which a map still gets numbers, and symbols in every cell.
@@ -59,7 +59,8 @@ def draw_board(ax: Axes | None, board: Board, layers: Layers, label: str = "", r
         )
     ax.tick_params(length=0, labelsize="small", labelcolor=rgb(colours.MUTED))
     if heat is not None:
-        _add_scale(ax, heat, label or heat.name, below=columns > 4 * rows)
+        which = ONE_STATE * (heat.name == "value" and board.hides_states)
+        _add_scale(ax, heat, (label or heat.name) + which, below=columns > 4 * rows)
     return ax
 
 
@@ -86,29 +87,29 @@ def colour_map(name: str) -> LinearSegmentedColormap:
 def draw_stamps(
     ax: Axes, board: Board, stamps: list[shapes.Stamp], size: float = 1.0, zorder: int = 3
 ) -> None:
-    """Draw each shape on its states, `size` cells wide."""
+    """Draw each shape on its cells, `size` cells wide."""
     scale = size * np.array([1.0, 1 / float(ax.get_aspect())])
-    for shape, states in stamps:
+    for shape, cells in stamps:
         for points, colour in shape:
-            polygons = list(_centres(board, states)[:, None] + points * scale)
+            polygons = list(_centres(board, cells)[:, None] + points * scale)
             drawn = PolyCollection(
                 polygons, facecolors=[rgb(colour)], linewidths=0, zorder=zorder, clip_on=False
             )
             ax.add_collection(drawn, autolim=False)
 
 
-def _centres(board: Board, states: Ints) -> Floats:
-    return np.column_stack((states % board.width, states // board.width)).astype(float)
+def _centres(board: Board, cells: Ints) -> Floats:
+    return np.column_stack((cells % board.width, cells // board.width)).astype(float)
 
 
 def _write(ax: Axes, board: Board, heat: Heat | None, crowded: bool) -> None:
     """Numbers and tile characters as outlines, which fit their cells at any figure size."""
 
-    def outline(text: str, state: int, size: float, room: float, shift: float = 0.0) -> Path:
+    def outline(text: str, cell: int, size: float, room: float, shift: float = 0.0) -> Path:
         path = TextPath((0, 0), text, size=1, usetex=False)
         box = path.get_extents()
         scale = min(size, room / box.width)
-        row, column = divmod(state, board.width)
+        row, column = divmod(cell, board.width)
         move = Affine2D().translate(-(box.x0 + box.x1) / 2, -0.36).scale(scale, -scale)
         return path.transformed(move.translate(column - shift, row - shift))
 

@@ -117,7 +117,7 @@ def plot_mistakes(
     if board is None:
         ax = _mistake_bars(ax, result)
     else:
-        shares = regret_shares(result, board.looks.size)
+        shares = regret_shares(result, board.n_states)
         layers = Layers.on(board, mistakes=shares)
         ax = draw_board(ax, board, layers, "share of the regret", rimmed=True)
         if is_detailed(board) and result.mistakes:
@@ -140,7 +140,9 @@ def _draw_corrections(ax: Axes, board: Board, result: Score) -> None:
     """A hollow arrowhead for the costliest action taken in each cell, and solid ones for the better."""
     taken, better = np.zeros((2, board.looks.size, len(board.moves)), bool)
     for mistake in result.mistakes[: None if is_numbered(board) else _CORRECTIONS]:
-        taken[mistake.state, mistake.actions[:1]] = better[mistake.state, mistake.better_actions] = True
+        cell = board.cell_of(mistake.state)
+        if cell >= 0 and not taken[cell].any():  # of a cell's states, the costliest comes first
+            taken[cell, mistake.actions[:1]] = better[cell, mistake.better_actions] = True
     for action, move in enumerate(board.moves):
         head = shapes.rim_arrow(move, 1.0) if is_numbered(board) else shapes.arrow(move, 1.0, 0.48, 0.24)
         hollow = 0.6 * head + 0.4 * np.unique(head, axis=0).mean(axis=0)
@@ -154,7 +156,7 @@ def _draw_corrections(ax: Axes, board: Board, result: Score) -> None:
 
 
 def _draw_route(ax: Axes, board: Board, mdp: MDP, table: Floats) -> None:
-    rows, columns = np.divmod(likeliest_route(mdp, table), board.width)
+    rows, columns = np.divmod(board.cell_of(likeliest_route(mdp, table)), board.width)
     halo = [patheffects.withStroke(linewidth=5, foreground="white")]
     numbered = is_numbered(board)
     ax.plot(

@@ -115,7 +115,7 @@ def _heights(board: Board, given: ArrayLike) -> Floats:
     """`(H, W)`, NaN where there is no surface. That includes a goal, whose 0 would be a spike."""
     values = Layers.on(board, values=given).values
     assert values is not None
-    return np.where(board.acting() & np.isfinite(values), values, np.nan).reshape(board.looks.shape)
+    return np.where(np.isfinite(values), values, np.nan).reshape(board.looks.shape)
 
 
 def _span(surfaces: list[Floats]) -> tuple[float, float]:
