@@ -15,6 +15,7 @@ from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.renderer import MODES
+from gridmdp_envs.rendering.slips import slipped
 from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
 
 METADATA: dict[str, Any] = {"render_modes": list(MODES), "render_fps": 4}
@@ -32,7 +33,6 @@ class World:
         rules: Rules | None = None,
     ) -> None:
         self.mdp, self.view, self.grid, self.board, self.rules = mdp, view, grid, board, rules
-        self._slip = 0.0 if rules is None else rules.slip
         self.has_action_mask = not mdp.available.all()
         self._starts = np.flatnonzero(mdp.initial)
         self._start_bounds = np.cumsum(mdp.initial[self._starts])[:-1]
@@ -98,19 +98,13 @@ class World:
 
     def renderer(self, mode: str) -> Renderer:
         """A new renderer for one agent in this world."""
-        return Renderer(self.board, mode, METADATA["render_fps"])
+        return Renderer(self.board, mode, METADATA["render_fps"], self.mdp.state_name)
 
     def record(self, renderer: Renderer, state: int, action: int, outcome: int) -> None:
         """Tell `renderer` of a step that drew the table's entry number `outcome`."""
-        table, row = self.mdp.outcomes, state * self.mdp.n_actions + action
-        first, end = table.offsets[row : row + 2]
-        if self._slip == 1:
-            slipped = end - first > 1
-        else:  # a row opens with the intended move
-            unintended = self._slip > 0 and table.probability[first:outcome].sum() > 1 - self._slip - 1e-12
-            slipped = unintended and table.next_state[outcome] != table.next_state[first]
-        next_state, reward, terminated = (column[outcome].item() for column in table[2:])
-        renderer.record(action, next_state, reward, terminated, bool(slipped))
+        next_state, reward, terminated = (column[outcome].item() for column in self.mdp.outcomes[2:])
+        slip = slipped(self.board, self.mdp, state, action, next_state)
+        renderer.record(action, next_state, reward, terminated, slip)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

@@ -19,39 +19,36 @@ _DARKEST_TILE = 128
 class Frames:
     """Draws frames of one size, whatever the layers. A frame costs the same however long the trail."""
 
-    def __init__(self, board: Board | None, layers: Layers) -> None:
-        at = None if board is None else _placement(board)
-        content = (0, 96) if at is None else at.rect.size
-        self._width = _whole_blocks(max(content[0] + 2 * _MARGIN, _NARROWEST))
-        self._height = _whole_blocks(content[1] + _MARGIN + _FOOTER)
-        self._backdrop = np.full((self._height, self._width, 3), 255, np.uint8)
-        self._note_room = self._width - 2 * _MARGIN
-        self._scene: _Scene | None = None
-        if board is not None and at is not None:
-            at.rect.center = self._width // 2, (self._height - _FOOTER + _MARGIN) // 2
-            surface, heat = surface_over(self._backdrop), Heat.of(board, layers)
-            draw_map(surface, at, board, layers, heat)
-            if heat is not None:
-                end = draw_scale(surface, heat, self._width - _MARGIN, self._height - 13)
-                self._note_room = end - _MARGIN
-            self._scene = _Scene(board, at, self._backdrop, at.numbered(heat))
+    def __init__(self, board: Board, layers: Layers) -> None:
+        at, heat = _placement(board), Heat.of(board, layers)
+        self._backdrop = _page(at.rect.width + 2 * _MARGIN, at.rect.height + _MARGIN)
+        height, width, _ = self._backdrop.shape
+        at.rect.center = width // 2, (height - _FOOTER + _MARGIN) // 2
+        surface, right = surface_over(self._backdrop), width - _MARGIN
+        draw_map(surface, at, board, layers, heat)
+        self._note_room = (right if heat is None else draw_scale(surface, heat, right, height - 13)) - _MARGIN
+        self._scene = _Scene(board, at, self._backdrop, at.numbered(heat))
 
     def draw(self, episode: Episode, note: str) -> Pixels:
         """A new array that shows `episode`."""
-        frame = self._backdrop.copy() if self._scene is None else self._scene.draw(episode)
-        surface = surface_over(frame)
-        if self._scene is None and episode.state is not None:
-            place(surface, lettering(f"state {episode.state}", 40), center=(self._width // 2, 64))
-        _draw_status(surface, episode, note, self._note_room)
+        frame = self._scene.draw(episode)
+        _draw_status(surface_over(frame), episode, note, self._note_room)
         return frame
 
 
-def with_status(picture: Pixels, episode: Episode, note: str) -> Pixels:
-    """Another package's picture of an episode, above our status line."""
-    height, width, _ = picture.shape
-    frame = np.full(
-        (_whole_blocks(height + _FOOTER), _whole_blocks(max(width, _NARROWEST)), 3), 255, np.uint8
+def name_card(name: str) -> Pixels:
+    """A state's name, which is all that there is to show without a map."""
+    card = np.full((112, _NARROWEST, 3), 255, np.uint8)
+    place(
+        surface_over(card), lettering(name, 40, room=_NARROWEST - 2 * _MARGIN), center=(_NARROWEST // 2, 64)
     )
+    return card
+
+
+def with_status(picture: Pixels, episode: Episode, note: str) -> Pixels:
+    """Any picture of an episode, above our status line."""
+    height, width, _ = picture.shape
+    frame = _page(width, height)
     left = (frame.shape[1] - width) // 2
     frame[:height, left : left + width] = picture
     _draw_status(surface_over(frame), episode, note, frame.shape[1] - 2 * _MARGIN)
@@ -133,5 +130,7 @@ def _placement(board: Board) -> Placement:
     return at if at.side >= 16 else Placement.fitted(board, 960, 640, largest=16)
 
 
-def _whole_blocks(pixels: int) -> int:
-    return -(-pixels // _BLOCK) * _BLOCK
+def _page(width: int, height: int) -> Pixels:
+    """A white frame with room for a picture of this size and the status."""
+    sides = [-(-pixels // _BLOCK) * _BLOCK for pixels in (height + _FOOTER, max(width, _NARROWEST))]
+    return np.full((*sides, 3), 255, np.uint8)

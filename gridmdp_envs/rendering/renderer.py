@@ -1,5 +1,6 @@
 """`Renderer`: follows an episode and shows it in one of Gymnasium's render modes."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
@@ -8,7 +9,7 @@ from gridmdp_envs.rendering.board import Board
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.rendering.episode import Episode
 from gridmdp_envs.rendering.layers import Layers
-from gridmdp_envs.rendering.text import frame_text
+from gridmdp_envs.rendering.text import printable, scene_text
 
 if TYPE_CHECKING:
     from gridmdp_envs.rendering.frames import Frames
@@ -28,11 +29,14 @@ class Renderer:
         note: Text of your own, shown under the status line.
     """
 
-    def __init__(self, board: Board | None, mode: str, fps: float) -> None:
+    def __init__(
+        self, board: Board | None, mode: str, fps: float, name: Callable[[int], str] = "state {}".format
+    ) -> None:
         if mode not in MODES:
             raise ValueError(f"render_mode must be one of {', '.join(MODES)}, not {mode!r}")
         self.board, self.mode, self.fps = board, mode, fps
         self.layers, self.episode, self.note = Layers(), Episode(), ""
+        self._name = name  # of a state, to show where there is no map
         self._frames: Frames | None = None
         self._window: Window | None = None
 
@@ -64,7 +68,7 @@ class Renderer:
     def render(self) -> Pixels | str | None:
         """A new `(height, width, 3)` array, or text, or nothing once the window is up to date."""
         if self.mode == "ansi":
-            return frame_text(self.board, self.layers, self.episode, self.note)
+            return self.text()
         if self.mode == "rgb_array":
             return self.frame()
         from gridmdp_envs.rendering.window import Window
@@ -75,13 +79,24 @@ class Renderer:
             self._window.wait(1 / self.fps)
         return None
 
-    def frame(self) -> Pixels:
-        """The picture as a new array, whatever the mode."""
-        if self._frames is None:
-            from gridmdp_envs.rendering.frames import Frames
+    def frame(self, scene: Pixels | None = None) -> Pixels:
+        """The picture as a new array, whatever the mode. `scene` stands in for the map."""
+        from gridmdp_envs.rendering.frames import Frames, name_card, with_status
 
-            self._frames = Frames(self.board, self.layers)
-        return self._frames.draw(self.episode, self.note)
+        if scene is None and self.board is not None:
+            self._frames = self._frames or Frames(self.board, self.layers)
+            return self._frames.draw(self.episode, self.note)
+        return with_status(name_card(self._where()) if scene is None else scene, self.episode, self.note)
+
+    def text(self, scene: str | None = None) -> str:
+        """The same as text: the layers, the map with the agent and its route, and the status."""
+        if scene is None:
+            scene = self._where() if self.board is None else scene_text(self.board, self.layers, self.episode)
+        status = (self.episode.status(), self.episode.event(), self.note)
+        return scene.rstrip("\n") + f"\n{'   '.join(filter(None, status))}\n"
+
+    def _where(self) -> str:
+        return "" if self.episode.state is None else printable(self._name(self.episode.state))
 
     def close(self) -> None:
         """Close the window and free the pictures. Rendering again brings them back."""

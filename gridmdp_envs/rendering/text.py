@@ -15,9 +15,11 @@ ONE_STATE = ", for one state of each cell"
 _ARROWS = ("↖↑↗", "←○→", "↙↓↘")
 
 
-def printable(symbol: str) -> str:
-    """A map character, unless it would command a terminal or cannot be drawn."""
-    return symbol if symbol.isprintable() and symbol else "?"
+def printable(text: str) -> str:
+    """A user's text, with `?` for each character that would command a terminal or cannot be drawn."""
+    if text.isprintable():
+        return text or "?"
+    return "".join(sign if sign.isprintable() else "?" for sign in text)
 
 
 def arrow(rows: int, columns: int) -> str:
@@ -76,16 +78,12 @@ def layer_sections(board: Board, layers: Layers, values: str = "Values", policy:
     return sections
 
 
-def frame_text(board: Board | None, layers: Layers, episode: Episode, note: str) -> str:
-    """One frame of the `ansi` mode: the layers, the map with the agent and its route, and the status."""
-    status = "   ".join(part for part in (episode.status(), episode.event(), note) if part)
-    if board is None:
-        return f"state {episode.state}\n{status}\n"
+def scene_text(board: Board, layers: Layers, episode: Episode) -> str:
+    """The layers, and the map with the agent and its route."""
     signs = arrows(board)
     marks = [(board.cell_of(step.state), signs[step.action]) for step in episode.trail]
     marks += [] if episode.state is None else [(board.cell_of(episode.state), AGENT)]
-    scene = f"{map_text(board, marks)}\n{status}\n"
-    return "\n\n".join([*layer_sections(board, layers), scene])
+    return "\n\n".join([*layer_sections(board, layers), map_text(board, marks)])
 
 
 def around_the_agent(frame: str, height: int) -> str:

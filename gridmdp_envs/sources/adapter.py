@@ -60,8 +60,9 @@ class Adapter:
     @cached_property
     def board(self) -> Board | None:
         """The map, or `None` if the states lie on none."""
-        board = board_of(self._source) if self.world is None else self.world.board
-        return board and replace(board, live=self.dynamics.live)
+        if self.world is None:
+            return board_of(self._source)
+        return self.world.board and replace(self.world.board, live=self.dynamics.live)
 
     def twin(self) -> Twin | None:
         """A new copy of another package's environment to play on; `None` where the model is all there is."""

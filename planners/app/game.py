@@ -4,11 +4,10 @@ import pygame
 
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.rendering.window import Window, require_display
-from gridmdp_envs.sources.wrappers import time_limit
 from planners.pictures.overlays import LayerChoice, Portrait
 from planners.pictures.stage import Stage
 from planners.scoring.optimum import action_gaps
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt
 
 _KEYS = {
     ("up", "north"): (pygame.K_UP, pygame.K_w, pygame.K_KP8),
@@ -33,9 +32,10 @@ class Game:
     """
 
     def __init__(self, problem: Problem, seed: int, layers: LayerChoice, gamma: float | None) -> None:
-        self._mdp, self._limit = as_mdp(problem, gamma), time_limit(problem)
+        adapter = adapt(problem)
+        self._mdp, self._limit = adapter.mdp(gamma), adapter.time_limit
         self._gaps, self._next_seed = action_gaps(self._mdp), whole_number("seed", seed, 0)
-        self.stage = Stage(problem, Portrait(problem, None, gamma).layers(layers))
+        self.stage = Stage(adapter, Portrait(adapter, None, gamma).layers(layers))
         self._actions = {pygame.K_0 + action: action for action in range(min(self._mdp.n_actions, 10))}
         named = list(enumerate(self._mdp.action_names or ()))
         for names, keys in _KEYS.items():

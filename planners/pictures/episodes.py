@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from gridmdp_envs.model.numbers import whole_number
-from gridmdp_envs.sources.wrappers import time_limit
 from planners.pictures.gifs import check_fps, write_gif
 from planners.pictures.overlays import LayerChoice, Portrait
 from planners.pictures.stage import Stage
@@ -20,7 +19,7 @@ _SECONDS, _SLOWEST, _FASTEST = 12, 3, 25  # the default pace fits an episode int
 
 
 class _Rollout:
-    """An episode that is played once to find its length, and again, with the same dice, to be shown."""
+    """An episode that is played once to find its length, and again, from the same seed, to be shown."""
 
     def __init__(
         self,
@@ -32,17 +31,17 @@ class _Rollout:
         gamma: float | None,
     ) -> None:
         self._seed = whole_number("seed", seed, 0)
-        limit = (time_limit(problem) or _STEPS_WITHOUT_A_LIMIT) if max_steps is None else max_steps
-        limit = whole_number("max_steps", limit, 1)
         portrait = Portrait(problem, agent, gamma)
-        self.stage, self.actions = Stage(problem, portrait.layers(layers)), []
+        limit = (portrait.adapter.time_limit or _STEPS_WITHOUT_A_LIMIT) if max_steps is None else max_steps
+        limit = whole_number("max_steps", limit, 1)
+        self.stage, self.actions = Stage(portrait.adapter, portrait.layers(layers)), []
         table, plan, _ = portrait.behaviour
-        dice = np.random.default_rng([self._seed, 1])  # apart from the environment's, which has this seed
+        rng = np.random.default_rng([self._seed, 1])  # apart from the environment's, which has this seed
         self.stage.reset(self._seed)
         self._cut_off = True
         for step in range(limit):
             state = self.stage.state
-            action = plan[step, state] if step < len(plan) else dice.choice(table.shape[1], p=table[state])
+            action = plan[step, state] if step < len(plan) else rng.choice(table.shape[1], p=table[state])
             self.actions.append(int(action))
             if self.stage.step(int(action)):
                 self._cut_off = False

@@ -13,7 +13,7 @@ from planners.scoring.agents import Agent, Behaviour, agent_policy
 from planners.scoring.flow import fewest_steps, follow_plan
 from planners.scoring.optimum import optimum
 from planners.solvers.evaluation import policy_values, state_visits
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt
 from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
 LayerChoice: TypeAlias = str | Iterable[str] | Mapping[str, ArrayLike]
@@ -25,18 +25,18 @@ _TIE = 1e-7
 class Portrait:
     """An agent on a problem; by default, the optimal one. Each of the `LAYERS` is worked out on request.
 
-    A discount is asked for only by what depends on one, so a toy-text episode needs no `gamma`.
+    A discount is asked for only by what depends on one, so an episode alone needs no `gamma`.
     """
 
     def __init__(self, problem: Problem, agent: Agent | None, gamma: float | None) -> None:
-        self._problem, self._gamma = problem, gamma
-        self._agent: Agent = optimum(as_mdp(problem, gamma)) if agent is None else agent
-        self.dynamics = as_mdp(problem, 1.0 if gamma is None else gamma)
+        self.adapter, self._gamma = adapt(problem), gamma
+        self._agent: Agent = optimum(self.adapter.mdp(gamma)) if agent is None else agent
+        self.dynamics = self.adapter.dynamics if gamma is None else self.adapter.mdp(gamma)
 
     @cached_property
     def behaviour(self) -> Behaviour:
         """What the agent does."""
-        return agent_policy(self._problem, self.dynamics, self._agent)
+        return agent_policy(self.adapter, self.dynamics, self._agent)
 
     @property
     def _known(self) -> Bools:
@@ -49,7 +49,7 @@ class Portrait:
         """`(S,)`: a planner's own values, or the agent's exact ones."""
         if isinstance(self._agent, Solution | HorizonSolution):
             return self._agent.values
-        values = policy_values(as_mdp(self._problem, self._gamma), self.behaviour.table)
+        values = policy_values(self.adapter.mdp(self._gamma), self.behaviour.table)
         return np.where(self._known, values, np.nan)
 
     @property
@@ -75,7 +75,7 @@ class Portrait:
     @property
     def visits(self) -> Floats:
         """`(S,)` expected discounted visits from the start."""
-        mdp, (table, plan, _) = as_mdp(self._problem, self._gamma), self.behaviour
+        mdp, (table, plan, _) = self.adapter.mdp(self._gamma), self.behaviour
         planned, still_playing = follow_plan(mdp, plan, mdp.initial, mdp.gamma)
         visits: Floats = planned.sum(axis=1) + state_visits(mdp, table, still_playing)
         return visits
@@ -83,7 +83,7 @@ class Portrait:
     @cached_property
     def score(self) -> Score:
         """The agent's score."""
-        return score(self._problem, self._agent, gamma=self._gamma)
+        return score(self.adapter, self._agent, gamma=self._gamma)
 
     @property
     def mistakes(self) -> Floats:

@@ -10,7 +10,7 @@ from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Layers
 from gridmdp_envs.rendering.text import arrows, layer_sections, map_text
 from planners.solvers.policies import Policy, as_probabilities
-from planners.solvers.problem import Problem, adapt, as_mdp
+from planners.solvers.problem import Problem, adapt
 
 _COST_OF_A_STEP = 1e-9  # so that of two certain routes the shorter wins
 
@@ -50,7 +50,8 @@ def as_text(
 
     `policy` holds actions or probabilities. A problem with no map gets a line for each live state.
     """
-    mdp, board = as_mdp(problem, gamma=1), adapt(problem).board
+    adapter = adapt(problem)
+    mdp, board = adapter.dynamics, adapter.board
     table = None if policy is None else as_probabilities(mdp, policy)
     if route and table is None:
         raise ValueError("a route needs policy=")

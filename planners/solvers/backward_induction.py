@@ -5,12 +5,11 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.numbers import whole_number
-from gridmdp_envs.sources.wrappers import time_limit
 from planners.kernels.backups import count_backups
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import start_value
 from planners.solvers.core.sweeps import Sweeps
-from planners.solvers.problem import Problem, as_mdp, check_no_overflow
+from planners.solvers.problem import Problem, adapt, check_no_overflow
 from planners.solvers.results import HorizonSolution
 
 MAX_HORIZON = 10_000_000
@@ -27,8 +26,9 @@ def backward_induction(
     Rewards are discounted by the problem's gamma; pass `gamma=1` for the plain total. Only the
     latest values are kept, and the policy takes a byte per step and state. Puterman (1994), section 4.5.
     """
-    mdp = as_mdp(problem, gamma)
-    horizon = time_limit(problem) if horizon is None else horizon
+    adapter = adapt(problem)
+    mdp = adapter.mdp(gamma)
+    horizon = adapter.time_limit if horizon is None else horizon
     if horizon is None:
         raise ValueError("this problem has no time limit: pass horizon=")
     horizon = checked_horizon(mdp, horizon)

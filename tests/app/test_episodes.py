@@ -79,7 +79,7 @@ def test_cliff_walking_takes_thirteen_steps(layers, tmp_path):
 def test_vector_environments_and_bare_models_work_too():
     vector = gym.make_vec("GridMDP-v0", 3, layout=["S..G"], **UNIT_COST)
     assert list(episode_text(vector))[-1] == "→ → → @\nstep 3   reward -1   return -3   ended\n"
-    assert list(episode_text(MDP.from_env(corridor())))[-1].startswith("state 3\nstep 3")
+    assert list(episode_text(MDP.from_env(corridor())))[-1].startswith("cell (0, 3)\nstep 3")
 
 
 def test_a_long_episode_is_thinned_and_says_that_time_ran_out(tmp_path):
@@ -118,6 +118,10 @@ def test_a_toy_text_board_moves_as_its_model_does(name, keywords):
     landings = [env.unwrapped.P[state][action][0][1] for action in range(4)]
     assert landings == (state + board.moves @ (board.width, 1)).tolist()
     assert board.symbols.flat[env.reset(seed=0)[0]] == "S"
+
+
+def test_cliff_walkings_goal_shows_no_value_though_its_table_has_a_row_for_it():
+    assert as_text(gym.make("CliffWalking-v1"), values=np.ones(48)).endswith("C      G")
 
 
 def test_real_ties_are_shown_and_ties_that_lead_nowhere_are_not():

@@ -36,7 +36,7 @@ def run(out: Path | None) -> None:
 
     output.print_heading("\n4. Watch an optimal episode\n")
     with working("Drawing"):
-        save_gif(problems[0].env, None, out, layers=("values", "policy"))
+        save_gif(problems[0].adapter, None, out, layers=("values", "policy"))
     print(f"Saved {one_line(str(out.expanduser().resolve()))}")
     output.print_heading("\nWhat next\n")
     print(_NEXT)
@@ -65,8 +65,8 @@ def _draw(problem: Loaded) -> None:
     output.print_heading(f"\n2. Look at the optimum of {problem.name}\n")
     best = optimum(problem.mdp)
     blocks = [
-        f"Map\n{as_text(problem.env)}",
-        *as_text(problem.env, values=best.values, policy=best).split("\n\n"),
+        f"Map\n{as_text(problem.adapter)}",
+        *as_text(problem.adapter, values=best.values, policy=best).split("\n\n"),
     ]
     columns = [block.splitlines() for block in blocks]
     widths = [max(map(len, lines)) for lines in columns]
@@ -79,7 +79,7 @@ def _score(problem: Loaded) -> None:
     output.print_heading("\n3. Score a good and a bad policy, exactly and with no rollouts\n")
     agents = {"optimal": optimum(problem.mdp).policy, "always up": np.zeros(problem.mdp.n_states, int)}
     with working("Scoring"):
-        scores = {name: score(problem.env, agent) for name, agent in agents.items()}
+        scores = {name: score(problem.adapter, agent) for name, agent in agents.items()}
     rows = [
         (
             name,

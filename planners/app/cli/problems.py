@@ -14,14 +14,14 @@ from gymnasium.envs.registration import load_env_creator
 from gridmdp_envs import MDP, SUITE, Tile
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Board, Look
-from gridmdp_envs.sources.wrappers import time_limit
+from gridmdp_envs.sources.adapter import Adapter
 from planners.app.cli.messages import one_line
 from planners.app.cli.options import Request, flag
 from planners.app.cli.progress import working
 from planners.files.arrays import read_npy, reading
 from planners.files.sheets import is_number, read_text, text_sheet
 from planners.scoring.flow import fewest_steps
-from planners.solvers.problem import adapt, as_mdp
+from planners.solvers.problem import adapt
 
 _OWN_MAP = "GridMDP-v0"
 _PYTHON_ONLY = ("observation", "render_mode", "tiles", "mdp")
@@ -30,12 +30,21 @@ _SHORTEST_LIMIT, _STEPS_PER_MOVE = 100, 10
 
 
 class Loaded(NamedTuple):
-    """A problem, ready for use. Pass `mdp.gamma` along with `env`, which may have no discount of its own."""
+    """A problem, ready for use. Pass `mdp.gamma` along with `adapter`, which may have no discount."""
 
     name: str
-    env: gym.Env[Any, Any]
+    adapter: Adapter
     mdp: MDP
-    board: Board | None
+
+    @property
+    def env(self) -> Any:
+        """The environment itself."""
+        return self.adapter.env
+
+    @property
+    def board(self) -> Board | None:
+        """The map, if there is one."""
+        return self.adapter.board
 
     @property
     def size(self) -> str:
@@ -47,7 +56,7 @@ class Loaded(NamedTuple):
     @property
     def heading(self) -> str:
         """The problem in one line."""
-        limit = time_limit(self.env)
+        limit = self.adapter.time_limit
         return (
             f"{self.name}: {self.size}{' cells' if self.board else ''}, {self.mdp.n_actions} actions,"
             f" gamma {self.mdp.gamma:.12g}, {f'time limit {limit:,}' if limit else 'no time limit'}"
@@ -68,8 +77,8 @@ def load(request: Request) -> Loaded:
             env = _ours(name, name, keywords, limit)
         else:
             env = _toy_text(name, keywords, limit)
-        mdp = as_mdp(env, keywords.get("gamma"))
-    return Loaded(name or one_line(request.name), env, mdp, adapt(env).board)
+        adapter = adapt(env)
+        return Loaded(name or one_line(request.name), adapter, adapter.mdp(keywords.get("gamma")))
 
 
 def _registered_id(text: str) -> str | None:
@@ -112,8 +121,7 @@ def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gy
     if isinstance(keywords.get("heights"), str):
         keywords["heights"] = _terrain(keywords["heights"])
     env = gym.make(name, max_episode_steps=limit, **keywords)
-    board = adapt(env).board
-    assert board is not None
+    board = env.get_wrapper_attr("board")
     for keyword, look in (("goal_reward", Look.GOAL), ("pit_reward", Look.PIT)):
         if keyword in keywords and not board.cells(look).any():
             raise ValueError(f"{title} has no {look.name.lower()}, so it has no use for {flag(keyword)}")
@@ -128,7 +136,7 @@ def _map_file(path: str, keywords: dict[str, Any], limit: int | None) -> gym.Env
     if limit is not None:
         return env
     # The sides alone would be far too little for a map that winds, such as a maze.
-    moves = fewest_steps(as_mdp(env))
+    moves = fewest_steps(env.get_wrapper_attr("mdp"))
     longest = max(sum(env.get_wrapper_attr("shape")), int(moves[np.isfinite(moves)].max(initial=0)))
     return gym.wrappers.TimeLimit(env, max(_SHORTEST_LIMIT, _STEPS_PER_MOVE * longest))
 

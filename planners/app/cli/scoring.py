@@ -18,7 +18,7 @@ def run(request: Request, path: Path, q: bool, as_json: bool) -> None:
     with working(f"Scoring {path}"), warnings.catch_warnings():
         if not as_json:
             warnings.simplefilter("ignore", UserWarning)  # the report has it
-        result = score(problem.env, load_policy(path, problem.env, q=q), gamma=problem.mdp.gamma)
+        result = score(problem.adapter, load_policy(path, problem.adapter, q=q), gamma=problem.mdp.gamma)
     if as_json:
         print(output.as_json(result.to_dict()))
     else:

@@ -50,16 +50,18 @@ def watch(
     if as_text:
         _check_fits(problem)
     with working(f"Preparing an episode of {problem.name}"):
-        agent = optimum(problem.mdp) if policy is None else load_policy(policy, problem.env, q=q)
-        layers = Portrait(problem.env, agent, problem.mdp.gamma).layers(layer_names)
+        agent = optimum(problem.mdp) if policy is None else load_policy(policy, problem.adapter, q=q)
+        layers = Portrait(problem.adapter, agent, problem.mdp.gamma).layers(layer_names)
         if out:
-            episodes.save_gif(problem.env, agent, out, seed=seed, layers=layers, fps=fps)
+            episodes.save_gif(problem.adapter, agent, out, seed=seed, layers=layers, fps=fps)
     if out:
         output.note_saved(out)
     elif as_text:
-        _animate(episodes.episode_text(problem.env, agent, seed=seed, layers=layers), fps or _TERMINAL_FPS)
+        _animate(
+            episodes.episode_text(problem.adapter, agent, seed=seed, layers=layers), fps or _TERMINAL_FPS
+        )
     else:
-        episodes.watch(problem.env, agent, seed=seed, layers=layers, fps=fps)
+        episodes.watch(problem.adapter, agent, seed=seed, layers=layers, fps=fps)
 
 
 def play(request: Request, layer_names: list[str], seed: int) -> None:
@@ -68,8 +70,8 @@ def play(request: Request, layer_names: list[str], seed: int) -> None:
     require_display()
     with working(f"Solving {problem.name}"):
         action_gaps(problem.mdp)
-        layers = Portrait(problem.env, None, problem.mdp.gamma).layers(layer_names)
-    regret = game.play(problem.env, seed=seed, layers=layers, gamma=problem.mdp.gamma)
+        layers = Portrait(problem.adapter, None, problem.mdp.gamma).layers(layer_names)
+    regret = game.play(problem.adapter, seed=seed, layers=layers, gamma=problem.mdp.gamma)
     print(f"Regret of the last episode: {regret:.6g}")
 
 
@@ -83,7 +85,7 @@ def explore(request: Request) -> None:
         small = load(Request("GridMDP-v0", {})).mdp
         planners.value_iteration(small, callback=lambda _: None)
         planners.policy_iteration(small)
-    explorer.explore(problem.env, gamma=problem.mdp.gamma)
+    explorer.explore(problem.adapter, gamma=problem.mdp.gamma)
 
 
 def _has_display() -> bool:

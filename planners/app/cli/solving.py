@@ -55,7 +55,7 @@ def run(
     stoppable = on_interrupt(signal.SIG_DFL) if solver.__name__ == "linear_program" else nullcontext()
     with working(f"Solving {problem.name}") as activity, stoppable:
         progress = {"callback": activity.follow} if "max_iterations" in parameters else {}
-        solution = solver(problem.env, gamma=problem.mdp.gamma, **settings, **progress)
+        solution = solver(problem.adapter, gamma=problem.mdp.gamma, **settings, **progress)
     for path in outs:
         with working(f"Writing {path}"):
             _save(problem, solver.__name__, solution, path)
@@ -150,6 +150,6 @@ def _save(problem: Loaded, method: str, solution: Answer, path: Path) -> None:
             from planners.pictures.plots import maps, save_plot
 
             if isinstance(solution, AverageSolution):
-                save_plot(maps.plot_gain(problem.env, solution), path)
+                save_plot(maps.plot_gain(problem.adapter, solution), path)
             else:
-                save_plot(maps.plot_values(problem.env, solution, gamma=problem.mdp.gamma), path)
+                save_plot(maps.plot_values(problem.adapter, solution, gamma=problem.mdp.gamma), path)

@@ -8,10 +8,9 @@ from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
 from gridmdp_envs.model import MDP
-from gridmdp_envs.sources.wrappers import model_source
-from gridmdp_envs.world import Published
-from planners.pictures.boards import required_board
-from planners.solvers.problem import Problem, as_mdp
+from gridmdp_envs.world import World
+from planners.pictures.stage import required_board
+from planners.solvers.problem import Problem, adapt
 
 MOST_CELLS = 128 * 128
 _CYCLE = {".": "#", "#": "P", "P": "G"}  # any other tile turns back into floor
@@ -30,12 +29,13 @@ class Sandbox:
     """`mdp` and `board` always match the latest edit. On another package's map only gamma can change."""
 
     def __init__(self, problem: Problem, gamma: float | None = None) -> None:
-        self.board = required_board(problem, "the explorer")
+        adapter = adapt(problem)
+        self.board = required_board(adapter, "the explorer")
         if self.board.looks.size > MOST_CELLS:
             raise ValueError(f"the explorer takes up to {MOST_CELLS} cells, not {self.board.looks.size}")
-        self.mdp = as_mdp(problem, gamma)
+        self.mdp = adapter.mdp(gamma)
         self.dials = {"gamma": Dial("gamma", 0.0, 1.0, self.mdp.gamma)}
-        self._design = _design_of(problem, self.mdp.gamma)
+        self._design = _design_of(adapter.world, self.mdp)
         if self._design is not None:
             grid, rules = self._design
             self.dials["slip"] = Dial("slip", 0.0, 1.0, rules.slip)
@@ -83,8 +83,7 @@ class Sandbox:
         self._design = grid, rules
 
 
-def _design_of(problem: Problem, gamma: float) -> tuple[Grid, Rules] | None:
-    source = None if isinstance(problem, MDP) else model_source(problem)
-    if not isinstance(source, Published) or source.world.grid is None or source.world.rules is None:
+def _design_of(world: World | None, mdp: MDP) -> tuple[Grid, Rules] | None:
+    if world is None or world.grid is None or world.rules is None:
         return None
-    return source.world.grid, replace(source.world.rules, gamma=gamma)
+    return world.grid, replace(world.rules, gamma=mdp.gamma)

@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
-from planners.pictures.boards import required_board
 from planners.pictures.overlays import Portrait, regret_shares
 from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb
 from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
 from planners.pictures.routes import likeliest_route
+from planners.pictures.stage import required_board
 from planners.scoring import Score
 from planners.scoring.agents import Agent
 from planners.solvers.policies import as_probabilities
-from planners.solvers.problem import Problem, adapt, as_mdp
+from planners.solvers.problem import Problem, adapt
 from planners.solvers.results import AverageSolution
 
 _BARS = 10
@@ -39,13 +39,14 @@ def plot_map(
 
     `route` adds the policy's likeliest way to a goal.
     """
-    board = required_board(problem, "plot_map")
+    adapter = adapt(problem)
+    board = required_board(adapter, "plot_map")
     layers = Layers.on(board, values=values, policy=policy, visits=visits, mistakes=mistakes)
     if route and layers.policy is None:
         raise ValueError("a route needs policy=")
     ax = draw_board(ax, board, layers)
     if route and layers.policy is not None:
-        mdp = as_mdp(problem, gamma=1)
+        mdp = adapter.dynamics
         _draw_route(
             ax,
             board,
@@ -69,7 +70,8 @@ def plot_values(
     `agent` is a `Solution`, anything else that `score` takes, or `None` for the optimum. An `(S,)` array
     of floats that cannot be actions is drawn as values.
     """
-    portrait, board = Portrait(problem, agent, gamma), adapt(problem).board
+    portrait = Portrait(problem, agent, gamma)
+    board = portrait.adapter.board
     given = _given_values(portrait.dynamics, agent)
     values = portrait.values if given is None else given
     if board is None:
@@ -87,11 +89,8 @@ def plot_visits(
     problem: Problem, agent: Agent | None = None, *, gamma: float | None = None, ax: Axes | None = None
 ) -> Axes:
     """Plot where an agent spends its time: its expected discounted visits from the start."""
-    portrait, board, label = (
-        Portrait(problem, agent, gamma),
-        adapt(problem).board,
-        "expected discounted visits",
-    )
+    portrait = Portrait(problem, agent, gamma)
+    board, label = portrait.adapter.board, "expected discounted visits"
     if board is None:
         return _by_state(ax, portrait.dynamics, portrait.visits, label)
     return draw_board(ax, board, Layers.on(board, visits=portrait.visits), label)
@@ -99,9 +98,10 @@ def plot_visits(
 
 def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
     """Plot the reward per step in the long run, with the policy."""
-    board, label = adapt(problem).board, "reward per step"
+    adapter = adapt(problem)
+    board, label = adapter.board, "reward per step"
     if board is None:
-        return _by_state(None, as_mdp(problem, gamma=1), solution.gain, label)
+        return _by_state(None, adapter.dynamics, solution.gain, label)
     return draw_board(None, board, Layers.on(board, values=solution.gain, policy=solution.policy), label)
 
 
@@ -112,8 +112,9 @@ def plot_mistakes(
 
     `agent` is a `Score`, or anything that `score` takes. Without a map, the costliest mistakes are bars.
     """
-    result = agent if isinstance(agent, Score) else Portrait(problem, agent, gamma).score
-    board = adapt(problem).board
+    adapter = adapt(problem)
+    result = agent if isinstance(agent, Score) else Portrait(adapter, agent, gamma).score
+    board = adapter.board
     if board is None:
         ax = _mistake_bars(ax, result)
     else:

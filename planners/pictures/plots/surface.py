@@ -16,12 +16,13 @@ from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.rendering import Board, Layers, Look, colours
 from gridmdp_envs.rendering.colours import Pixels
-from planners.pictures.boards import required_board
+from gridmdp_envs.sources.adapter import Adapter
 from planners.pictures.gifs import check_fps, write_gif
 from planners.pictures.plots.axes import rgb
 from planners.pictures.plots.cells import colour_map
+from planners.pictures.stage import required_board
 from planners.scoring.optimum import optimum
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
 from planners.solvers.value_iteration import value_iteration
 
@@ -41,10 +42,11 @@ def plot_surface(
 
     Walls and infinite values leave holes. `ax` must have been made with `projection="3d"`.
     """
-    board = _board(problem)
+    adapter = adapt(problem)
+    board = _board(adapter)
     if ax is not None and not isinstance(ax, Axes3D):
         raise TypeError("a surface needs 3-D axes: make them with projection='3d'")
-    values = optimum(as_mdp(problem, gamma)) if values is None else values
+    values = optimum(adapter.mdp(gamma)) if values is None else values
     heights = _heights(board, values.values if isinstance(values, Solution | Snapshot) else values)
     ax = ax or pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot(projection="3d")
     _draw(ax, board, heights, _span([heights]))
@@ -64,7 +66,8 @@ def save_sweeps_gif(
 
     With more sweeps than `frames`, evenly spaced ones are shown.
     """
-    board, mdp, frames = _board(problem), as_mdp(problem, gamma), whole_number("frames", frames, 2)
+    adapter = adapt(problem)
+    board, mdp, frames = _board(adapter), adapter.mdp(gamma), whole_number("frames", frames, 2)
     check_fps(fps)
     final = _heights(board, optimum(mdp).values)
     low, high = _span([final, np.zeros(1)])
@@ -102,8 +105,8 @@ def save_sweeps_gif(
     return write_gif(path, map(picture, sweeps), samples, fps)
 
 
-def _board(problem: Problem) -> Board:
-    board = required_board(problem, "a surface")
+def _board(adapter: Adapter) -> Board:
+    board = required_board(adapter, "a surface")
     if min(board.looks.shape) < 2:
         raise ValueError(
             f"a surface needs at least 2 rows and 2 columns, not {board.looks.shape}: use plot_values"
