@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gridmdp_envs.grid.tiles import Legend, spellings
+from gridmdp_envs.grid.tiles import Legend, Tile, role_symbol, spellings
 
 EMPTY = " "
 _SEPARATORS = ",;\t"
@@ -62,7 +62,8 @@ def joined_row(line: int, cells: Sequence[str]) -> Row:
 def floor_count(rows: list[Row], legend: Legend) -> int:
     """How many characters of `rows` stand for floor."""
     text = "".join(row.text for row in rows)
-    floors = (typed for typed, symbol in spellings(legend).items() if legend[symbol] == legend["."])
+    tiles = Tile(), legend[role_symbol(legend, ".")]
+    floors = (typed for typed, symbol in spellings(legend).items() if legend[symbol] in tiles)
     return sum(map(text.count, floors))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gridmdp_envs.grid.checks import Cell, as_cell
-from gridmdp_envs.grid.tiles import STANDARD_TILES, Legend, Tile, spellings
+from gridmdp_envs.grid.tiles import STANDARD_TILES, Legend, Tile, plain_symbol, role_symbol, spellings
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 
 Symbols: TypeAlias = NDArray[np.str_]
@@ -64,8 +64,8 @@ class Grid:
             starts.flat[self.chosen_starts] = True
         if not starts.any():
             raise ValueError(
-                "the map has no start in any line or column: pass start=(row, column) or start='anywhere',"
-                " or mark a cell with S"
+                "the map has no start in any line or column: mark a cell with"
+                f" {role_symbol(self.legend, 'S')}, or give a row and column or 'anywhere' as start= (--start)"
             )
         return starts
 
@@ -102,23 +102,28 @@ class Grid:
         if " " in self.legend:  # which would be taken for indentation, or trimmed by an editor
             twin = next(symbol for symbol, tile in self.legend.items() if tile == self.legend[" "])
             symbols = np.where(symbols == " ", twin, symbols)
-        symbols = np.where(self.starts & (symbols == "."), "S", symbols)
+        floor, start = plain_symbol(self.legend, "."), plain_symbol(self.legend, "S")
+        symbols = np.where(self.starts & (symbols == floor), start, symbols)
         return "".join(f"{row}\n" for row in symbols.view(f"U{self.shape[1]}").ravel())
 
     def _with_start(self, start: Start) -> Self:
-        symbols = np.where(self.per_cell(lambda tile: tile.start), ".", self.symbols)
+        floor = plain_symbol(self.legend, ".")
+        symbols = np.where(self.per_cell(lambda tile: tile.start), floor, self.symbols)
         if isinstance(start, str) and start == "anywhere":
             return replace(self, symbols=symbols, starts_anywhere=True)
         states = self._listed_states("start", start)
-        symbols.flat[states[symbols.flat[states] == "."]] = "S"  # any other tile goes on doing what it did
+        on_floor = states[symbols.flat[states] == floor]  # any other tile goes on doing what it did
+        symbols.flat[on_floor] = role_symbol(self.legend, "S")
         return replace(self, symbols=symbols, starts_anywhere=False, chosen_starts=states)
 
     def _with_goal(self, goal: Cells) -> Self:
         states = self._listed_states("goal", goal)
         if not self.starts_anywhere and self.starts.flat[states].any():
             raise ValueError(f"goal: {goal} is also a start")
-        symbols = np.where(self.per_cell(lambda tile: tile.goal), ".", self.symbols)
-        symbols.flat[states] = "G"
+        symbols = np.where(
+            self.per_cell(lambda tile: tile.goal), plain_symbol(self.legend, "."), self.symbols
+        )
+        symbols.flat[states] = role_symbol(self.legend, "G")
         return replace(self, symbols=symbols)
 
     def _listed_states(self, name: str, cells: Any) -> Ints:

@@ -7,7 +7,7 @@ from gridmdp_envs.grid.cells import Row
 from gridmdp_envs.grid.checks import check_cell_count
 from gridmdp_envs.grid.grid import Grid, symbols_of
 from gridmdp_envs.grid.rectangle import refuse_ragged, refuse_unknown
-from gridmdp_envs.grid.tiles import Legend, Tile
+from gridmdp_envs.grid.tiles import STANDARD_TILES, Legend, Tile, role_symbol
 
 # G is ground and S is swamp; @ and O are out of bounds, T is trees and W is water.
 _ALPHABET = {".": ".", "G": ".", "S": ".", "@": "#", "O": "#", "T": "#", "W": "W"}
@@ -30,12 +30,19 @@ def read(lines: list[Row], legend: Legend) -> Grid:
     rows = lines[_HEADER_LINES:]
     if len(rows) != height:
         raise lines[-1].fault(0, f"the header gives a height of {height}, but the map has {len(rows)} rows")
-    alphabet = _ALPHABET | {typed.lower(): symbol for typed, symbol in _ALPHABET.items()}
-    refuse_unknown(rows, "".join(alphabet), f"A Moving AI map holds {' '.join(_ALPHABET)}")
+    legend = {**legend, "W": legend.get("W", Tile())}
+    own = {symbol: symbol for symbol, tile in legend.items() if tile is not STANDARD_TILES.get(symbol)}
+    alphabet = {typed: role_symbol(legend, usual) for typed, usual in _ALPHABET.items()} | own
+    refuse_unknown(
+        rows, "".join(alphabet) + "".join(alphabet).lower(), f"A Moving AI map holds {' '.join(alphabet)}"
+    )
+    alphabet = {
+        typed.lower(): symbol for typed, symbol in alphabet.items() if len(typed.lower()) == 1
+    } | alphabet
     refuse_ragged(rows, width)
     respell = str.maketrans(alphabet)
     symbols = symbols_of([text.translate(respell) for _, text in rows])
-    return Grid(symbols, {"W": Tile(), **legend}, water=symbols == "W", customary_rules=_RULES)
+    return Grid(symbols, legend, water=symbols == "W", customary_rules=_RULES)
 
 
 def _dimensions(header: list[Row]) -> tuple[int, int]:

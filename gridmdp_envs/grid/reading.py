@@ -54,6 +54,11 @@ def read_file(path: str | os.PathLike[str], legend: Legend) -> Grid:
     """The map in a UTF-8 file."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"layout_file must be a path, not {type(path).__name__}; a map goes in layout=")
+    if Path(path).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"):
+        raise ValueError(
+            f"{path}: a workbook cannot be read, and a CSV file loses its colours. First type a character in"
+            " every coloured cell, such as # for a wall, and then save the sheet as 'CSV UTF-8'"
+        )
     with Path(path).expanduser().open("rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
     try:
@@ -64,10 +69,7 @@ def read_file(path: str | os.PathLike[str], legend: Legend) -> Grid:
         return _read_text(text, legend)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{path}: line {line} is not UTF-8 text. Save the map as UTF-8 (in a spreadsheet, as"
-            " 'CSV UTF-8'), not as UTF-16 or a workbook"
-        ) from None
+        raise ValueError(f"{path}: line {line} is not UTF-8 text. Save the map as UTF-8") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 

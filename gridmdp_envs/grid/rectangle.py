@@ -8,7 +8,7 @@ import numpy as np
 from gridmdp_envs.grid.cells import EMPTY, Row, floor_count
 from gridmdp_envs.grid.checks import check_cell_count
 from gridmdp_envs.grid.grid import Symbols, symbols_of
-from gridmdp_envs.grid.tiles import Legend, spellings
+from gridmdp_envs.grid.tiles import Legend, plain_symbol, spellings
 from gridmdp_envs.model.arrays import Bools
 
 
@@ -36,7 +36,7 @@ def rectangle(rows: list[Row], legend: Legend) -> Symbols:
         refuse_ragged([Row(line, text[:right]) for line, text in body], right)
         _refuse_open_margins(rows, body, left, right, legend)
     check_cell_count(len(body), right - left)
-    respell = str.maketrans({EMPTY: "."} | known)
+    respell = str.maketrans({EMPTY: plain_symbol(legend, ".")} | known)
     return symbols_of([text[left:right].translate(respell) for _, text in body])
 
 

@@ -1,7 +1,8 @@
 """What each map character means."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import TypeAlias
 
 import numpy as np
@@ -72,6 +73,8 @@ STANDARD_TILES: Legend = {
     "C": Tile(reward=-100, sends_to="start"),
 }
 _SYNONYMS = {"F": ".", "□": ".", "●": "G", "×": "X"}
+# Blanks, `start=` and `goal=` need these tiles even where the user has taken their characters.
+_STAND_INS = {".": "·", "#": "¦", "S": "»", "G": "¤"}
 
 
 def with_standard_tiles(*additions: Legend | None) -> Legend:
@@ -86,11 +89,28 @@ def with_standard_tiles(*additions: Legend | None) -> Legend:
             raise ValueError(f"tiles: the key {symbol!r} is not one printable character")
         if not isinstance(tile, Tile):
             raise ValueError(f"tiles[{symbol!r}] must be a Tile, such as Tile(reward=-5), not {tile!r}")
+    for usual, stand_in in _STAND_INS.items():
+        if legend[usual] != STANDARD_TILES[usual]:
+            free = next(chr(code) for code in count(ord(stand_in)) if chr(code) not in legend)
+            legend = {free: STANDARD_TILES[usual]} | legend
     return legend
+
+
+def plain_symbol(legend: Legend, usual: str) -> str:
+    """The key of exactly the tile that `usual`, one of `. # S G`, has as standard."""
+    return next(symbol for symbol in (usual, *legend) if legend[symbol] == STANDARD_TILES[usual])
+
+
+def role_symbol(legend: Legend, usual: str) -> str:
+    """`usual` while its tile is still floor, a wall, a start or a goal; otherwise the key of a plain one."""
+    tile = legend[usual]
+    has_role = {".": replace(tile, reward=None) == Tile(), "#": tile.blocks, "S": tile.start, "G": tile.goal}
+    return usual if has_role.get(usual, True) else plain_symbol(legend, usual)
 
 
 def spellings(legend: Legend) -> dict[str, str]:
     """Each character that a map may hold, and the key of `legend` that it stands for."""
-    exact = _SYNONYMS | {symbol: symbol for symbol in legend}
+    synonyms = {typed: role_symbol(legend, usual) for typed, usual in _SYNONYMS.items()}
+    exact = synonyms | {symbol: symbol for symbol in legend}
     other_case = {typed.swapcase(): symbol for typed, symbol in exact.items() if len(typed.swapcase()) == 1}
     return other_case | exact
