@@ -11,10 +11,9 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
-from gridmdp_envs.sources.wrappers import time_limit
+from gridmdp_envs.sources.adapter import Adapter
 from planners.scoring.optimum import optimum, resolution
 from planners.solvers.evaluation import policy_values
-from planners.solvers.problem import Problem
 
 Seeds: TypeAlias = int | Sequence[int] | Ints
 
@@ -71,9 +70,9 @@ class Plan:
         )
 
 
-def episode_limit(problem: Problem) -> int | None:
+def episode_limit(problem: Adapter) -> int | None:
     """The steps after which a learner's episodes are truncated."""
-    return BARE_MODEL_HORIZON if isinstance(problem, MDP) else time_limit(problem)
+    return BARE_MODEL_HORIZON if problem.env is None else problem.time_limit
 
 
 def seed_list(seeds: Seeds) -> list[int]:

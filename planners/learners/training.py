@@ -13,7 +13,7 @@ from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit,
 from planners.learners.settings import Baseline, Setting
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.solvers.policies import greedy
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt
 
 
 def train(
@@ -44,8 +44,9 @@ def train(
             of the fraction done, and `step_size` also a `PerVisit`; `initial_value`; `planning_steps` for
             Dyna-Q; `actor_step_size` for actor-critic.
     """
-    mdp, chosen = as_mdp(problem, gamma), seed_list(seeds)
-    horizon = episode_limit(problem) if horizon is None else whole_number("horizon", horizon, 1)
+    chosen, adapter = seed_list(seeds), adapt(problem)
+    mdp = adapter.mdp(gamma)
+    horizon = episode_limit(adapter) if horizon is None else whole_number("horizon", horizon, 1)
     stops = checkpoint_steps(steps, checkpoints, len(chosen), len(chosen) * mdp.R.size)
     baseline = Baseline(learner, settings, mdp, int(stops[-1]))
     warn_if_goal_unreachable(mdp, horizon)

@@ -1,8 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 
 import gymnasium as gym
 import joblib
@@ -10,10 +12,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from planners import experiment, greedy, score, train
+from planners import PerVisit, Results, experiment, greedy, score, train
 from planners.learners import ExperimentError
 from planners.learners.experiments import lineup
-from planners.learners.experiments.fingerprint import fingerprint
 from tests.learners.models import python_q_learning
 
 run = partial(experiment, steps=400, seeds=3, checkpoints=4, progress=False)
@@ -141,7 +142,7 @@ def mine(env, seed):
         os._exit(9)
     yield [seed] * 25
 with joblib.parallel_config(n_jobs=1):
-    planners.experiment("GridMDP-v0", mine, steps=10, seeds=4, folder=sys.argv[1])
+    planners.experiment("GridMDP-v0", mine, steps=10, seeds=4, folder=sys.argv[1], resume=True)
 """
 
     def launch(source, **variables):
@@ -184,40 +185,79 @@ def test_a_damaged_run_is_named(tmp_path):
         run("GridMDP-v0", "sarsa", seeds=1, folder=tmp_path)
 
 
-def test_a_fingerprint_follows_the_code_and_data_that_a_learner_names():
-    source = """
-import functools
-RATE = 0.1
-@functools.cache
-def helper(x): return x + 1
-class Table:
-    def update(self): return helper(2)
-def make(width):
-    def learner(env, seed, depth=3): yield lambda state: Table().update() * RATE * width
-    return learner
-learner = make(4)
-"""
-
-    def of(text):
-        namespace = {"__name__": "__main__"}
-        exec(text, namespace)
-        return fingerprint(namespace["learner"])
-
-    assert of(source) == of(f"update = 1  # unrelated\n{source}")
-    edits = [("0.1", "0.2"), ("x + 1", "x - 1"), ("helper(2)", "helper(5)"), ("=3", "=6"), ("(4)", "(7)")]
-    assert len({of(source), *(of(source.replace(*edit)) for edit in edits)}) == 6
+def idle(env, seed):
+    yield np.full(25, seed % 4)
 
 
-def test_what_a_learner_is_shown_is_part_of_its_settings():
-    def idle(env, seed):
-        yield np.zeros(25, int)
+def test_a_folder_opens_with_its_policies(tmp_path):
+    results = run(["GridMDP-v0", "GridMDP-Obstacles-v0"], ["sarsa", idle], seeds=12, folder=tmp_path)
+    opened = Results.load(tmp_path)
+    assert opened == results
+    assert all(np.array_equal(opened.policies(*pair), results.policies(*pair)) for pair in results)
+    with pytest.raises(ValueError, match="holds no runs"):
+        Results.load(tmp_path / "temp")
 
-    def scaled(factor):
-        env = gym.make("GridMDP-v0", observation="coordinates")
-        return gym.wrappers.TransformObservation(env, lambda cell: cell * factor, None)
 
-    views = {"state": "GridMDP-v0", "twice": scaled(2), "thrice": scaled(3), "twice again": scaled(2)}
-    assert len({curves.settings for curves in run(views, idle, seeds=1).values()}) == 3
+def test_resuming_takes_only_the_runs_of_the_last_call(tmp_path):
+    ran = []
+
+    def call(action, dies_at=None, **keywords):
+        def mine(env, seed):
+            if seed == dies_at:
+                raise KeyboardInterrupt
+            ran.append(seed)
+            yield np.full(25, action)
+
+        ran.clear()
+        return run("GridMDP-v0", mine, folder=tmp_path, **keywords).policies("mine")[:, 20].argmax(axis=1)
+
+    call(0)
+    for action, dies_at in (1, 0), (2, 2):
+        with pytest.raises(KeyboardInterrupt) as caught:
+            call(action, dies_at)
+        assert call(action, resume=True).tolist() == [action] * 3 and ran == list(range(dies_at, 3))
+    assert "resume=True" in caught.value.__notes__[0]
+    kept = Results.load(tmp_path)
+    assert kept.learners == ("mine", "mine #2", "mine #3")
+    assert [kept.policies(name)[0, 20].argmax() for name in kept.learners] == [0, 1, 2]
+
+
+def test_resuming_keeps_apart_what_can_be_seen_to_differ(tmp_path):
+    def always(env, seed, action):
+        yield np.full(25, action)
+
+    for action, observation in (0, "state"), (1, "state"), (1, "coordinates"):
+        env = gym.make("GridMDP-v0", observation=observation)
+        run(env, {"it": partial(always, action=action)}, seeds=1, folder=tmp_path, resume=True)
+    assert len(Results.load(tmp_path)) == 3
+
+
+def test_a_folder_of_the_first_release_opens_whole_and_is_left_as_it_is(tmp_path, monkeypatch):
+    stored = Path(__file__).parents[1] / "stored" / "version1"
+    folder = shutil.copytree(stored / "runs", tmp_path / "runs")
+    with pytest.warns(UserWarning, match="0.1.0"):
+        opened = Results.load(folder)
+    saved = [
+        *Results.load(stored / "results.csv").values(),
+        *Results.load(stored / "own_results.csv").values(),
+    ]
+    by_settings = {curves.settings: curves for curves in opened.values()}
+    assert len(by_settings) == len(saved) == 5
+    for curves in saved:
+        for field in "seeds", "steps", "regret", "reward", "episodes":
+            assert np.array_equal(getattr(by_settings[curves.settings], field), getattr(curves, field))
+    always_up = opened.policies("model=548b7bb0f83cd06f", "code=fc09d390555c57a4")
+    assert always_up.shape == (2, 25, 4) and (always_up[:, 20, 0] == 1).all()
+
+    spy = Spy(monkeypatch)
+    run(
+        "GridMDP-v0",
+        ("q_learning", {"step_size": PerVisit(5), "explore": (1, 0.1), "initial_value": 0}),
+        seeds=2,
+        folder=folder,
+    )
+    assert spy.seeds == [0, 1]  # that release's regrets are not to be trusted
+    assert all(file.read_bytes() == (folder / file.name).read_bytes() for file in (stored / "runs").iterdir())
 
 
 @pytest.mark.parametrize(
@@ -232,6 +272,7 @@ def test_what_a_learner_is_shown_is_part_of_its_settings():
         ("GridMDP-v0", ["sarsa", "salsa"], {}, "unknown learner"),
         ("GridMDP-v0", lambda env: None, {}, r"must take \(env, seed\)"),
         ("GridMDP-v0", "sarsa", {"gamma": {"Taxi": 0.9}}, "not among the problems"),
+        ("GridMDP-v0", "sarsa", {"resume": True}, "needs the folder"),
         ("GridMDP-v0", "sarsa", {"folder": __file__}, "is a file"),
         ("GridMDP-v0", "sarsa", {"seeds": 10**5, "steps": 10**6, "checkpoints": 10**6}, "over the limit"),
     ],

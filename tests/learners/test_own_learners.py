@@ -110,6 +110,19 @@ def test_each_run_gets_a_seeded_copy_of_the_environment():
     assert env.unwrapped.np_random.bit_generator.state == dice
 
 
+def test_an_agent_is_scored_through_the_statistics_of_its_own_copy():
+    def learner(env, seed):
+        for _ in range(300):
+            at_start = env.step(LEFT)[0]
+        assert abs(at_start[1]) < 0.1
+        # Only the copy has seen that the column never varies, and so magnifies the others.
+        yield lambda cell: RIGHT if abs(cell[1]) < 0.1 or cell[1] > 100 else LEFT
+
+    env = gym.wrappers.NormalizeObservation(gym.make("GridMDP-v0", observation="coordinates", **CORRIDOR))
+    assert curves(env, learner, steps=300).regret[0, -1] == 0
+    assert env.obs_rms.count < 1
+
+
 def returns(env, seed):
     return np.zeros(25, int)
 

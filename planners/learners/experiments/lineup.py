@@ -1,20 +1,21 @@
 """From the many ways to name problems and learners to one checked `Entry` for each pair."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import deepcopy
+import re
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import gymnasium as gym
-from gymnasium.vector import AsyncVectorEnv, VectorEnv
+from gymnasium.vector import VectorEnv
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
+from gridmdp_envs.sources.adapter import Adapter
 from planners.learners.agent import Stop, sampled_world
 from planners.learners.curves import Run
-from planners.learners.experiments.fingerprint import fingerprint, view_of
-from planners.learners.experiments.own import OwnLearner, run_own
+from planners.learners.experiments.own import OwnLearner, private_copy, run_own
+from planners.learners.experiments.store import digest
+from planners.learners.experiments.workers import WithModules
 from planners.learners.plan import Plan
 from planners.learners.settings import Baseline, Setting
 from planners.learners.training import run_baseline
@@ -37,7 +38,7 @@ class Entry(NamedTuple):
 
 def named_problems(problems: Several[Problem | str]) -> dict[str, Problem]:
     """Each problem under its name, with ids made into environments."""
-    single = isinstance(problems, str | MDP | gym.Env | VectorEnv)
+    single = isinstance(problems, str | MDP | gym.Env | VectorEnv | Adapter)
     named = _named("problem", [problems] if single else problems, _problem_name)
     return {name: _problem(problem) for name, problem in named.items()}
 
@@ -48,9 +49,9 @@ def named_learners(learners: Several[Learner]) -> dict[str, object]:
     return _named("learner", [learners] if single else learners, _learner_name)
 
 
-def entry(problem: Problem, plan: Plan, learner: object) -> Entry:
+def set_up(problem: Adapter, plan: Plan, learner: object) -> Entry:
     """Check `learner`, and set it up for `problem`."""
-    where = f"{plan.description} model={fingerprint(plan.mdp)}"
+    where = f"{plan.description} model={digest(*plan.mdp.outcomes, plan.mdp.initial)}"
     if built_in := _built_in(learner):
         baseline = Baseline(*built_in, plan.mdp, int(plan.checkpoints[-1]))
         return Entry(f"{baseline.description} {where}", plan, partial(_run_built_in, plan, baseline), True)
@@ -62,9 +63,10 @@ def entry(problem: Problem, plan: Plan, learner: object) -> Entry:
         inspect.signature(learner).bind("env", "seed")
     except TypeError as error:
         raise TypeError(f"the learner {_learner_name(learner)} must take (env, seed): {error}") from None
-    env = _environment(problem, plan)
-    settings = f"code={fingerprint(learner)} {where} view={fingerprint(view_of(env))}"
-    return Entry(settings, plan, partial(run_own, plan, env, learner), False)
+    env = problem.env or gym.make("GridMDP-Tabular-v0", mdp=plan.mdp, max_episode_steps=plan.horizon)
+    view = digest(str(env), str(env.observation_space))
+    settings = f"learner={_learner_name(learner)} {where} view={view}"
+    return Entry(settings, plan, WithModules(partial(run_own, plan, private_copy(env), learner)), False)
 
 
 def _run_built_in(plan: Plan, baseline: Baseline, seed: int, stop: Stop) -> Run:
@@ -90,7 +92,7 @@ def _named(kind: str, items: object, name_of: Callable[[object], str]) -> dict[s
 
 
 def _problem(problem: object) -> Problem:
-    if isinstance(problem, MDP | gym.Env | VectorEnv):
+    if isinstance(problem, MDP | gym.Env | VectorEnv | Adapter):
         return problem
     if not isinstance(problem, str):
         raise TypeError(f"a problem is an id, an environment or an MDP, not {problem!r}")
@@ -122,18 +124,5 @@ def _learner_name(learner: object) -> str:
     else:
         return str(getattr(learner, "__name__", type(learner).__name__))
     words = (f"{key}={getattr(value, '__name__', value)}" for key, value in settings.items())
-    return f"{name}({', '.join(words)})" if settings else name
-
-
-def _environment(problem: Problem, plan: Plan) -> AnyEnv:
-    """A private environment for the runs to copy."""
-    if isinstance(problem, MDP):
-        return gym.make("GridMDP-Tabular-v0", mdp=plan.mdp, max_episode_steps=plan.horizon)
-    if any(isinstance(layer, AsyncVectorEnv) for layer in wrapper_chain(problem)):
-        raise ValueError(
-            "each run needs its own copy of the environment, and an async one cannot be copied:"
-            ' use vectorization_mode="sync", or the default. The runs are in parallel already'
-        )
-    # Gymnasium 1.3 leaves a spent generator here, which cannot be copied.
-    makers = getattr(problem.unwrapped, "env_fns", None)
-    return deepcopy(problem, {id(makers): []} if isinstance(makers, Iterator) else {})
+    listed = re.sub(r" at 0x\w+", "", ", ".join(words))  # an address would differ in the next process
+    return f"{name}({listed})" if settings else name

@@ -8,25 +8,29 @@ raises through the learner to end it.
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from copy import deepcopy
+from functools import partial
 from typing import Any, SupportsFloat, TypeAlias
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
 from gridmdp_envs.sampling import independent_seed
-from gridmdp_envs.sources.wrappers import AnyEnv
+from gridmdp_envs.sources.adapter import Adapter
 from planners.learners.agent import Stop
 from planners.learners.curves import Run
 from planners.learners.plan import Plan
 from planners.scoring.agents import Agent, Behaviour, agent_policy, uniform_table
 from planners.scoring.regret import discounted
+from planners.solvers.problem import adapt
 
+AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv
 OwnLearner: TypeAlias = Callable[[Any, int], Iterator[Agent]]
 """`learner(env, seed)`, a generator of agents."""
 
 _MOST_IDLE_YIELDS = 100_000
+_FOR_OUTCOMES, _FOR_ACTIONS = range(2)
 
 
 class _BudgetSpent(BaseException):
@@ -36,8 +40,8 @@ class _BudgetSpent(BaseException):
 class _Referee:
     """Counts what the learner does, and scores its latest agent at each checkpoint."""
 
-    def __init__(self, plan: Plan, env: AnyEnv, stop: Stop) -> None:
-        self._plan, self._env, self._stop = plan, env, stop
+    def __init__(self, plan: Plan, problem: Adapter, stop: Stop) -> None:
+        self._plan, self._problem, self._stop = plan, problem, stop
         self._due: list[int] = plan.checkpoints[::-1].tolist()
         self.agent: Agent | None = None
         self.steps, self.reward, self.episodes = 0, 0.0, 0
@@ -58,7 +62,9 @@ class _Referee:
             return
         mdp = self._plan.mdp
         policy = (
-            Behaviour(uniform_table(mdp)) if self.agent is None else agent_policy(self._env, mdp, self.agent)
+            Behaviour(uniform_table(mdp))
+            if self.agent is None
+            else agent_policy(self._problem, mdp, self.agent)
         )
         regret = discounted(mdp, policy).regret if len(policy.plan) else self._plan.regret(policy.table)
         self.run.final[:] = policy.table
@@ -73,6 +79,9 @@ class _Counted(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any], referee: _Referee) -> None:
         super().__init__(env)
         self._referee = referee
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        return self.env.reset(seed=_unshared(seed, _FOR_OUTCOMES), options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         self._referee.admit(1)
@@ -95,7 +104,7 @@ class _CountedVector(VectorWrapper):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._resetting[(options or {}).get("reset_mask", ...)] = False
-        return self.env.reset(seed=seed, options=options)
+        return self.env.reset(seed=_unshared(seed, _FOR_OUTCOMES), options=options)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
         self._referee.admit(self.num_envs - int(self._resetting.sum()))
@@ -107,14 +116,37 @@ class _CountedVector(VectorWrapper):
         return result
 
 
+def _unshared(seed: Any, purpose: int) -> Any:
+    """A seed, or a list of them, whose numbers no generator that the learner makes from `seed` will draw."""
+    if np.iterable(seed):
+        return [_unshared(one, purpose) for one in seed]
+    return None if seed is None else int(independent_seed(seed).generate_state(2)[purpose])
+
+
+def _seed_actions(space: gym.Space[Any], seed: Any = None) -> object:
+    return type(space).seed(space, _unshared(seed, _FOR_ACTIONS))
+
+
+def private_copy(env: AnyEnv) -> AnyEnv:
+    """A copy that can be stepped without touching `env`."""
+    if isinstance(env.unwrapped, AsyncVectorEnv):
+        raise ValueError(
+            "each run needs its own copy of the environment, and an async one cannot be copied:"
+            ' use vectorization_mode="sync", or the default. The runs are in parallel already'
+        )
+    makers = getattr(env.unwrapped, "env_fns", None)  # Gymnasium 1.3 leaves a spent generator here
+    return deepcopy(env, {id(makers): []} if isinstance(makers, Iterator) else {})
+
+
 def run_own(plan: Plan, template: AnyEnv, learner: OwnLearner, seed: int, stop: Stop) -> Run:
     """One seed, on a seeded copy of `template`, ending with its policy."""
-    with closing(deepcopy(template)) as env:
-        for_env, for_actions = independent_seed(seed).generate_state(2).tolist()
-        env.reset(seed=for_env)
-        env.action_space.seed(for_actions)
-        referee = _Referee(plan, env, stop)
+    with closing(private_copy(template)) as env:
+        referee = _Referee(plan, adapt(env), stop)  # of the copy, whose wrappers may keep running statistics
         counted = _CountedVector(env, referee) if isinstance(env, VectorEnv) else _Counted(env, referee)
+        counted.reset(seed=seed)
+        actions = counted.action_space = deepcopy(env.action_space)
+        vars(actions)["seed"] = partial(_seed_actions, actions)  # learners often seed it again themselves
+        actions.seed(seed)
         with suppress(_BudgetSpent):
             _follow(learner(counted, seed), referee)
         if referee.agent is None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from gridmdp_envs.model.arrays import Floats, frozen
 from planners.learners.curves import Curves
 from planners.learners.experiments import tables
+from planners.learners.experiments.store import read_folder
 from planners.learners.experiments.tables import Pair, Table
 from planners.learners.intervals import mean_interval
 
@@ -69,8 +71,9 @@ class Results(Mapping[Pair, Curves]):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a file written by `save`, which a spreadsheet may have sorted or saved again since."""
-        return cls(tables.read(path))
+        """Read a file written by `save`, or all the runs in an experiment's `folder` with their policies."""
+        place = Path(path).expanduser()
+        return cls(*read_folder(place)) if place.is_dir() else cls(tables.read(path))
 
     def __getitem__(self, names: Pair | str) -> Curves:
         return self._curves[self._pair(names)]

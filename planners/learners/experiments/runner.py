@@ -9,27 +9,28 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import joblib
-import numpy as np
 from joblib.parallel import get_active_backend
 from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
 from gridmdp_envs.model import MDP
+from gridmdp_envs.sources.adapter import Adapter
 from planners.learners.agent import Stop
-from planners.learners.curves import Curves, Run, stacked
+from planners.learners.curves import Run
 from planners.learners.experiments.lineup import (
     Entry,
     Learner,
     Several,
-    entry,
     named_learners,
     named_problems,
+    set_up,
 )
 from planners.learners.experiments.results import Results
-from planners.learners.experiments.store import Store
+from planners.learners.experiments.store import Series, Store
 from planners.learners.experiments.tables import Pair
+from planners.learners.experiments.workers import pool_options
 from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit, seed_list
 from planners.scoring.optimum import warn_if_goal_unreachable
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt
 
 _RUNS_PER_WORKER = 4  # in one round, on a backend that returns nothing until a round is over
 
@@ -45,7 +46,7 @@ class ExperimentError(RuntimeError):
     Attributes:
         results: The finished runs.
         failures: A traceback for each `(problem, learner, seed)` that failed.
-        folder: Where the finished runs are; pass it as `folder=` to resume.
+        folder: Where the finished runs are; pass it as `folder=` to go on.
     """
 
     results: Results
@@ -62,6 +63,7 @@ def experiment(
     gamma: float | Mapping[str, float] | None = None,
     checkpoints: int = 100,
     folder: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     progress: bool = True,
 ) -> Results:
     """Run every learner on every problem with every seed, and record exact regret as they learn.
@@ -76,15 +78,20 @@ def experiment(
             first, a uniformly random one), and after `steps` steps the learner is stopped.
         steps, seeds, checkpoints: As in `train`.
         gamma: The discount of every problem, or of some by name, in place of their own.
-        folder: Where each run is kept as it finishes. Those found there with the same problem, settings,
-            code and seed are not run again. By default it is a temporary folder, which is removed on
-            success and otherwise named in the error.
+        folder: Where each run is kept as it finishes. A built-in learner's runs that are found there,
+            with the same model, settings and seed, are not run again. By default it is a temporary
+            folder, which is removed on success and otherwise named in the error.
+        resume: Say that your own learners are unchanged since the last call with this `folder`, so that
+            its runs of them are used too. Otherwise they run again, and are kept beside the old runs.
         progress: Whether to show a progress bar on stderr.
 
     Raises:
         ExperimentError: After the other runs have finished, if any failed.
     """
-    by_name, contestants, chosen = named_problems(problems), named_learners(learners), seed_list(seeds)
+    if resume and folder is None:
+        raise ValueError("resume=True needs the folder= that holds the runs")
+    contestants, chosen = named_learners(learners), seed_list(seeds)
+    by_name = {name: adapt(problem) for name, problem in named_problems(problems).items()}
     models = _models(by_name, gamma)
     runs_each = len(contestants) * len(chosen)
     table_entries = runs_each * sum(mdp.R.size for mdp in models.values())
@@ -93,11 +100,17 @@ def experiment(
     for name, problem in by_name.items():
         warn_if_goal_unreachable(models[name], episode_limit(problem))
         plan = Plan.of(models[name], episode_limit(problem), stops)
-        entries |= {(name, label): entry(problem, plan, learner) for label, learner in contestants.items()}
+        entries |= {(name, label): set_up(problem, plan, learner) for label, learner in contestants.items()}
 
     store = Store(folder)
+    series = {
+        pair: store.built_in(pair, entry.settings, stops)
+        if entry.compiled
+        else store.own(pair, entry.settings, stops, resume)
+        for pair, entry in entries.items()
+    }
     jobs = [_Job(pair, seed) for seed, pair in product(chosen, entries)]
-    finished = {job: run for job in jobs if (run := store.get(entries[job.pair].settings, job.seed))}
+    finished = {job: run for job in jobs if (run := series[job.pair].get(job.seed))}
     failures: dict[tuple[str, str, int], str] = {}
     try:
         with (
@@ -108,31 +121,32 @@ def experiment(
                 if isinstance(outcome, str):
                     failures[*job.pair, job.seed] = outcome
                 else:
-                    store.put(entries[job.pair].settings, job.seed, outcome)
+                    series[job.pair].put(job.seed, outcome)
                     finished[job] = outcome
                 bar.update()
         if failures:
-            raise _failure(failures, _results(entries, chosen, finished), store.folder)
+            raise _failure(failures, _results(series, chosen, finished), store.folder)
     except BaseException as error:
         if finished:
-            error.add_note(
-                f"{len(finished)} of {len(jobs)} runs are kept: resume with folder={str(store.folder)!r}"
-            )
+            how = f"folder={str(store.folder)!r}"
+            if not all(entry.compiled for entry in entries.values()):
+                how += ", and with resume=True if your learners are unchanged"
+            error.add_note(f"{len(finished)} of {len(jobs)} runs are kept: resume with {how}")
         else:
             store.discard_if_temporary()
         raise
-    results = _results(entries, chosen, finished)
+    results = _results(series, chosen, finished)
     store.discard_if_temporary()
     return results
 
 
-def _models(problems: Mapping[str, Problem], gamma: float | Mapping[str, float] | None) -> dict[str, MDP]:
+def _models(problems: Mapping[str, Adapter], gamma: float | Mapping[str, float] | None) -> dict[str, MDP]:
     gammas: Mapping[str, float | None] = (
         gamma if isinstance(gamma, Mapping) else dict.fromkeys(problems, gamma)
     )
     if unknown := [name for name in gammas if name not in problems]:
         raise ValueError(f"gamma names {unknown[0]!r}, which is not among the problems {list(problems)}")
-    return {name: as_mdp(problem, gammas.get(name)) for name, problem in problems.items()}
+    return {name: problem.mdp(gammas.get(name)) for name, problem in problems.items()}
 
 
 def _in_parallel(
@@ -144,10 +158,10 @@ def _in_parallel(
     backend, n_jobs = get_active_backend(prefer)[0], get_active_backend()[1] or -1
     streams, stop = backend.supports_return_generator, Stop()
     round_size = max(1, len(jobs)) if streams else _RUNS_PER_WORKER * joblib.effective_n_jobs(n_jobs)
-    return_as = "generator_unordered" if streams else "list"
+    options = pool_options(backend) | {"return_as": "generator_unordered" if streams else "list"}
     try:
         for first in range(0, len(jobs), round_size):
-            yield from joblib.Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)(
+            yield from joblib.Parallel(n_jobs, prefer=prefer, batch_size=1, **options)(
                 joblib.delayed(_attempt)(job, entries[job.pair], stop)
                 for job in jobs[first : first + round_size]
             )
@@ -162,14 +176,11 @@ def _attempt(job: _Job, entry: Entry, stop: Stop) -> tuple[_Job, Run | str]:
         return job, traceback.format_exc()
 
 
-def _results(entries: Mapping[Pair, Entry], seeds: list[int], finished: Mapping[_Job, Run]) -> Results:
+def _results(series: Mapping[Pair, Series], seeds: list[int], finished: Mapping[_Job, Run]) -> Results:
     curves, policies = {}, {}
-    for pair, (settings, plan, *_) in entries.items():
-        if done := [seed for seed in seeds if _Job(pair, seed) in finished]:
-            regret, reward, episodes, policies[pair] = stacked([finished[_Job(pair, seed)] for seed in done])
-            curves[pair] = Curves(
-                pair[1], settings, np.array(done), plan.checkpoints, regret, reward, episodes
-            )
+    for pair in series:
+        if runs := {seed: finished[job] for seed in seeds if (job := _Job(pair, seed)) in finished}:
+            curves[pair], policies[pair] = series[pair].joined(runs)
     return Results(curves, policies)
 
 
