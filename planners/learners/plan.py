@@ -12,8 +12,8 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.sources.adapter import Adapter
-from planners.scoring.optimum import optimum, resolution
-from planners.solvers.evaluation import policy_values
+from planners.scoring.optimum import optimum
+from planners.scoring.regret import policy_regret
 
 Seeds: TypeAlias = int | Sequence[int] | Ints
 
@@ -31,15 +31,11 @@ class Plan:
     Attributes:
         horizon: The steps after which an episode is truncated, or `None`.
         checkpoints: The step counts at which the policy is scored.
-        optimal_value: From the start distribution.
-        resolution: The least regret that can be told from none.
     """
 
     mdp: MDP
     horizon: int | None
     checkpoints: Ints
-    optimal_value: float
-    resolution: float
 
     @classmethod
     def of(cls, mdp: MDP, horizon: int | None, checkpoints: Ints) -> Self:
@@ -50,16 +46,16 @@ class Plan:
                 f"at gamma 1 the best total reward is {best.start_value}, so regret has no meaning:"
                 " pass a gamma below 1"
             )
-        return cls(mdp, horizon, checkpoints, best.start_value, resolution(best))
+        return cls(mdp, horizon, checkpoints)
 
     def regret(self, policy: Floats) -> float:
         """The regret of `(S, A)` probabilities. It is infinite if their total reward has no limit."""
-        starts = self.mdp.initial > 0
-        values = policy_values(self.mdp, policy)[starts]
-        if not np.isfinite(values).all():
+        try:
+            return policy_regret(self.mdp, policy)
+        except ValueError:
+            if self.mdp.gamma < 1:
+                raise
             return np.inf
-        regret = self.optimal_value - float(self.mdp.initial[starts] @ values)
-        return regret if regret > self.resolution else 0.0
 
     @property
     def description(self) -> str:
