@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from gridmdp_envs.model.names import Names, Numbers, quoted
 
@@ -22,7 +23,10 @@ def plain(given: Any, what: str, *axes: Names, masked: float | None = None) -> A
     """
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(given, torch.Tensor):
-        tensor = given.detach().cpu().to_dense()
+        tensor = given.detach().cpu()
+        if tensor.layout != torch.strided:
+            tensor = tensor.to_sparse_coo().coalesce()
+            return coo_array((plain(tensor.values(), what), tuple(tensor.indices().numpy())), tensor.shape)
         return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
     if isinstance(given, np.ma.MaskedArray):
         if not np.ma.is_masked(given):

@@ -1,6 +1,6 @@
 """`MDP`: a table of outcomes with its discount, start distribution and goals."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ _VARIANTS_KEPT = 4
 
 
 class MDP:
-    """An immutable finite Markov decision process. Build one with `from_env` or `from_arrays`.
+    """An immutable finite Markov decision process. Build one with a `from_` method.
 
     Attributes:
         n_states, n_actions: S and A.
@@ -117,7 +117,7 @@ class MDP:
         *,
         gamma: float,
         initial: Start | None = None,
-        terminal: ArrayLike | None = None,
+        terminal: States | None = None,
         goals: States | None = None,
         actions_first: bool | None = None,
         s_indices: ArrayLike | None = None,
@@ -131,18 +131,66 @@ class MDP:
             R: `(S,)`, paid on leaving; `(S, A)`; or shaped like `P`. `-inf` marks an unavailable action.
             gamma: The discount.
             initial: A start state or distribution; by default, even over the live states.
-            terminal: States that end the episode, besides those that only self-loop at reward 0.
+            terminal: States that end the episode, besides those that only self-loop at reward 0. With
+                rewards by state, one pays its own reward once, unless that is what most states pay.
             goals: The terminal states that count as a success.
             actions_first: Required for a dense `P` with `S == A`, whose shape cannot tell.
             s_indices, a_indices: The state and the action of each row, if `P` is `(L, S)` and `R` is
                 `(L,)`, as in QuantEcon. A pair that is not listed is unavailable.
         """
+        from gridmdp_envs.sources.arrays import read_arrays, spread_pairs
+
         if s_indices is not None and a_indices is not None:
-            (P, R), actions_first = matrices.spread_pairs(P, R, s_indices, a_indices), False
+            (P, R), actions_first = spread_pairs(P, R, s_indices, a_indices), False
         elif s_indices is not None or a_indices is not None:
             raise ValueError("s_indices and a_indices go together: pass both")
-        table, n_actions = matrices.read(P, R, terminal, actions_first)
-        return cls(table, n_actions, gamma=gamma, initial=initial).replace(goals=goals)
+        model = read_arrays(P, R, terminal, actions_first)
+        return cls(gamma=gamma, **model).replace(goals=goals, initial=initial)
+
+    @classmethod
+    def from_function(
+        cls,
+        step: Callable[[Any, Any], Iterable[tuple[float, Any, float, bool]]],
+        start: Start,
+        actions: Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
+        *,
+        gamma: float,
+        goals: States | None = None,
+        max_states: int = 1_000_000,
+    ) -> "MDP":
+        """The model of all that can be reached from `start`. States and actions are any hashable values.
+
+        Args:
+            step: `step(state, action)` returns or yields `(probability, next_state, reward, terminated)`.
+                It is called once for each pair, and never for a state in which episodes only end.
+            start: A state, or a dict from state to probability.
+            actions: A sequence, or a function that gives the actions of a state.
+            gamma: The discount.
+            goals: The states in which an ending is a success, or a function that tells them.
+            max_states: The search stops with an error beyond this many states.
+        """
+        from gridmdp_envs.sources.function import explore
+
+        gamma = fraction("gamma", gamma)  # before the search, which may be long
+        return cls(gamma=gamma, **explore(step, start, actions, max_states)).replace(goals=goals)
+
+    @classmethod
+    def from_table(
+        cls, table: Any, *, gamma: float, initial: Start | None = None, goals: States | None = None
+    ) -> "MDP":
+        """A model from its outcomes, written out. States and actions are any hashable values.
+
+        Args:
+            table: A toy-text `P`, where `P[state][action]` lists `(probability, next_state, reward,
+                terminated)`. Or a dict or DataFrame of the columns `state`, `action`, `probability`,
+                `next_state`, `reward` and optionally `terminated`. A pair that is not listed is unavailable.
+            gamma: The discount.
+            initial: A start state, or a dict from state to probability; by default, even over live states.
+            goals: The states in which an ending is a success, or a function that tells them.
+        """
+        from gridmdp_envs.sources.table import read_table
+
+        return cls(gamma=gamma, initial=initial, **read_table(table)).replace(goals=goals)
 
     def to_arrays(self, sparse: bool = False) -> tuple[Any, Floats]:
         """New arrays `(P, R)` from which any other solver gets this model's values.

@@ -12,6 +12,8 @@ from gridmdp_envs.model import matrices
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
 from gridmdp_envs.model.outcomes import Outcomes
 
+_NUMBER = (int, float, np.integer, np.floating)  # as in a dict, 3.0 is the key 3
+
 
 class _DictAndArray(NDArrayOperatorsMixin, Mapping[int, Any]):
     """A dict when indexed by one integer or iterated over, and an array in every other use."""
@@ -25,12 +27,12 @@ class _DictAndArray(NDArrayOperatorsMixin, Mapping[int, Any]):
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, np.ndarray) and key.ndim == 0:
             key = key.item()
-        if isinstance(key, str | float) or (isinstance(key, int | np.integer) and key not in self):
+        if isinstance(key, (str, *_NUMBER)) and key not in self:
             raise KeyError(key)
         return self._entry(int(key)) if key in self else self._dense[key]
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, int | np.integer) and 0 <= int(key) < len(self)
+        return isinstance(key, _NUMBER) and bool(0 <= key < len(self) and key == int(key))
 
     def __iter__(self) -> Iterator[int]:
         return iter(range(len(self)))

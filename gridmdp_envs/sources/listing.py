@@ -13,7 +13,7 @@ from gridmdp_envs.model.outcomes import Outcomes, check_row_count, with_self_loo
 
 def in_order(names: Iterable[Any]) -> list[Any]:
     """`names` sorted. Where they do not sort, numbers come first, and the rest stay as they came."""
-    listed = [name.item() if isinstance(name, np.generic) else name for name in names]
+    listed = [name.item() if isinstance(name, np.number | np.bool_ | np.str_) else name for name in names]
     with suppress(TypeError):
         return sorted(listed)
     return sorted(filter(is_number, listed)) + [name for name in listed if not is_number(name)]

@@ -1,5 +1,6 @@
-"""Models written out as a table: a toy-text `P`."""
+"""Models written out as a table: a toy-text `P`, or columns with a row for each outcome."""
 
+from array import array
 from collections.abc import Hashable, Iterable, Mapping
 from struct import Struct
 from struct import error as StructError
@@ -7,9 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from gridmdp_envs.model.names import Numbers, named, place, quoted
-from gridmdp_envs.model.outcomes import Outcomes
+from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.given import is_pandas, plain
+from gridmdp_envs.model.names import Listed, Numbers, is_number, named, place, quoted
+from gridmdp_envs.model.outcomes import Outcomes, checked
+from gridmdp_envs.sources.endings import ending_where_absorbed
 from gridmdp_envs.sources.listing import arranged, in_order, numbers_of, state_names
+
+_COLUMNS = ("state", "action", "probability", "next_state", "reward")
+
+
+def read_table(table: Any) -> dict[str, Any]:
+    """The arguments of `MDP` that `read_P` gives, from either form of table."""
+    if is_pandas(table) or (isinstance(table, Mapping) and sum(name in table for name in _COLUMNS) > 2):
+        return _read_columns(table)
+    return read_P(table)
 
 
 def read_P(P: Any, n_actions: int | None = None, first_action: int = 0) -> dict[str, Any]:
@@ -49,6 +62,73 @@ def read_P(P: Any, n_actions: int | None = None, first_action: int = 0) -> dict[
     return _closed(listed, np.array(row_states, int), row_actions, list(found), len(by_state), allowed)
 
 
+def _read_columns(table: Any) -> dict[str, Any]:
+    state, action, probability, to, reward, *terminated = _columns(table)
+    try:
+        own = dict.fromkeys(state)
+        found = Listed(own | dict.fromkeys(to))
+        taken = Listed(dict.fromkeys(action))
+    except TypeError as error:
+        raise TypeError(f"states and actions must be hashable, such as tuples: {error}") from None
+    pairs = numbers_of(state, found) * len(taken) + numbers_of(action, taken)
+    order = np.argsort(pairs, kind="stable")
+    rows, starts = np.unique(pairs[order], return_index=True)
+    listed = Outcomes(
+        np.append(starts, len(order)),
+        _numbers(probability, "probability")[order],
+        numbers_of(to, found).astype(np.int32)[order],
+        _numbers(reward, "reward")[order],
+        _numbers(terminated[0], "terminated")[order] != 0 if terminated else np.zeros(len(order), bool),
+    )
+    row_actions = [taken.name(number) for number in (rows % len(taken)).tolist()]
+    model = _closed(listed, rows // len(taken), row_actions, list(found), len(own))
+    if not terminated:
+        whole = checked(model["outcomes"], model["states"], model["actions"])
+        model["outcomes"], _ = ending_where_absorbed(whole, model["n_actions"])
+    return model
+
+
+def _columns(table: Any) -> list[list[Any]]:
+    """The five or six columns as lists of one length, with no gaps."""
+    if missing := [name for name in _COLUMNS if name not in table]:
+        raise ValueError(
+            f"the table has no column {missing[0]!r}: it needs {', '.join(_COLUMNS)}, and may have terminated"
+        )
+    names = [*_COLUMNS, "terminated"] if "terminated" in table else _COLUMNS
+    for name in table if names is _COLUMNS else ():
+        if str(name).strip().lower() in ("terminated", "terminal", "done"):
+            raise ValueError(f"if the column {name!r} marks the outcomes that end, call it 'terminated'")
+    columns = {name: table[name] for name in names}
+    labelled = [column.index for column in columns.values() if is_pandas(column)]
+    if not all(index.equals(labelled[0]) for index in labelled):
+        raise ValueError("the columns differ in their index: put them in one DataFrame, which aligns them")
+    for name, column in columns.items():
+        if isinstance(column, str | Mapping) or not isinstance(column, Iterable):
+            raise TypeError(f"the column {name!r} must be a list or an array, not {type(column).__name__}")
+        if is_pandas(column):
+            gaps = column.isna().tolist()
+        column = column if is_pandas(column) or isinstance(column, list) else plain(column, name)
+        columns[name] = column.tolist() if hasattr(column, "tolist") else list(column)
+        if not is_pandas(column):
+            gaps = [cell != cell if isinstance(cell, float) else False for cell in columns[name]]
+        if any(gaps):
+            raise ValueError(f"the column {name!r} has no value in row {gaps.index(True)}, counted from 0")
+    lengths = {name: len(column) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1 or not lengths["state"]:
+        raise ValueError(f"the columns must have one length, of at least 1, not {lengths}")
+    return list(columns.values())
+
+
+def _numbers(column: list[Any], name: str) -> Floats:
+    try:
+        return np.array(array("d", column))  # NumPy would also read text, and None as NaN
+    except TypeError:
+        row = next(row for row, cell in enumerate(column) if not is_number(cell))
+        raise ValueError(
+            f"the column {name!r} holds {column[row]!r} in row {row}, counted from 0, which is not a number"
+        ) from None
+
+
 def _items(level: Any, first: int, what: str) -> Iterable[tuple[Any, Any]]:
     if isinstance(level, Mapping):
         return level.items()
@@ -59,7 +139,7 @@ def _items(level: Any, first: int, what: str) -> Iterable[tuple[Any, Any]]:
 
 def _closed(
     listed: Outcomes,
-    row_states: Any,
+    row_states: Ints,
     row_actions: list[Hashable],
     found: list[Hashable],
     n_own: int,

@@ -1,0 +1,87 @@
+"""Where episodes end, and what is paid there, in a model whose outcomes do not say."""
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Bools, Floats
+from gridmdp_envs.model.outcomes import Outcomes, with_self_loops
+
+
+def ending_where_absorbed(table: Outcomes, n_actions: int) -> tuple[Outcomes, Bools]:
+    """End the episodes of a checked table in the states that only self-loop at reward 0; and those states."""
+    starts = table.offsets[:-1:n_actions]
+    idle = (table.next_state == table.rows() // n_actions) & (table.reward == 0)
+    moot = np.logical_and.reduceat(idle | np.isneginf(table.reward), starts)
+    absorbing = moot & np.logical_or.reduceat(idle, starts)
+    table = with_self_loops(table, n_actions, np.repeat(absorbing, n_actions), 0.0, ends=True)
+    return table._replace(terminated=absorbing[table.next_state] & (table.reward > -np.inf)), absorbing
+
+
+def final_rewards(table: Outcomes, by_row: Floats | None, ends: Bools, by_state: bool) -> Floats:
+    """`(S,)`, what each of the terminal states `ends` pays once, given the rewards on its own rows.
+
+    A reward of the state is paid, as in Russell and Norvig. What was only filled in along with the
+    other rows is not. Where it could be either, this raises.
+
+    Args:
+        table: The transitions and rewards as they were given.
+        by_row: The reward of each row, or `None` if rewards were given by outcome.
+        by_state: Whether rewards were given by state.
+    """
+    nothing = np.zeros(len(ends))
+    if not ends.any():
+        return nothing
+    if by_outcome := by_row is None:
+        paid = table.probability * np.where(table.probability > 0, table.reward, 0)
+        by_row = np.bincount(table.rows(), paid, len(table.offsets) - 1)
+    assert by_row is not None
+    R = np.where(np.isfinite(by_row), by_row, np.nan).reshape(len(ends), -1)
+    highest = np.nan_to_num(np.fmax.reduce(R, axis=1))
+    level = _same(highest, np.nan_to_num(np.fmin.reduce(R, axis=1)))  # every action pays alike
+
+    own = ends & np.nan_to_num(R).any(axis=1)
+    if own.any():
+        own[own] = ~_usual(R[own], R[~ends])
+    if own.any() and not by_state:
+        own &= ~(level & _paid_on_entering(table, R, ends, highest))
+    if not own.any():
+        return nothing
+    if level.all() and not by_outcome:
+        return np.where(ends, highest, 0.0)
+    # Amid rewards that vary by state and by action, these are those of actions that are never taken.
+    going = R[~ends]
+    if not _same(np.fmax.reduce(going, axis=0), np.fmin.reduce(going, axis=0)).all():
+        own &= level
+    if own.any():
+        state = int(own.argmax())
+        raise ValueError(
+            f"state {state} is terminal, so no action is taken there, yet R gives it {R[state]}. If that is"
+            " to be paid, add it to the steps that enter the state, or give R the shape (S,), which pays"
+            " it once. If not, set it to 0"
+        )
+    return nothing
+
+
+def _usual(rows: Floats, others: Floats) -> Bools:
+    """Whether each of `rows` pays what most of the `others` do, as a step cost would."""
+    matches = np.zeros(len(rows))
+    for mine, theirs in zip(rows.T, np.sort(others, axis=0).T, strict=True):
+        margin = 1e-9 * np.abs(mine)
+        alike = theirs.searchsorted(mine + margin, "right") - theirs.searchsorted(mine - margin, "left")
+        matches += np.where(np.isnan(mine), 0, alike)
+    return 2 * matches > np.isfinite(rows) @ np.isfinite(others).sum(axis=0)
+
+
+def _paid_on_entering(table: Outcomes, R: Floats, ends: Bools, own: Floats) -> Bools:
+    """The states whose `own` reward a step that enters them already pays, whole or by its chance."""
+    entering = ends[table.next_state] & ~ends[table.rows() // R.shape[1]] & (table.probability > 0)
+    chance, state, reward = (column[entering] for column in table[1:4])
+    amounts, times = np.unique(np.append(R[~ends][np.isfinite(R[~ends])], 0), return_counts=True)
+    usual, arrival = amounts[times.argmax()], own[state]
+    forms = (arrival, chance * arrival, chance * arrival + (1 - chance) * usual)
+    paid = np.zeros(len(ends), bool)
+    paid[state[np.any([_same(reward, form) for form in forms], axis=0)]] = True
+    return paid
+
+
+def _same(first: Floats, second: Floats) -> Bools:
+    return np.isclose(first, second, rtol=1e-6, atol=0, equal_nan=True)
