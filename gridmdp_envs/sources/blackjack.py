@@ -1,0 +1,90 @@
+"""The exact model of Gymnasium's `Blackjack-v1`.
+
+The deck is endless and the dealer does not peek, so the hidden card can as well be drawn when the player
+sticks. A state is then the observation `(total, dealer's card, usable ace)`, with one more word where
+that is not enough: "natural" for a 21 of two cards, if the rules favour one, and "win", "draw" or "loss"
+once the hand is over.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
+from itertools import product
+from typing import Any, TypeAlias
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.names import Listed
+from gridmdp_envs.sources.function import explore
+
+State: TypeAlias = tuple[Any, ...]
+
+_CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
+_NATURAL = "natural"
+_STICK, _HIT = range(2)
+
+
+def blackjack_model(natural: bool, sab: bool) -> MDP:
+    """Blackjack under the environment's two keywords, undiscounted. Its goals are the wins."""
+    start: dict[State, float] = defaultdict(float)
+    for first, second, shown in product(_CARDS, repeat=3):
+        total, ace = _with_card(*_with_card(0, 0, first), second)
+        mark = (_NATURAL,) if total == 21 and (natural or sab) else ()
+        start[total, shown, ace, *mark] += _CARDS[first] * _CARDS[second] * _CARDS[shown]
+    model = explore(partial(_step, sab), start, (_STICK, _HIT), max_states=10_000)
+    model |= {"states": _Hands(model["states"]), "actions": ("stick", "hit")}
+    return MDP(gamma=1, goals=lambda state: state[-1] == "win", **model)
+
+
+def observation(name: State) -> tuple[int, int, int]:
+    """What the environment shows in the state with this name."""
+    return name[0], name[1], name[2]
+
+
+class _Hands(Listed):
+    def words(self, name: Any) -> str:
+        total, shown, ace, *mark = name
+        hand = "a natural" if mark == [_NATURAL] else f"{'soft' if ace else 'hard'} {total}"
+        result = f", a {mark[0]}" if mark and mark != [_NATURAL] else ""
+        return f"{hand} against {'an ace' if shown == 1 else shown}{result}"
+
+    def stand_ins(self) -> Mapping[int, int]:
+        return {self.index(name): self.index(observation(name)) for name in self if name[-1] == _NATURAL}
+
+
+def _step(sab: bool, state: State, action: int) -> Iterator[tuple[float, State, float, bool]]:
+    total, shown, ace = observation(state)
+    if action == _HIT:
+        for card, chance in _CARDS.items():
+            higher, usable = _with_card(total, ace, card)
+            bust = higher > 21
+            yield chance, (higher, shown, usable, *["loss"] * bust), -1.0 if bust else 0.0, bust
+        return
+    rewards: dict[float, float] = defaultdict(float)
+    for hidden, chance in _CARDS.items():
+        dealt = _with_card(*_with_card(0, 0, shown), hidden)
+        for dealer, share in _dealer_scores(*dealt).items():
+            reward = float((total > dealer) - (total < dealer))
+            if state[-1] == _NATURAL:
+                reward = float(dealt[0] != 21) if sab else 1.5 * reward
+            rewards[reward] += chance * share
+    for reward, chance in rewards.items():
+        result = "win" if reward > 0 else "loss" if reward < 0 else "draw"
+        yield chance, (total, shown, ace, result), reward, True
+
+
+def _with_card(total: int, ace: int, card: int) -> tuple[int, int]:
+    """A hand's total, and whether an ace counts as 11 in it, after one more card."""
+    hard = total - 10 * ace + card
+    return (hard + 10, 1) if (ace or card == 1) and hard <= 11 else (hard, 0)
+
+
+@cache
+def _dealer_scores(total: int, ace: int) -> dict[int, float]:
+    """The chance of each score on which the dealer ends from this hand. Going bust scores 0."""
+    if total >= 17:
+        return {total if total <= 21 else 0: 1.0}
+    scores: dict[int, float] = defaultdict(float)
+    for card, chance in _CARDS.items():
+        for score, share in _dealer_scores(*_with_card(total, ace, card)).items():
+            scores[score] += chance * share
+    return scores
