@@ -50,7 +50,7 @@ def final_rewards(table: Outcomes, by_row: Floats | None, ends: Bools, by_state:
     # Amid rewards that vary by state and by action, these are those of actions that are never taken.
     going = R[~ends]
     if not _same(np.fmax.reduce(going, axis=0), np.fmin.reduce(going, axis=0)).all():
-        own &= level
+        own &= level & np.isfinite(R).all(axis=1)
     if own.any():
         state = int(own.argmax())
         raise ValueError(
