@@ -11,7 +11,6 @@ from gridmdp_envs.rendering.board import Board, Look
 from gridmdp_envs.rendering.colours import Heat, Pixels, short
 from gridmdp_envs.rendering.drawing import lettering, place, sprite, surface_over
 from gridmdp_envs.rendering.layers import Layers
-from gridmdp_envs.rendering.text import printable
 
 # In pixels: the largest cell, and the smallest that holds a number, a symbol and a gap.
 LARGEST_CELL, NUMBERED_CELL, DETAILED_CELL, RULED_CELL = 96, 40, 8, 12
@@ -141,7 +140,7 @@ def _name_tiles(target: pygame.Surface, at: Placement, board: Board, crowded: bo
     size, shift = (at.side // 4, at.side // 3) if crowded else (at.side * 2 // 5, 0)
     for cell in np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL)).tolist():
         x, y = at.centre(cell)
-        symbol = lettering(printable(str(board.symbols.flat[cell])), max(size, 7))
+        symbol = lettering(str(board.symbols.flat[cell]), max(size, 7))
         place(target, symbol, center=(x - shift, y - shift))
 
 

@@ -8,6 +8,7 @@ import pygame
 
 from gridmdp_envs.rendering.colours import INK, Colour, Pixels
 from gridmdp_envs.rendering.shapes import Shape
+from gridmdp_envs.rendering.text import printable
 
 _OVERSAMPLING = 4
 
@@ -40,6 +41,7 @@ def _font(size: int) -> pygame.font.Font:
 @lru_cache(maxsize=256)
 def lettering(text: str, size: int, colour: Colour = INK, room: int = 10_000) -> pygame.Surface:
     """`text` at `size` pixels, or smaller if that is wider than `room`."""
+    text = text and printable(text)
     while size > 6 and _font(size).size(text)[0] > room:
         size -= 1
     return _font(size).render(text, True, colour)

@@ -56,9 +56,9 @@ def with_status(picture: Pixels, episode: Episode, note: str) -> Pixels:
 
 
 def _draw_status(surface: pygame.Surface, episode: Episode, note: str, note_room: int) -> None:
-    line = surface.height - 32
+    line = surface.get_height() - 32
     event = lettering(episode.event(), 14, colours.INK if episode.terminated else colours.SLIP)
-    room = place(surface, event, midright=(surface.width - _MARGIN, line)).left - 2 * _MARGIN
+    room = place(surface, event, midright=(surface.get_width() - _MARGIN, line)).left - 2 * _MARGIN
     place(surface, lettering(episode.status(), 14, room=room), midleft=(_MARGIN, line))
     place(surface, lettering(note, 13, room=note_room), midleft=(_MARGIN, line + 19))
 

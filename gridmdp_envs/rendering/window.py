@@ -10,6 +10,7 @@ import pygame
 from gridmdp_envs.rendering.colours import PAPER, Pixels
 from gridmdp_envs.rendering.drawing import surface_over
 
+IS_CE = getattr(pygame, "IS_CE", False)  # plain pygame takes the place of pygame-ce if it is installed later
 _POLL_SECONDS = 0.02
 _open: "WeakSet[Window]" = WeakSet()
 
@@ -40,6 +41,22 @@ def _may_have_display() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
+class _OnlyWindow:
+    """What we use of pygame-ce's `Window`, on the one window that plain pygame has."""
+
+    def __init__(self, title: str, size: tuple[int, int], resizable: bool) -> None:
+        pygame.display.set_caption(title)
+        self._screen = pygame.display.set_mode(size, pygame.SHOWN | pygame.RESIZABLE * resizable)
+        self.flip = pygame.display.flip
+
+    def get_surface(self) -> pygame.Surface:
+        return pygame.display.get_surface() or self._screen
+
+    def destroy(self) -> None:
+        if pygame.display.get_init() and len(_open) == 1:
+            pygame.display.set_mode((1, 1), pygame.HIDDEN)
+
+
 class Window:
     """Opens on the first frame. `dismissed` turns true when the user closes it, and it then stays shut.
 
@@ -51,7 +68,7 @@ class Window:
     def __init__(self, title: str, closes_on_escape: bool = False) -> None:
         self.title, self.dismissed = title, False
         self._closes_on_escape = closes_on_escape
-        self._native: pygame.Window | None = None
+        self._native: pygame.Window | _OnlyWindow | None = None
 
     def show(self, frame: Pixels) -> None:
         """Put `frame` on the screen, scaled to the size that the user gave the window."""
@@ -66,13 +83,15 @@ class Window:
             if not Window._quit_hooked:
                 pygame.register_quit(Window._close_all)
                 Window._quit_hooked = True
-            self._native = pygame.Window(self.title, picture.size, resizable=True)
+            kind = pygame.Window if IS_CE else _OnlyWindow
+            self._native = kind(self.title, picture.get_size(), resizable=True)
             _open.add(self)
         screen = self._native.get_surface()
         area = picture.get_rect().fit(screen.get_rect())
         screen.fill(PAPER)
         screen.blit(
-            picture if area.size == picture.size else pygame.transform.smoothscale(picture, area.size), area
+            picture if area.size == picture.get_size() else pygame.transform.smoothscale(picture, area.size),
+            area,
         )
         self._native.flip()
 
@@ -81,9 +100,8 @@ class Window:
         deadline = time.monotonic() + seconds
         while self._native is not None:
             for event in pygame.event.get(pygame.WINDOWCLOSE):
-                for window in [
-                    window for window in _open if window._native is getattr(event, "window", None)
-                ]:
+                native = getattr(event, "window", None)
+                for window in [window for window in _open if window._native is native or not IS_CE]:
                     window.dismissed = True
                     window.close()
             keys = pygame.event.get(pygame.KEYDOWN) if self._closes_on_escape else []
