@@ -14,6 +14,7 @@ import planners
 
 EPSILON = 1e-6
 GOAL = (3, 2)
+ASCII = str.maketrans("↑↓←→", "^v<>")  # some consoles have no arrows
 METHODS = {
     "value iteration": planners.value_iteration,
     "policy iteration": planners.policy_iteration,
@@ -24,7 +25,6 @@ METHODS = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--quick", action="store_true", help="try one random start, not three")
 seeds = range(1 if parser.parse_args().quick else 3)
-
 env = gym.make("gridmdp_envs:GridMDP-Obstacles-v0", render_mode="ansi")
 best = planners.solve(env, 1e-9)
 
@@ -47,4 +47,4 @@ for row, column in ((0, 0), (2, 1)):
     state, _ = env.reset(options={"state": 5 * row + column})
     while divmod(state, 5) != GOAL:
         state, *_ = env.step(solution(state))
-    print(f"The route from ({row}, {column})\n{env.render()}")
+    print(f"The route from ({row}, {column})\n{env.render().translate(ASCII)}")
