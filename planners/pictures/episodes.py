@@ -13,7 +13,7 @@ from planners.pictures.stage import Stage
 from planners.scoring.agents import Agent
 from planners.solvers.problem import Problem
 
-_STEPS_WITHOUT_A_LIMIT = 200
+_STEPS_WITHOUT_A_LIMIT, _MOST_STEPS = 200, 1_000_000
 _MOST_FRAMES = 300
 _SECONDS, _SLOWEST, _FASTEST = 12, 3, 25  # the default pace fits an episode into about that long
 
@@ -31,20 +31,22 @@ class _Rollout:
         gamma: float | None,
     ) -> None:
         self._seed = whole_number("seed", seed, 0)
+        limit = None if max_steps is None else whole_number("max_steps", max_steps, 1)
+        if limit is not None and limit > _MOST_STEPS:
+            raise ValueError(f"max_steps can be at most {_MOST_STEPS:,}, not {limit:,}")
         portrait = Portrait(problem, agent, gamma)
-        limit = (portrait.adapter.time_limit or _STEPS_WITHOUT_A_LIMIT) if max_steps is None else max_steps
-        limit = whole_number("max_steps", limit, 1)
+        limit = limit or min(portrait.adapter.time_limit or _STEPS_WITHOUT_A_LIMIT, _MOST_STEPS)
         self.stage, self.actions = Stage(portrait.adapter, portrait.layers(layers)), []
         table, plan, _ = portrait.behaviour
         rng = np.random.default_rng([self._seed, 1])  # apart from the environment's, which has this seed
         self.stage.reset(self._seed)
-        self._cut_off = True
+        self._ending = "out of time" if limit == portrait.adapter.time_limit else "cut off"
         for step in range(limit):
             state = self.stage.state
             action = plan[step, state] if step < len(plan) else rng.choice(table.shape[1], p=table[state])
             self.actions.append(int(action))
             if self.stage.step(int(action)):
-                self._cut_off = False
+                self._ending = ""
                 break
 
     def replay(self, every: int = 1) -> Iterator[Stage]:
@@ -54,7 +56,7 @@ class _Rollout:
         for step, action in enumerate(self.actions, start=1):
             self.stage.step(action)
             is_last = step == len(self.actions)
-            self.stage.renderer.note = "out of time" if is_last and self._cut_off else ""
+            self.stage.renderer.note = self._ending if is_last else ""
             if is_last or step % every == 0:
                 yield self.stage
 
@@ -85,7 +87,7 @@ def save_gif(
         seed: The episode is the one that follows `reset(seed=seed)`.
         layers: Any of `"values"`, `"policy"`, `"visits"` and `"mistakes"`, worked out exactly for this
             agent; or a dict of your own arrays by those names.
-        fps: Frames a second. By default a longer episode plays faster.
+        fps: Frames a second, as near as a GIF allows. By default a longer episode plays faster.
         max_steps: Where to cut the episode off; by default at the time limit, or at 200 with none.
         gamma: The discount, for a problem that has none and a layer or agent that needs one.
     """

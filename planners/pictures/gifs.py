@@ -1,5 +1,6 @@
 """Frames to a GIF file."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
@@ -23,24 +24,31 @@ def check_fps(fps: object) -> None:
         raise ValueError(f"fps must be a number from 0.01 to 50, not {fps!r}")
 
 
-def write_gif(
-    path: str | os.PathLike[str], frames: Iterable[Pixels], samples: Sequence[Pixels], fps: float
-) -> Path:
-    """Write a looping GIF that rests on its last frame.
-
-    All frames take their colours from `samples`, so that nothing flickers and only changes are stored.
-    """
+def check_gif(path: str | os.PathLike[str], fps: object) -> None:
+    """Refuse, ahead of the drawing, what `write_gif` would."""
     check_fps(fps)
     if Path(path).suffix.lower() != ".gif":
         raise ValueError(f"the file's name must end in .gif, unlike {os.fspath(path)!r}")
+
+
+def write_gif(
+    path: str | os.PathLike[str], frames: Iterable[Pixels], samples: Sequence[Pixels], fps: float
+) -> Path:
+    """Write a looping GIF that rests on its last frame, at the rate nearest `fps` that it can have.
+
+    All frames take their colours from `samples`, so that nothing flickers and only changes are stored.
+    """
+    check_gif(path, fps)
+    # A GIF counts in hundredths of a second.
+    ms = 10 * min(math.floor(100 / fps), math.ceil(100 / fps), key=lambda delay: abs(100 / delay - fps))
     with replacing(path) as scratch:
         first, *rest = _changes(frames, _palette(samples))
-        last_ms = max(1000 / fps, _LAST_FRAME_MS)
+        last_ms = max(ms, _LAST_FRAME_MS)
         first.save(
             scratch,
             save_all=True,
             append_images=rest,
-            duration=[1000 / fps] * len(rest) + [last_ms] if rest else last_ms,
+            duration=[ms] * len(rest) + [last_ms] if rest else last_ms,
             loop=0,
             disposal=_KEEP_FRAME,
             optimize=False,  # Pillow would look for the changes again, pixel by pixel in Python objects

@@ -19,7 +19,8 @@ from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 LayerChoice: TypeAlias = str | Iterable[str] | Mapping[str, ArrayLike]
 
 LAYERS = ("values", "policy", "visits", "mistakes")
-_TIE = 1e-7
+# A tie is small beside the state's own value, and beside the least reward that is paid there.
+_OF_VALUE, _OF_REWARD = 1e-7, 1e-3
 
 
 class Portrait:
@@ -60,14 +61,17 @@ class Portrait:
             return np.where(self._known[:, None], table, 0.0)
         q = self._agent.q
         best = np.where(np.isfinite(self._agent.values), q.max(axis=1), np.nan)[:, None]
-        tied = self._agent.optimal_actions & (q > best - _TIE * np.abs(best))
+        rewards = np.abs(self.dynamics.R)
+        least = rewards.min(axis=1, keepdims=True, where=rewards > 0, initial=np.inf)
+        slack = np.minimum(_OF_VALUE * np.abs(best), _OF_REWARD * least)
+        tied = self._agent.optimal_actions & (q > best - slack)
         # Without a discount, a free move ties with progress even if it leads nowhere.
         with np.errstate(invalid="ignore"):
             expected = (
                 self.dynamics.outcomes.probability * self._agent.values[self.dynamics.outcomes.next_state]
             )
             ahead = self.dynamics.outcomes.row_sums(expected).reshape(q.shape)
-        idle = (self.dynamics.R == 0) & np.isclose(ahead, best, rtol=_TIE, atol=0)
+        idle = (self.dynamics.R == 0) & (np.abs(ahead - best) <= slack)
         shown = (tied & ~idle) | (table > 0)
         shares: Floats = shown / shown.sum(axis=1, keepdims=True)
         return shares

@@ -1,4 +1,8 @@
-"""A policy's likeliest route, and a problem's arrays as text."""
+"""Routes, a policy's likeliest or a user's own; and a problem's arrays as text."""
+
+import reprlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,13 +10,60 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.arrays import Bools, Floats
 from gridmdp_envs.rendering import Layers
-from gridmdp_envs.rendering.text import arrows, layer_sections, map_text
+from gridmdp_envs.rendering.text import arrow, arrows, layer_sections, map_text, printable
+from gridmdp_envs.sources.adapter import Adapter
+from planners.scoring.optimum import futility
 from planners.solvers.policies import Policy, as_probabilities
 from planners.solvers.problem import Problem, adapt
 
+RouteChoice: TypeAlias = bool | Iterable[int] | Iterable[tuple[int, int]] | None
+
 _COST_OF_A_STEP = 1e-9  # so that of two certain routes the shorter wins
+
+
+class Route(NamedTuple):
+    """A way to draw.
+
+    Attributes:
+        places: Its cells, or without a map its states.
+        actions: The action taken in each place, if a policy made the route.
+        misses_goal: Whether there is a goal, and the policy has no way to it.
+    """
+
+    places: list[int]
+    actions: list[int] | None = None
+    misses_goal: bool = False
+
+    @property
+    def title(self) -> str:
+        """What the route is."""
+        steps = f"{len(self.places) - 1} step{'s' * (len(self.places) != 2)}"
+        if self.misses_goal:
+            return f"This policy reaches no goal; its likeliest {steps}"
+        return f"{'Route' if self.actions is None else 'Likeliest route'}, {steps}"
+
+
+def chosen_route(adapter: Adapter, choice: RouteChoice, table: Floats | None) -> Route | None:
+    """The route that `route=` lists, or for `True` the likeliest one of `table`. A futile task has none."""
+    if not isinstance(choice, bool | np.bool_ | None):
+        return Route(places) if (places := _listed_places(adapter, choice)) else None
+    if choice and table is None:
+        raise ValueError("route=True needs a policy; or list the route's cells")
+    mdp, board = adapter.dynamics, adapter.board
+    if not choice or table is None or futility(mdp):
+        return None
+    states = likeliest_route(mdp, table)
+    misses_goal = mdp.goals is not None and bool(mdp.goals.any()) and not mdp.goals[states[-1]]
+    places = states if board is None else board.cell_of(np.array(states)).tolist()
+    return Route(places, table[states].argmax(axis=1).tolist(), misses_goal)
+
+
+def futility_note(mdp: MDP) -> str:
+    """A sentence that says why the task is not worth solving, or else nothing."""
+    reason = futility(mdp)
+    return f"{reason[0].upper()}{reason[1:]}." if reason else ""
 
 
 def likeliest_route(mdp: MDP, table: Floats) -> list[int]:
@@ -22,55 +73,103 @@ def likeliest_route(mdp: MDP, table: Floats) -> list[int]:
     """
     outcomes, start = mdp.outcomes, int(mdp.initial.argmax())
     weights = outcomes.probability * np.repeat(table.ravel(), np.diff(outcomes.offsets))
-    bounds = outcomes.offsets[:: mdp.n_actions]
-    chain = csr_array((weights, outcomes.next_state, bounds), shape=(mdp.n_states,) * 2, copy=True)
+    bounds, size = outcomes.offsets[:: mdp.n_actions], mdp.n_states
+    # An ending leads to a second copy of its state, from which nothing leads on.
+    targets = outcomes.next_state + size * outcomes.terminated
+    chain = csr_array((weights, targets, np.pad(bounds, (0, size), "edge")), shape=(2 * size,) * 2)
     chain.eliminate_zeros()
     chain.sum_duplicates()
     chain.data = _COST_OF_A_STEP - np.log(np.minimum(chain.data, 1.0))
-    if mdp.goals is not None:
-        costs, previous = dijkstra(chain, indices=start, return_predecessors=True)
-        route = [int(np.where(mdp.goals, costs, np.inf).argmin())]
-        if mdp.goals[route[0]] and costs[route[0]] < np.inf:
-            while route[-1] != start:
-                route.append(int(previous[route[-1]]))
-            return route[::-1]
-    seen: dict[int, None] = {}
-    state = start
-    while state not in seen:
-        seen[state] = None
-        row = slice(*chain.indptr[state : state + 2])
-        state = int(chain.indices[row][chain.data[row].argmin()])
-    return [*seen, state] if state != list(seen)[-1] else list(seen)
+    states = [
+        state % size for state in _way_to_goal(chain, start, mdp.goals) or _likeliest_steps(chain, start)
+    ]
+    return states[:-1] if states[-1] == states[-2] else states
+
+
+def _way_to_goal(chain: csr_array, start: int, goals: Bools | None) -> list[int]:
+    if goals is None:
+        return []
+    costs, previous = dijkstra(chain, indices=start, return_predecessors=True)
+    costs = np.where(goals, costs[len(goals) :], np.inf)
+    if costs.min() == np.inf:
+        return []
+    route = [len(goals) + int(costs.argmin())]
+    while route[-1] != start:
+        route.append(int(previous[route[-1]]))
+    return route[::-1]
+
+
+def _likeliest_steps(chain: csr_array, start: int) -> list[int]:
+    route, seen = [start], set()
+    while route[-1] not in seen and (row := slice(*chain.indptr[route[-1] : route[-1] + 2])).stop > row.start:
+        seen.add(route[-1])
+        route.append(int(chain.indices[row][chain.data[row].argmin()]))
+    return route
+
+
+def _listed_places(adapter: Adapter, given: Any) -> list[int]:
+    board, n_states = adapter.board, adapter.dynamics.n_states
+    if not isinstance(given, Iterable):
+        raise TypeError(f"route must be True, False or a list of cells or states, not {given!r}")
+    places = []
+    for index, item in enumerate(given):
+        place = np.asarray(item)
+        is_cell = board is not None and place.shape == (2,)
+        limits = board.looks.shape if board is not None and is_cell else n_states
+        is_number = place.dtype.kind in "iuf" and (is_cell or not place.ndim)
+        if not (is_number and ((place >= 0) & (place < limits) & (place == np.floor(place))).all()):
+            cells = (
+                "" if board is None else " or a (row, column) on the {} x {} map".format(*board.looks.shape)
+            )
+            raise ValueError(
+                f"route[{index}] is {reprlib.repr(item)}, not a state from 0 to {n_states - 1}{cells}"
+            )
+        if board is not None:
+            place = place @ (board.width, 1) if is_cell else board.cell_of(int(place))
+        places.append(int(place))
+    return places
 
 
 def as_text(
-    problem: Problem, *, values: ArrayLike | None = None, policy: Policy | None = None, route: bool = False
+    problem: Problem,
+    *,
+    values: ArrayLike | None = None,
+    policy: Policy | None = None,
+    route: RouteChoice = False,
 ) -> str:
-    """Titled grids of the values, the policy and, if asked, its likeliest route; with neither, the map.
+    """Titled grids of the values, the policy and a route; with none of them, the map.
 
-    `policy` holds actions or probabilities. A problem with no map gets a line for each live state.
+    `policy` holds actions or probabilities. `route` is a list of cells or states, or `True` for the
+    policy's likeliest one. A problem with no map gets a line for each live state.
     """
     adapter = adapt(problem)
     mdp, board = adapter.dynamics, adapter.board
     table = None if policy is None else as_probabilities(mdp, policy)
-    if route and table is None:
-        raise ValueError("a route needs policy=")
     if board is None:
-        return _state_lines(mdp, values, table)
-    sections = layer_sections(board, Layers.on(board, values=values, policy=table))
-    if route and table is not None:
-        states = likeliest_route(mdp, table)
-        signs = arrows(board)
-        steps = [(board.cell_of(state), signs[table[state].argmax()]) for state in states[:-1]]
-        sections.append(
-            f"Likeliest route, {len(steps)} step{'s' * (len(steps) != 1)}\n{map_text(board, steps)}"
-        )
-    return "\n\n".join(sections) or map_text(board)
+        sections = [_state_lines(mdp, values, table)]
+    else:
+        sections = layer_sections(board, Layers.on(board, values=values, policy=table))
+    if way := chosen_route(adapter, route, table):
+        sections.append(f"{way.title}\n{_route_text(adapter, way)}")
+    elif route is True or route is np.True_:
+        sections.append(futility_note(mdp))
+    return "\n\n".join(sections) if sections or board is None else map_text(board)
+
+
+def _route_text(adapter: Adapter, route: Route) -> str:
+    board = adapter.board
+    if board is None:
+        return "\n".join(printable(adapter.dynamics.state_name(state)) for state in route.places)
+    if route.actions is None:
+        signs = [arrow(*move) for move in np.diff(np.divmod(route.places, board.width)).T]
+    else:
+        signs = np.take(arrows(board), route.actions).tolist()
+    return map_text(board, zip(route.places[:-1], signs, strict=False))
 
 
 def _state_lines(mdp: MDP, values: ArrayLike | None, table: Floats | None) -> str:
     states = np.flatnonzero(mdp.live).tolist()
-    columns = [[mdp.state_name(state) for state in states]]
+    columns = [[printable(mdp.state_name(state)) for state in states]]
     if values is not None:
         numbers = np.asarray(values, float)
         if numbers.shape != (mdp.n_states,):
@@ -78,8 +177,7 @@ def _state_lines(mdp: MDP, values: ArrayLike | None, table: Floats | None) -> st
         columns.append([f"{number: .6g}" for number in numbers[states]])
     if table is not None:
         likeliest = table >= table.max(axis=1, keepdims=True) * (1 - 1e-9)
-        columns.append(
-            [" or ".join(map(mdp.action_name, np.flatnonzero(likeliest[s]).tolist())) for s in states]
-        )
+        names = np.array([printable(mdp.action_name(action)) for action in range(mdp.n_actions)])
+        columns.append([" or ".join(names[likeliest[state]]) for state in states])
     widths = [max(map(len, column), default=0) for column in columns]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True))

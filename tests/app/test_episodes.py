@@ -1,3 +1,4 @@
+from dataclasses import replace
 from unittest.mock import patch
 
 import gymnasium as gym
@@ -129,6 +130,13 @@ def test_real_ties_are_shown_and_ties_that_lead_nowhere_are_not():
     assert Portrait(room, None, None).policy[0].tolist() == [0, 0.5, 0, 0.5]
     free = corridor(step_reward=0, goal_reward=1)
     assert Portrait(free, None, None).policy[:3].tolist() == [[0, 0, 0, 1]] * 3
+
+
+@pytest.mark.parametrize("huge", [{"goal_reward": 1e9}, {"pit_reward": -1e9}])
+def test_one_huge_reward_makes_no_false_ties(huge):
+    room = gym.make("GridMDP-v0", layout=["S..", "P.G"], **UNIT_COST | huge)
+    loose = replace(planners.solve(room), optimal_actions=np.ones((6, 4), bool))
+    assert Portrait(room, loose, None).policy[:2].tolist() == [[0, 0, 0, 1], [0, 0.5, 0, 0.5]]
 
 
 def test_the_visits_of_a_plan_follow_its_changes_over_time():

@@ -1,5 +1,6 @@
 import threading
 import time
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
@@ -8,11 +9,13 @@ import pygame_gui
 import pytest
 
 import planners
+from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.suite import SUITE
 from planners.app.explorer import explore
 from planners.app.explorer.backup import worked_backup
 from planners.app.explorer.sandbox import Sandbox
 from planners.app.explorer.window import Explorer
+from planners.solvers.problem import adapt
 
 
 @pytest.fixture
@@ -142,3 +145,12 @@ def test_equal_values_look_alike_in_both_panels(explorer):
     corners = [np.add(side.at.centre(15), 30).tolist() for side in explorer.panels]  # worth 0 and 0.01
     left, right = (np.array(explorer.screen.get_at(corner)) for corner in corners)
     assert np.abs(left - right).max() < 8
+
+
+def test_a_map_whose_model_has_more_to_it_cannot_be_edited():
+    adapter = adapt(gym.make("GridMDP-v0"))
+    moved = adapter.dynamics.replace(initial=(0, 0))
+    with patch.object(Adapter, "mdp", return_value=moved):
+        sandbox = Sandbox(adapter)
+    sandbox.turn("gamma", 0.5)
+    assert not sandbox.editable and list(sandbox.dials) == ["gamma"] and sandbox.mdp.initial[0] == 1

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import gymnasium as gym
@@ -10,6 +11,8 @@ import gridmdp_envs
 import planners
 from gridmdp_envs.rendering import colours
 from planners.pictures import plots
+from planners.solvers.problem import adapt
+from tests.rendering.boards import board
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -131,3 +134,41 @@ def test_the_animation_has_a_frame_for_each_sweep(tmp_path):
     env = gym.make("GridMDP-v0", layout=["S..", "..G"], slip=0)  # the farthest cell is three moves away
     with Image.open(plots.save_sweeps_gif(env, tmp_path / "sweeps.gif", dpi=40)) as gif:
         assert gif.n_frames == 1 + 3
+
+
+def test_two_states_a_cell_need_nothing_new():
+    """Each cell has a state without the key, and one with it. The key lies at the left."""
+    adapter = adapt(keyed_corridor())
+    adapter.board = replace(board("~SG"), cell=np.tile([0, 1, 2], 2), live=adapter.dynamics.live)
+    values = plots.plot_values(adapter, route=True)
+    assert values.lines[0].get_xdata().tolist() == [1, 0, 1, 2]
+    assert values.child_axes[0].get_ylabel() == "value, for one state of each cell"
+    assert scale_of(plots.plot_visits(adapter)) == pytest.approx((0.5, 1 + 0.25))
+    mistakes = plots.plot_mistakes(adapter, [2, 2, 0, 3, 0, 0])
+    assert [patch.get_center().tolist() for patch in mistakes.patches] == [[1, 0]]
+    assert list(planners.episode_text(adapter))[-1].startswith("→ → @\nstep 3")
+
+    adapter.board = replace(adapter.board, shown=np.arange(6) >= 3)
+    assert scale_of(plots.plot_values(adapter)) == pytest.approx((0.5, 1))
+    by_state = plots.plot_map(adapter, policy=[2, 2, 0, 3, 3, 0], route=True)
+    assert by_state.lines[0].get_xdata().tolist() == [1, 0, 1, 2]
+
+
+def keyed_corridor(**names):
+    P, R = np.eye(6)[:, None].repeat(4, axis=1), np.zeros((6, 4))
+    for state, action, landing in [(1, 2, 3), (0, 3, 1), (3, 3, 4), (4, 2, 3), (4, 3, 5)]:
+        P[state, action] = np.eye(6)[landing]
+    R[4, 3] = 1
+    table = gridmdp_envs.MDP.from_arrays(P, R, gamma=0.5).outcomes
+    return gridmdp_envs.MDP(table, 4, gamma=0.5, initial=np.eye(6)[1], goals=np.arange(6) == 5, **names)
+
+
+def test_names_show_in_charts_and_text_and_stay_text():
+    mdp = keyed_corridor(states=["$a$", "\x1b[2Jb", "c", "$\\d", "e", "f"], actions=["u", "d", "l\0", "$r$"])
+    ax, bars = plots.plot_values(mdp), plots.plot_mistakes(mdp, [3, 2, 0, 0, 3, 0])
+    for each in (ax, bars):
+        each.figure.canvas.draw()
+    assert [label.get_text() for label in ax.get_xticklabels()] == [r"\$a\$", "?[2Jb", r"\$\d", "e"]
+    text = planners.as_text(mdp, policy=planners.solve(mdp), route=True)
+    assert "?[2Jb  l?\n" in text and text.endswith("Likeliest route, 3 steps\n?[2Jb\n$\\d\ne\nf")
+    assert next(planners.episode_text(mdp)).startswith("?[2Jb\n")

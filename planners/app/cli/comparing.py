@@ -59,6 +59,8 @@ def run(request: Request, methods: list[str], epsilon: float | None, timeout: fl
         print(output.as_json({"problem": problem.name, "planners": [trial._asdict() for trial in trials]}))
     else:
         output.print_heading(problem.heading)
+        for note in problem.notes:
+            print(note)
         _print(trials)
     if all(trial.failure for trial in trials):
         raise RuntimeError("no planner found a solution")

@@ -20,6 +20,7 @@ from planners.app.cli.options import Request, flag
 from planners.app.cli.progress import working
 from planners.files.arrays import read_npy, reading
 from planners.files.sheets import is_number, read_text, text_sheet
+from planners.pictures.routes import futility_note
 from planners.scoring.flow import fewest_steps
 from planners.solvers.problem import adapt
 
@@ -52,6 +53,11 @@ class Loaded(NamedTuple):
         if self.board is None:
             return f"{self.mdp.n_states:,} states"
         return "{} x {}".format(*self.board.looks.shape)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know of its values, in full sentences."""
+        return [one_line(note) for note in (futility_note(self.mdp), *self.adapter.notes) if note]
 
     @property
     def heading(self) -> str:

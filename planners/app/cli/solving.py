@@ -18,6 +18,7 @@ from planners.app.cli.problems import Loaded, load
 from planners.app.cli.progress import on_interrupt, working
 from planners.files.arrays import FORMAT_VERSION
 from planners.files.solutions import Answer, save_solution, save_solution_table
+from planners.scoring.optimum import futility
 from planners.solvers.problem import check_epsilon
 from planners.solvers.results import AverageSolution, HorizonSolution
 
@@ -76,10 +77,11 @@ def _print(problem: Loaded, method: str, solution: Answer) -> None:
     else:
         within = f" within {solution.horizon:,} steps" if isinstance(solution, HorizonSolution) else ""
         print(f"Start value {solution.start_value:.9g}{within}, {bound}")
-        if 0 < abs(solution.start_value) < solution.error_bound:
-            print("That value cannot be told from 0. If the rewards are far away, raise --gamma.")
+        if 0 < abs(solution.start_value) < solution.error_bound and not futility(problem.mdp):
+            advice = " If the rewards are far away, raise --gamma." * (problem.mdp.gamma < 1)
+            print(f"That value cannot be told from 0.{advice}")
         numbers, work = {"Values": solution.values}, f"{work}, {solution.backups:,} backups"
-    print(f"{method}: {work}\n")
+    print(*problem.notes, f"{method}: {work}\n", sep="\n")
     title, actions = (
         ("First actions", solution.policy[0])
         if isinstance(solution, HorizonSolution)
@@ -134,6 +136,7 @@ def _json(problem: Loaded, method: str, solution: Answer) -> str:
         "gamma": problem.mdp.gamma,
         "shape": None if problem.board is None else problem.board.looks.shape,
         "action_names": problem.mdp.action_names,
+        "notes": problem.notes,
     }
     return output.as_json(about | vars(solution))
 

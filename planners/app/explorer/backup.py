@@ -22,7 +22,7 @@ def worked_backup(mdp: MDP, values: Floats, state: int) -> list[Line]:
         for probability, next_state, reward, terminated in outcomes:
             later = 0.0 if terminated or mdp.gamma == 0 else float(values[next_state])
             total += probability * (reward + mdp.gamma * later)
-            worth = "and ends" if terminated else f"+ {mdp.gamma:g} × {values[next_state] + 0.0:.4g}"
+            worth = "and ends" if terminated else f"+ {mdp.gamma:.12g} × {values[next_state] + 0.0:.4g}"
             terms.append(f"{probability:.3g} × ({reward + 0.0:.4g} {worth})")
         lines.append(Line(mdp.action_name(action), total, "  +  ".join(terms)))
     return lines

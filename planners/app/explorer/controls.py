@@ -63,4 +63,4 @@ class Controls:
         for name, slider in self.sliders.items():
             left, top, width, _ = slider.rect
             place(screen, lettering(self._dials[name].label, 14, colours.MUTED), bottomleft=(left, top - 3))
-            place(screen, lettering(f"{self.values[name]:g}", 14), bottomright=(left + width, top - 3))
+            place(screen, lettering(f"{self.values[name]:.12g}", 14), bottomright=(left + width, top - 3))

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
@@ -26,7 +28,7 @@ class Dial(NamedTuple):
 
 
 class Sandbox:
-    """`mdp` and `board` always match the latest edit. On another package's map only gamma can change."""
+    """`mdp` and `board` always match the latest edit. On a map not plainly ours, only gamma changes."""
 
     def __init__(self, problem: Problem, gamma: float | None = None) -> None:
         adapter = adapt(problem)
@@ -73,7 +75,9 @@ class Sandbox:
 
     def _editing(self) -> tuple[Grid, Rules]:
         if self._design is None:
-            raise ValueError("only GridMDP's own maps can be edited")
+            raise ValueError(
+                "only GridMDP's own maps can be edited, and only while no wrapper or subclass changes them"
+            )
         return self._design
 
     def _rebuild(self, grid: Grid, rules: Rules) -> None:
@@ -84,6 +88,10 @@ class Sandbox:
 
 
 def _design_of(world: World | None, mdp: MDP) -> tuple[Grid, Rules] | None:
+    """The map and rules that make `mdp`. Were there more to it, the first edit would silently drop that."""
     if world is None or world.grid is None or world.rules is None:
         return None
-    return world.grid, replace(world.rules, gamma=mdp.gamma)
+    design = world.grid, replace(world.rules, gamma=mdp.gamma)
+    built = build_mdp(*design)
+    same = all(map(np.array_equal, (*built.outcomes, built.initial), (*mdp.outcomes, mdp.initial)))
+    return design if same else None

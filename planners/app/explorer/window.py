@@ -3,37 +3,23 @@
 from collections.abc import Callable
 from threading import Thread
 
-import gymnasium as gym
 import pygame
 import pygame_gui
 
 from gridmdp_envs.rendering import colours
 from gridmdp_envs.rendering.backdrop import Placement
 from gridmdp_envs.rendering.drawing import lettering, place
-from gridmdp_envs.rendering.window import require_display
 from planners.app.explorer import controls, panel
 from planners.app.explorer.backup import worked_backup
 from planners.app.explorer.sandbox import Sandbox
+from planners.pictures.routes import futility_note
 from planners.solvers.policy_iteration import policy_iteration
-from planners.solvers.problem import Problem
 from planners.solvers.value_iteration import value_iteration
 
 _WIDTH, _MARGIN, _LINE, _TALLEST = 1120, 20, 20, 720
 _FPS, _SECONDS_A_STEP = 30, 0.15
 _KEYS = "Space steps, Enter runs, R resets, Esc quits."
 _EDITS = "Click a cell to turn it into a wall, a pit, a goal or floor. Right-click to move the start."
-
-
-def explore(problem: Problem | None = None, *, gamma: float | None = None) -> None:
-    """Open the explorer on a gridworld, by default `GridMDP-v0`, and return when it is closed."""
-    sandbox = Sandbox(gym.make("GridMDP-v0") if problem is None else problem, gamma)
-    require_display()
-    explorer, clock = Explorer(sandbox), pygame.Clock()
-    try:
-        while explorer.tick(clock.tick(_FPS) / 1000):
-            pass
-    finally:
-        explorer.close()
 
 
 class Explorer:
@@ -66,6 +52,15 @@ class Explorer:
         self._canvas.fill(colours.FLOOR, self._notes)
         self._mouse, self._since_step, self._stale = (-1, -1), 0.0, True
         self._retired: list[Thread] = []
+
+    def run(self) -> None:
+        """Draw frames until the window is closed."""
+        clock = pygame.Clock()
+        try:
+            while self.tick(clock.tick(_FPS) / 1000):
+                pass
+        finally:
+            self.close()
 
     def tick(self, seconds: float) -> bool:
         """Handle the waiting events and draw a frame. Returns whether the window is still wanted."""
@@ -167,6 +162,7 @@ class Explorer:
             ]
             for line, hint in enumerate(hints):
                 write(hint, line, colour=colours.MUTED)
+            write(futility_note(mdp), len(hints), colour=colours.RED)
         elif not self.sandbox.board.acting()[under[1]]:
             write(f"No action is ever taken in cell {divmod(under[1], self.sandbox.board.width)}.", 0)
         else:

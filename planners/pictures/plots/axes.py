@@ -1,7 +1,9 @@
 """What the plots have in common: their axes, their style and their files."""
 
+import math
 import os
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 
 import numpy as np
@@ -11,11 +13,14 @@ from matplotlib.typing import ColorType
 
 from gridmdp_envs.files import replacing
 from gridmdp_envs.model.arrays import Floats
-from gridmdp_envs.rendering.colours import Colour
+from gridmdp_envs.model.numbers import number
+from gridmdp_envs.rendering.colours import RED, Colour
+from gridmdp_envs.rendering.text import printable
 
 # Okabe and Ito's colours, each with its own dashes so that lines differ in greyscale too.
 _LINE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+_LEAST_DPI, _MOST_PIXELS = 10, 100_000_000
 
 
 def rgb(colour: Colour) -> tuple[float, float, float]:
@@ -25,7 +30,26 @@ def rgb(colour: Colour) -> tuple[float, float, float]:
 
 def plain(text: object) -> str:
     """A user's label, in which dollar signs are not mathematics."""
-    return str(text).replace("$", r"\$")
+    return "\n".join(line and printable(line) for line in str(text).split("\n")).replace("$", r"\$")
+
+
+def warn(ax: Axes, warning: str, under: str = "") -> Axes:
+    """`ax` with `warning`, if there is one, as its title or `under` one."""
+    if warning:
+        ax.set_title(
+            "\n".join(filter(None, [under, textwrap.fill(warning, 48)])), color=rgb(RED), size="medium"
+        )
+    return ax
+
+
+def check_dpi(dpi: object, inches: Iterable[float]) -> float:
+    """The pixels of a figure of that size, if memory can hold them."""
+    pixels = math.prod(side * number("dpi", dpi) for side in inches)
+    if number("dpi", dpi) < _LEAST_DPI or pixels > _MOST_PIXELS:
+        raise ValueError(
+            f"dpi must be at least {_LEAST_DPI} and give at most {_MOST_PIXELS:,} pixels, unlike {dpi!r}"
+        )
+    return pixels
 
 
 def line_styles(ax: Axes) -> Iterator[tuple[str, object]]:
@@ -59,6 +83,7 @@ def mark_infinities(ax: Axes, x: Floats, y: Floats, colour: ColorType, tier: int
 def save_plot(ax: Axes, path: str | os.PathLike[str], dpi: float = 150) -> None:
     """Write the figure that holds `ax`, whole or not at all, and close it. The suffix sets the format."""
     figure = ax.figure.figure
+    check_dpi(dpi, figure.get_size_inches().tolist())
     with replacing(path) as scratch:
         if not scratch.suffix:
             raise ValueError(f"cannot tell a picture format from {path}: end it in .png, .pdf or .svg")

@@ -8,19 +8,20 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
 from planners.pictures.overlays import Portrait, regret_shares
-from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb
+from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb, warn
 from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
-from planners.pictures.routes import likeliest_route
+from planners.pictures.routes import Route, RouteChoice, chosen_route, futility_note
 from planners.pictures.stage import required_board
 from planners.scoring import Score
 from planners.scoring.agents import Agent
-from planners.solvers.policies import as_probabilities
 from planners.solvers.problem import Problem, adapt
 from planners.solvers.results import AverageSolution
 
 _BARS = 10
+_NAMES, _LONGEST_NAME = 16, 30  # along an axis; states with longer names keep their numbers
 _CORRECTIONS = 20  # on a larger map, more arrows than this hide the ones that matter
 _BLUE = (0, 114, 178)
 
@@ -32,28 +33,18 @@ def plot_map(
     policy: ArrayLike | None = None,
     visits: ArrayLike | None = None,
     mistakes: ArrayLike | None = None,
-    route: bool = False,
+    route: RouteChoice = False,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the map with any arrays of your own, as a renderer's `overlay` takes them.
 
-    `route` adds the policy's likeliest way to a goal.
+    `route` is a list of cells or states, or `True` for the policy's likeliest way to a goal.
     """
     adapter = adapt(problem)
     board = required_board(adapter, "plot_map")
     layers = Layers.on(board, values=values, policy=policy, visits=visits, mistakes=mistakes)
-    if route and layers.policy is None:
-        raise ValueError("a route needs policy=")
-    ax = draw_board(ax, board, layers)
-    if route and layers.policy is not None:
-        mdp = adapter.dynamics
-        _draw_route(
-            ax,
-            board,
-            mdp,
-            as_probabilities(mdp, np.where(board.acting()[:, None], layers.policy, 1 / mdp.n_actions)),
-        )
-    return ax
+    way = chosen_route(adapter, route, None if policy is None else _by_states(board, policy))
+    return _titled(_draw_route(draw_board(ax, board, layers), board, way), adapter.dynamics)
 
 
 def plot_values(
@@ -61,28 +52,32 @@ def plot_values(
     agent: Agent | None = None,
     *,
     policy: bool = True,
-    route: bool = False,
+    route: RouteChoice = False,
     gamma: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot an agent's exact values, with its policy in arrows and, if asked, its likeliest route.
+    """Plot an agent's exact values, with its policy in arrows and a `route` as in `plot_map`.
 
     `agent` is a `Solution`, anything else that `score` takes, or `None` for the optimum. An `(S,)` array
     of floats that cannot be actions is drawn as values.
     """
+    if not isinstance(policy, bool | np.bool_ | None):
+        raise TypeError(
+            "policy= is True or False, and says whether to draw the agent's arrows:"
+            " pass a policy as the agent, or with values of your own to plot_map"
+        )
     portrait = Portrait(problem, agent, gamma)
-    board = portrait.adapter.board
-    given = _given_values(portrait.dynamics, agent)
+    mdp, board = portrait.dynamics, portrait.adapter.board
+    given = _given_values(mdp, agent)
     values = portrait.values if given is None else given
+    way = chosen_route(portrait.adapter, route, portrait.behaviour.table if given is None else None)
     if board is None:
-        return _by_state(ax, portrait.dynamics, values, "value")
-    if route and given is not None:
-        raise ValueError("a route needs an agent, not values")
-    arrows = portrait.policy if policy and given is None else None
-    ax = draw_board(ax, board, Layers.on(board, values=values, policy=arrows))
-    if route:
-        _draw_route(ax, board, portrait.dynamics, portrait.behaviour.table)
-    return ax
+        ax = _by_state(ax, mdp, values, "value")
+        if way:
+            ax.plot(way.places, values[way.places], "o-", color=rgb(colours.TRAIL), mfc="none", lw=1)
+        return _titled(ax, mdp)
+    layers = Layers.on(board, values=values, policy=portrait.policy if policy and given is None else None)
+    return _titled(_draw_route(draw_board(ax, board, layers), board, way), mdp)
 
 
 def plot_visits(
@@ -90,19 +85,20 @@ def plot_visits(
 ) -> Axes:
     """Plot where an agent spends its time: its expected discounted visits from the start."""
     portrait = Portrait(problem, agent, gamma)
-    board, label = portrait.adapter.board, "expected discounted visits"
+    mdp, board, label = portrait.dynamics, portrait.adapter.board, "expected discounted visits"
     if board is None:
-        return _by_state(ax, portrait.dynamics, portrait.visits, label)
-    return draw_board(ax, board, Layers.on(board, visits=portrait.visits), label)
+        return _titled(_by_state(ax, mdp, portrait.visits, label), mdp)
+    return _titled(draw_board(ax, board, Layers.on(board, visits=portrait.visits), label), mdp)
 
 
 def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
     """Plot the reward per step in the long run, with the policy."""
     adapter = adapt(problem)
-    board, label = adapter.board, "reward per step"
+    mdp, board, label = adapter.dynamics, adapter.board, "reward per step"
     if board is None:
-        return _by_state(None, adapter.dynamics, solution.gain, label)
-    return draw_board(None, board, Layers.on(board, values=solution.gain, policy=solution.policy), label)
+        return _titled(_by_state(None, mdp, solution.gain, label), mdp)
+    layers = Layers.on(board, values=solution.gain, policy=solution.policy)
+    return _titled(draw_board(None, board, layers, label), mdp)
 
 
 def plot_mistakes(
@@ -118,13 +114,29 @@ def plot_mistakes(
     if board is None:
         ax = _mistake_bars(ax, result)
     else:
-        shares = regret_shares(result, board.n_states)
-        layers = Layers.on(board, mistakes=shares)
+        layers = Layers.on(board, mistakes=regret_shares(result, board.n_states))
         ax = draw_board(ax, board, layers, "share of the regret", rimmed=True)
         if is_detailed(board) and result.mistakes:
             _draw_corrections(ax, board, result)
-    ax.set_title(f"Regret {result.regret:.4g}".replace("inf", "∞") if result.mistakes else "No mistakes")
-    return ax
+    verdict = f"Regret {result.regret:.4g}".replace("inf", "∞") if result.mistakes else "No mistakes"
+    return _titled(ax, adapter.dynamics, verdict)
+
+
+def _titled(ax: Axes, mdp: MDP, title: str = "") -> Axes:
+    """`ax` with `title`, and with a warning if the task is futile."""
+    if title:
+        ax.set_title(title)
+    return warn(ax, futility_note(mdp), under=title)
+
+
+def _by_states(board: Board, policy: ArrayLike) -> Floats:
+    """`(S, A)` probabilities from any form that a layer takes; even, where it holds none."""
+    table, n_actions = np.array(policy, float), len(board.moves)
+    if table.shape[:2] == board.looks.shape:
+        table = table.reshape(-1, *table.shape[2:])[board.cell_of(np.arange(board.n_states))]
+    table = table if table.ndim == 2 else np.equal.outer(table, np.arange(n_actions)).astype(float)
+    table[~((table >= 0).all(axis=1) & table.any(axis=1) & np.isfinite(table).all(axis=1))] = 1
+    return np.asarray(table / table.sum(axis=1, keepdims=True))
 
 
 def _given_values(mdp: MDP, agent: Agent | None) -> Floats | None:
@@ -156,8 +168,10 @@ def _draw_corrections(ax: Axes, board: Board, result: Score) -> None:
     add_key(ax, [took, Line2D([], [], ls="", marker=">", color=rgb(_BLUE), label="better action")])
 
 
-def _draw_route(ax: Axes, board: Board, mdp: MDP, table: Floats) -> None:
-    rows, columns = np.divmod(board.cell_of(likeliest_route(mdp, table)), board.width)
+def _draw_route(ax: Axes, board: Board, route: Route | None) -> Axes:
+    if route is None:
+        return ax
+    rows, columns = np.divmod([cell for cell in route.places if cell >= 0], board.width)
     halo = [patheffects.withStroke(linewidth=5, foreground="white")]
     numbered = is_numbered(board)
     ax.plot(
@@ -170,6 +184,7 @@ def _draw_route(ax: Axes, board: Board, mdp: MDP, table: Floats) -> None:
         path_effects=[] if numbered else halo,
         zorder=2 if numbered else 3.5,
     )
+    return warn(ax, route.title if route.misses_goal else "")
 
 
 def _by_state(ax: Axes | None, mdp: MDP, numbers: Floats, label: str) -> Axes:
@@ -178,6 +193,12 @@ def _by_state(ax: Axes | None, mdp: MDP, numbers: Floats, label: str) -> Axes:
     ax.scatter(states, numbers[states], min(40, max(3, 4000 / mdp.n_states)), color=rgb(_BLUE), linewidths=0)
     mark_infinities(ax, states.astype(float), numbers[states], rgb(_BLUE))
     ax.locator_params(axis="x", integer=True)
+    if not isinstance(mdp.states, Numbers):
+        marked = states[:: max(1, -(-len(states) // _NAMES))]
+        names = [mdp.state_name(state).removeprefix("state ") for state in marked]
+        if (longest := max(map(len, names), default=0)) <= _LONGEST_NAME:
+            slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest > 4 else {}
+            ax.set_xticks(marked, list(map(plain, names)), **slant)
     return ax
 
 

@@ -12,14 +12,16 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 from numpy.typing import ArrayLike
 
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.rendering import Board, Layers, Look, colours
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.sources.adapter import Adapter
-from planners.pictures.gifs import check_fps, write_gif
-from planners.pictures.plots.axes import rgb
+from planners.pictures.gifs import check_gif, write_gif
+from planners.pictures.plots.axes import check_dpi, rgb, warn
 from planners.pictures.plots.cells import colour_map
+from planners.pictures.routes import futility_note
 from planners.pictures.stage import required_board
 from planners.scoring.optimum import optimum
 from planners.solvers.problem import Problem, adapt
@@ -28,6 +30,7 @@ from planners.solvers.value_iteration import value_iteration
 
 _SIZE = (6.4, 5.0)
 _MOST_PATCHES_A_SIDE = 80
+_MOST_FRAMES, _FINEST_DPI, _MOST_BYTES = 1000, 600, 2**30  # all frames are held until the GIF is written
 _SETTLED = 1e-3  # of the range of values: a smaller error cannot be seen
 
 
@@ -50,6 +53,7 @@ def plot_surface(
     heights = _heights(board, values.values if isinstance(values, Solution | Snapshot) else values)
     ax = ax or pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot(projection="3d")
     _draw(ax, board, heights, _span([heights]))
+    warn(ax, futility_note(adapter.dynamics))
     return ax
 
 
@@ -68,29 +72,15 @@ def save_sweeps_gif(
     """
     adapter = adapt(problem)
     board, mdp, frames = _board(adapter), adapter.mdp(gamma), whole_number("frames", frames, 2)
-    check_fps(fps)
-    final = _heights(board, optimum(mdp).values)
-    low, high = _span([final, np.zeros(1)])
-    kept, stride = {0: _heights(board, np.zeros(mdp.n_states))}, 1
-
-    def keep(snapshot: Snapshot) -> None:
-        nonlocal kept, stride
-        heights = _heights(board, snapshot.values)
-        settled = not (np.abs(heights - final) > _SETTLED * (high - low)).any()
-        if settled or snapshot.iteration % stride == 0:
-            kept[snapshot.iteration] = heights
-        if settled:
-            raise StopIteration
-        if len(kept) > 4 * frames:  # the number of sweeps is not known ahead, so thin them out on the way
-            stride *= 2
-            kept = {sweep: surface for sweep, surface in kept.items() if sweep % stride == 0}
-
-    with suppress(StopIteration, ConvergenceError):
-        value_iteration(mdp, callback=keep)
-    sweeps = np.array(list(kept))[
-        np.unique(np.linspace(0, len(kept) - 1, frames).round().astype(int))
-    ].tolist()
-    span = _span([kept[sweep] for sweep in sweeps])
+    check_gif(path, fps)
+    frame_bytes = check_dpi(dpi, _SIZE) + 8 * board.looks.size
+    if frames > (most := int(min(_MOST_FRAMES, _MOST_BYTES / frame_bytes))) or dpi > _FINEST_DPI:
+        raise ValueError(
+            f"dpi can be at most {_FINEST_DPI}, and at this dpi and size of map frames can be at most {most},"
+            f" not dpi={dpi:g} and frames={frames}"
+        )
+    kept = _sweeps(board, mdp, frames)
+    sweeps, span = list(kept), _span(list(kept.values()))
     canvas = FigureCanvasAgg(Figure(figsize=_SIZE, dpi=dpi))
     ax: Axes3D = canvas.figure.add_axes((0, 0.04, 1, 0.96), projection="3d")
 
@@ -98,11 +88,44 @@ def save_sweeps_gif(
         ax.clear()
         _draw(ax, board, kept[sweep], span)
         ax.text2D(0, 0.93, f"Sweep {sweep}", size="x-large", transform=ax.transAxes)
+        ax.text2D(
+            0.5,
+            0.88,
+            futility_note(mdp),
+            color=rgb(colours.RED),
+            ha="center",
+            size="small",
+            transform=ax.transAxes,
+        )
         canvas.draw()  # type: ignore[no-untyped-call]
         return np.array(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
 
     samples = [picture(sweeps[index]) for index in (0, len(sweeps) // 4, len(sweeps) // 2, -1)]
     return write_gif(path, map(picture, sweeps), samples, fps)
+
+
+def _sweeps(board: Board, mdp: MDP, frames: int) -> dict[int, Floats]:
+    """The surfaces of evenly spaced sweeps. One run finds how many it takes, and a second keeps those."""
+    final = _heights(board, optimum(mdp).values)
+    low, high = _span([final, np.zeros(1)])
+    kept, last = {0: _heights(board, np.zeros(mdp.n_states))}, 0
+
+    def count(snapshot: Snapshot) -> None:
+        nonlocal last
+        last = snapshot.iteration
+        if not (np.abs(_heights(board, snapshot.values) - final) > _SETTLED * (high - low)).any():
+            raise StopIteration
+
+    def keep(snapshot: Snapshot) -> None:
+        if snapshot.iteration in np.linspace(0, last, frames).round():
+            kept[snapshot.iteration] = _heights(board, snapshot.values)
+        if snapshot.iteration >= last:
+            raise StopIteration
+
+    for callback in (count, keep):
+        with suppress(StopIteration, ConvergenceError):
+            value_iteration(mdp, callback=callback)
+    return kept
 
 
 def _board(adapter: Adapter) -> Board:
