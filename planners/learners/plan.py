@@ -50,12 +50,7 @@ class Plan:
 
     def regret(self, policy: Floats) -> float:
         """The regret of `(S, A)` probabilities. It is infinite if their total reward has no limit."""
-        try:
-            return policy_regret(self.mdp, policy)
-        except ValueError:
-            if self.mdp.gamma < 1:
-                raise
-            return np.inf
+        return policy_regret(self.mdp, policy)
 
     @property
     def description(self) -> str:

@@ -1,7 +1,7 @@
 """`score`: an agent's exact figures, with no rollouts."""
 
 from planners.scoring.agents import Agent, agent_policy
-from planners.scoring.optimum import warn_if_goal_unreachable
+from planners.scoring.optimum import problem_notes, warn_if_goal_unreachable
 from planners.scoring.regret import discounted
 from planners.scoring.report import Score
 from planners.scoring.within_limit import WithinLimit, within_limit
@@ -32,11 +32,7 @@ def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: 
     horizon = None if horizon is None else checked_horizon(mdp, horizon)
     policy = agent_policy(adapter, mdp, agent)
     limited = WithinLimit() if horizon is None else within_limit(mdp, policy, horizon)
-    return Score(
-        gamma=mdp.gamma,
-        horizon=horizon,
-        warning=warn_if_goal_unreachable(mdp, horizon),
-        notes=adapter.notes + policy.notes,
-        **discounted(mdp, policy)._asdict(),
-        **limited._asdict(),
-    )
+    figures = discounted(mdp, policy, horizon)
+    figures = figures._replace(notes=adapter.notes + policy.notes + problem_notes(mdp) + figures.notes)
+    warning = warn_if_goal_unreachable(mdp, horizon)
+    return Score(gamma=mdp.gamma, horizon=horizon, warning=warning, **figures._asdict(), **limited._asdict())

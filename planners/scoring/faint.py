@@ -1,7 +1,8 @@
-"""The optimum where the start's value is faint: far below the largest, and so lost in `solve`'s error.
+"""The optimum where what matters is faint: far below the largest value, and so lost in `solve`'s error.
 
 A goal 1000 steps away at gamma 0.9 is worth 1e-46, and to `solve` every action near the start is a tie.
 Elimination finds each value to a share of its own size, so policy iteration can still tell them apart.
+The *size* of a value is the same sum with every reward counted without its sign.
 """
 
 from dataclasses import dataclass
@@ -9,14 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import frozen
+from gridmdp_envs.model.arrays import Floats, frozen
 from planners.kernels.backups import action_values
-from planners.kernels.model import Model
+from planners.kernels.model import EPS, Model
+from planners.kernels.residuals import start_value
+from planners.scoring.cache import per_model
+from planners.scoring.flow import SMALLEST
 from planners.solvers.core.chain import Chain
 from planners.solvers.results import Solution
 
-ACCURACY = 1e-9  # as a share of the rewards, counted without their signs, that make up a value
-_FAINTEST = 1e-220  # clear of the probabilities that `follow` neglects
+TIE = 1e-12  # two values that differ by this share of their sizes count as equal
+_NO_REGRET = 1e-9  # as a share of the start's size or of the smallest reward, whichever is less
+FAINTEST = 1e10 * SMALLEST  # values below this are not told apart
 _MOST_STATES_TO_IMPROVE = 250_000  # on more, the policy is only checked, which is enough for a maze
 _MOST_ROUNDS = 100
 
@@ -26,44 +31,63 @@ class FineSolution(Solution):
     """A solution that tells actions apart in each state on that state's own scale.
 
     Attributes:
-        resolution: The least regret that counts. It covers what `solve`'s own policy loses, which is
-            within `error_bound`, so that no one is blamed for following it.
+        sizes: `(S,)`, the sizes of the values.
+        resolution: The least regret that counts.
     """
 
+    sizes: Floats
     resolution: float
 
 
+@per_model
+def reward_sizes(mdp: MDP) -> Floats:
+    """`(S, A)`, the expected rewards without their signs; 0 where an action is unavailable."""
+    sizes = mdp.outcomes.row_sums(mdp.outcomes.probability * np.abs(mdp.outcomes.reward))
+    return frozen(np.where(mdp.available, sizes.reshape(mdp.R.shape), 0.0))
+
+
+@per_model
+def _smallest_reward(mdp: MDP) -> float:
+    sizes = np.abs(mdp.outcomes.reward)
+    return float(sizes.min(initial=np.inf, where=sizes > 0))
+
+
+def is_blurred(mdp: MDP, best: Solution) -> bool:
+    """Whether the error of `best` is too near the start's value or the smallest reward to judge agents by."""
+    return best.error_bound > min(1e-4 * abs(best.start_value), 1e-6 * _smallest_reward(mdp))
+
+
 def refined(mdp: MDP, rough: Solution) -> Solution:
-    """A `FineSolution` from the policy of `rough`; or `rough`, if float64 or the rounds allowed run out."""
+    """A `FineSolution` from the policy of `rough`; or `rough`, if the rounds allowed run out."""
     model, states, policy = Model.of(mdp), np.arange(mdp.n_states), rough.policy
-    unsigned = model._replace(R=frozen(np.where(mdp.available, np.abs(mdp.R), 0.0).ravel()))
-    rough_value = np.inf
+    unsigned, finite = model._replace(R=reward_sizes(mdp).ravel()), np.isfinite(rough.values)
     for _ in range(_MOST_ROUNDS if mdp.n_states <= _MOST_STATES_TO_IMPROVE else 1):
         rows = states * mdp.n_actions + policy
-        chain = Chain.of(model, rows)
-        values, sizes = chain.total(model.R[rows]), chain.total(unsigned.R[rows])
-        start_value = float(mdp.initial @ values)
-        rough_value = min(rough_value, start_value)  # each round improves on the first
-        q = action_values(model, values).reshape(mdp.R.shape)
-        doubt = ACCURACY * (1 - mdp.gamma) * action_values(unsigned, sizes).reshape(q.shape) + _FAINTEST
+        chain = Chain.of(model, rows[finite])
+        values, sizes = (chain.total(np.where(finite, paid.R[rows], 0.0)) for paid in (model, unsigned))
+        values = np.where(finite, values, rough.values)
+        q = np.where(finite[:, None], action_values(model, values).reshape(mdp.R.shape), rough.q)
+        q[np.isnan(q)] = -np.inf  # unavailable beside an endless gain, or a risk of endless loss
+        doubt = TIE * action_values(unsigned, sizes).reshape(q.shape) + FAINTEST
         surest = (q - doubt).argmax(axis=1)
-        optimal = q + doubt >= (q - doubt)[states, surest, None]
-        stays = optimal[states, policy]
+        optimal = (q + doubt >= (q - doubt)[states, surest, None]) & mdp.available
+        stays = optimal[states, policy] | ~finite
         if stays.all():
-            start_size = float(mdp.initial @ sizes)
-            if ACCURACY * start_size < _FAINTEST:
-                break
-            given_up = start_value - rough_value
+            bound = rough.error_bound + float(np.abs(values[finite] - rough.values[finite]).max(initial=0))
+            if mdp.gamma < 1:  # a residual of r leaves an error of at most r / (1 - gamma)
+                rounding = (mdp.extent.most_outcomes + 4) * EPS * doubt[optimal].max() / TIE
+                bound = min(bound, float(np.abs(q.max(axis=1) - values).max() + rounding) / (1 - mdp.gamma))
             return FineSolution(
                 values=values,
                 q=q,
                 policy=policy,
                 optimal_actions=optimal,
-                start_value=start_value,
-                error_bound=rough.error_bound + float(np.abs(values - rough.values).max()) + given_up,
+                start_value=start_value(mdp.initial, values),
+                error_bound=bound,
                 iterations=rough.iterations,
                 backups=rough.backups,
-                resolution=given_up + ACCURACY * start_size,
+                sizes=sizes,
+                resolution=_NO_REGRET * min(float(mdp.initial @ sizes), _smallest_reward(mdp)),
             )
         policy = np.where(stays, policy, surest)
     return rough

@@ -2,13 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import overload
+from typing import NamedTuple, overload
 
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Bools, Floats, frozen
-from planners.scoring.optimum import action_gaps, optimum
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+
+
+class Losses(NamedTuple):
+    """A regret, split over the states.
+
+    Attributes:
+        shares: `(S,)`, each state's part of it.
+        visits: `(S, A)`, above 0 for the actions that the agent takes.
+        gaps: `(S, A)`, 0 for the optimal actions.
+    """
+
+    shares: Floats
+    visits: Floats
+    gaps: Floats
 
 
 @dataclass(frozen=True)
@@ -21,7 +34,7 @@ class Mistake:
         actions: The worse actions that it takes there.
         better_actions: The optimal ones.
         tied: Whether `actions` look as good as `better_actions` one step at a time, and only keeping to
-            them loses. At gamma 1, a loop among tied actions never collects what it could.
+            them loses. At gamma 1, circling among tied actions never collects what it could.
         description: The same in words.
     """
 
@@ -43,12 +56,13 @@ class Mistakes(Sequence[Mistake]):
         states, regrets: The same ranking as two arrays.
     """
 
-    def __init__(self, mdp: MDP, shares: Floats, visits: Floats) -> None:
+    def __init__(self, mdp: MDP, losses: Losses, optimal_policy: Ints) -> None:
+        shares, visits, gaps = losses
         states = np.flatnonzero(shares)
         self.states = frozen(states[np.argsort(-shares[states], kind="stable")])
         self.regrets = frozen(shares[self.states])
         self._taken = visits[self.states] > 0
-        self._mdp, self._gaps, self._best = mdp, action_gaps(mdp), optimum(mdp).policy
+        self._mdp, self._gaps, self._best = mdp, gaps, optimal_policy
 
     def __len__(self) -> int:
         return len(self.states)

@@ -7,33 +7,54 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, frozen
 from planners.scoring.cache import per_model
-from planners.scoring.faint import FineSolution, refined
+from planners.scoring.endless import long_run_gaps
+from planners.scoring.faint import FineSolution, is_blurred, refined
 from planners.scoring.flow import fewest_steps
+from planners.scoring.step_gaps import StepGaps
 from planners.solvers.results import Solution
 from planners.solvers.solve import solve
-
-_CLEAR = 1e4  # how many times its error a start value must be, for `solve` to tell the actions there apart
 
 
 @per_model
 def optimum(mdp: MDP) -> Solution:
     """The solution that agents are scored against."""
     best = solve(mdp)
-    is_faint = mdp.gamma < 1 and abs(best.start_value) < _CLEAR * best.error_bound
-    return refined(mdp, best) if is_faint else best
-
-
-def resolution(best: Solution) -> float:
-    """The least regret that `best` can tell from none."""
-    return best.resolution if isinstance(best, FineSolution) else best.error_bound
+    return refined(mdp, best) if is_blurred(mdp, best) else best
 
 
 @per_model
 def action_gaps(mdp: MDP) -> Floats:
-    """`(S, A)`, `V*(s) - Q*(s, a)`: exactly 0 where an action is optimal, `inf` where it is unavailable."""
+    """`(S, A)`, `V*(s) - Q*(s, a)`: exactly 0 where an action is optimal, `inf` where it is unavailable.
+
+    Where `V*(s)` is infinite, the gap is what the action loses in the long run: `inf` if it lowers the
+    best reward per step, and otherwise the bias that it gives up. Under a time limit, such a task is
+    better measured by `horizon_gaps`.
+    """
+    is_finite = np.isfinite(optimum(mdp).values)[:, None]
+    gaps = value_gaps(mdp)
+    return gaps if is_finite.all() else frozen(np.where(is_finite, gaps, long_run_gaps(mdp).overall))
+
+
+@per_model
+def value_gaps(mdp: MDP) -> Floats:
+    """`action_gaps`, good only for the states of finite value."""
     best = optimum(mdp)
     gaps = np.where(best.optimal_actions, 0.0, shortfall(best.q.max(axis=1, keepdims=True), best.q))
     return frozen(np.where(mdp.available, gaps, np.inf))
+
+
+@per_model
+def horizon_gaps(mdp: MDP, horizon: int) -> StepGaps:
+    """The action gaps of each step of an episode that is cut off after `horizon` steps.
+
+    They take the place of `action_gaps` where there is a time limit and `optimum(mdp).start_value` is
+    infinite. Count the steps that each episode has taken, from 0, and before each step ask for
+
+        horizon_gaps(mdp, horizon)(steps, states)[np.arange(len(states)), actions]
+
+    At gamma 1, the mean of an episode's sum is `Score.horizon_regret`.
+    """
+    return StepGaps(mdp, horizon)
 
 
 def shortfall(best: Floats, got: Floats) -> Floats:
@@ -56,6 +77,21 @@ def steps_to_goal(mdp: MDP) -> float:
     """The length of the shortest episode that can end in a goal; `inf` if none can."""
     beside_goal = ending_chances(mdp, in_goal=True).any(axis=1)
     return 1 + float(fewest_steps(mdp).min(where=beside_goal, initial=np.inf))
+
+
+@per_model
+def problem_notes(mdp: MDP) -> tuple[str, ...]:
+    """What a report must say where the discount, or the error of the optimum, hides what matters."""
+    if futility(mdp) is not None:
+        return ()
+    best, steps, notes = optimum(mdp), steps_to_goal(mdp), []
+    if steps == np.inf:
+        steps = 1 + fewest_steps(mdp).min(where=(mdp.R > 0).any(axis=1), initial=np.inf)
+    if steps < np.inf and mdp.gamma ** (steps - 1) < 1e-8:
+        notes.append(f"Little is at stake under this discount, {steps:.0f} steps from a reward: raise gamma.")
+    if not isinstance(best, FineSolution) and is_blurred(mdp, best):
+        notes.append(f"A regret below {best.error_bound:.1e} cannot be told from 0 on this problem.")
+    return tuple(notes)
 
 
 @per_model

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import isinf
 from typing import Any
 
 from planners.scoring.mistakes import Mistakes
@@ -14,17 +15,21 @@ class Score:
     """An agent's exact figures from the start distribution. A field with no meaning here is `None`.
 
     Discounted by `gamma`, with no time limit:
-        regret: `optimal_value - value`, never negative.
+        regret: `optimal_value - value`, never negative. Where both are the same infinity, it is
+            `horizon_regret`; or with no time limit, the reward lost per step in the long run.
         value, optimal_value: The agent's expected return, and the best possible.
         error_bound: How far off any of those three can be.
-        normalized: 0 for the uniform random policy and 1 for the optimum; `None` where the two cannot
-            be told apart or one is infinite.
+        normalized: 0 for the uniform random policy and 1 for the optimum. `None` where the two cannot be
+            told apart, where one is infinite, and where the random policy is so bad that a poor agent
+            would look nearly optimal beside it.
         mistakes: The states where the regret is lost, costliest first. Their shares sum to `regret`.
 
     Undiscounted, within `horizon` steps:
         expected_return, expected_length: The mean total reward and number of steps.
         success, failure, timeout: The chances of ending in a goal, ending elsewhere, and being cut off.
         best_return, best_success: The most that any policy reaches; two policies may be needed for both.
+        horizon_regret: `best_return - expected_return`, never negative.
+        optimum_success: The `success` of the policy whose value is `optimal_value`.
 
     In words:
         warning: Set if no goal can be reached, at all or within the time limit, or if nothing pays.
@@ -46,6 +51,8 @@ class Score:
     expected_length: float | None
     best_return: float | None
     best_success: float | None
+    horizon_regret: float | None
+    optimum_success: float | None
     warning: str | None
     notes: tuple[str, ...]
 
@@ -66,15 +73,20 @@ class Score:
     def __repr__(self) -> str:
         return str(self)
 
+    @property
+    def _is_endless(self) -> bool:
+        return isinf(self.value) and self.value == self.optimal_value
+
     def _discounted_lines(self) -> Iterator[str]:
-        criterion = f"discounted by gamma {self.gamma:.12g}" if self.gamma < 1 else "not discounted: gamma 1"
-        yield f"Regret {self.regret:.6g} ({criterion}, no time limit; error at most {self.error_bound:.1e})"
+        discount = f"discounted by gamma {self.gamma:.12g}" if self.gamma < 1 else "not discounted: gamma 1"
+        scope = "no time limit"
+        if self._is_endless:
+            scope = "per step in the long run" if self.horizon is None else f"within {self.horizon} steps"
+        yield f"Regret {self.regret:.6g} ({discount}, {scope}; error at most {self.error_bound:.1e})"
         yield _row("value", f"{self.value:.6g}", f"optimal {self.optimal_value:.6g}")
         if self.normalized is not None:
-            yield _row("normalized", f"{self.normalized:.4g}", "0 is uniformly random, 1 is optimal")
-        is_faint = self.normalized is None or abs(self.optimal_value) <= self.error_bound
-        if self.gamma < 1 and is_faint and self.warning is None:
-            yield "  Little is at stake under this discount. If the rewards are far away, raise gamma."
+            shown = min(self.normalized, 0.9999) if self.regret else self.normalized  # never rounded up to 1
+            yield _row("normalized", f"{shown:.4g}", "0 is uniformly random, 1 is optimal")
 
     def _limit_lines(self) -> Iterator[str]:
         if self.horizon is None:
@@ -87,14 +99,17 @@ class Score:
         if self.timeout is not None:
             yield _row("timeout", f"{self.timeout:.2%}")
         yield _row("expected length", f"{self.expected_length:.6g}")
-        if self.warning is None and self.success is not None:
+        if self.optimum_success is not None and f"{self.optimum_success:.2%}" != f"{self.best_success:.2%}":
             optimum = "discounted optimum" if self.gamma < 1 else "optimum with no time limit"
             yield f"  The {optimum} need not be the policy that wins most often."
 
     def _mistake_lines(self) -> Iterator[str]:
         count = len(self.mistakes)
         if not count:
-            yield "No mistakes in the states that the agent visits"
+            lasting = (
+                " that cost anything in the long run" if self._is_endless and self.horizon is None else ""
+            )
+            yield f"No mistakes{lasting} in the states that the agent visits"
             return
         shown = f" ({_MISTAKES_SHOWN} of {count:,})" if count > _MISTAKES_SHOWN else ""
         yield f"Costliest mistakes{shown}, with their shares of the regret"

@@ -5,14 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats
+from planners.kernels.model import EPS
 from planners.kernels.residuals import start_value
 from planners.scoring.agents import Behaviour
 from planners.scoring.cache import per_model
-from planners.scoring.flow import follow, follow_plan, total
-from planners.scoring.optimum import ending_chances, steps_to_goal
-from planners.solvers.backward_induction import best_values
+from planners.scoring.faint import reward_sizes
+from planners.scoring.flow import fewest_steps, follow, follow_plan, total
+from planners.scoring.optimum import ending_chances, optimum, steps_to_goal
+from planners.solvers.backward_induction import Induction, expected_decay
+from planners.solvers.policies import as_probabilities
 
-_NEGLIGIBLE = 1e-22  # far below the rounding of probabilities that sum to 1
+_decay = per_model(expected_decay)
 
 
 class WithinLimit(NamedTuple):
@@ -25,43 +29,90 @@ class WithinLimit(NamedTuple):
     expected_length: float | None = None
     best_return: float | None = None
     best_success: float | None = None
+    horizon_regret: float | None = None
+    optimum_success: float | None = None
+
+
+class Episodes(NamedTuple):
+    """How a policy's episodes go.
+
+    Attributes:
+        visits, in_play: The `(S, A)` expected visits, and the `(S,)` chances of being cut off in each state.
+        expected_return, regret: What they earn, and how much less that is than the best.
+        error: A bound on the rounding in those two.
+    """
+
+    visits: Floats
+    in_play: Floats
+    expected_return: float
+    regret: float
+    error: float
 
 
 def within_limit(mdp: MDP, policy: Behaviour, horizon: int) -> WithinLimit:
     """How the episodes of `policy` go in their first `horizon` steps."""
-    plan = policy.plan[:horizon]
-    planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0) if len(plan) else (0.0, mdp.initial)
-    visits, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, _NEGLIGIBLE)
-    visits += planned
+    visits, in_play, expected_return, regret, _ = episodes(mdp, policy, horizon)
     figures = WithinLimit(
-        expected_return=total(visits, mdp.R),
+        expected_return=expected_return,
         timeout=min(1.0, float(in_play.sum())) if _can_end(mdp) else None,
         expected_length=min(float(horizon), float(visits.sum())),
-        best_return=_best_total(mdp, horizon),
+        best_return=_best_return(mdp, horizon),
+        horizon_regret=regret,
     )
     if figures.timeout is None or mdp.goals is None:
         return figures
+    best_success, optimum_success = _successes(mdp, horizon)
     return figures._replace(
-        success=min(1.0, total(visits, ending_chances(mdp, in_goal=True))),
-        failure=min(1.0, total(visits, ending_chances(mdp, in_goal=False))),
-        best_success=min(1.0, _best_total(mdp, horizon, of_goals=True)),
+        success=_chance(mdp, visits, in_goal=True),
+        failure=_chance(mdp, visits, in_goal=False),
+        best_success=best_success,
+        optimum_success=optimum_success,
     )
+
+
+def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
+    """Follow `policy` for `horizon` steps, with rewards that decay counted as they are really paid."""
+    plan, decay = policy.plan[:horizon], _decay(mdp)
+    plan_times, times = (None, None) if decay is None else (np.zeros(mdp.R.size), np.zeros(mdp.n_states))
+    planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0, plan_times)
+    later, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, times)
+    visits = planned + later
+    earned, size = total(visits, mdp.R), total(visits, reward_sizes(mdp))
+    if decay is not None and plan_times is not None and times is not None:
+        steps = plan_times.reshape(decay.shape) + len(plan) * later + times[:, None] * policy.table
+        earned, size = earned - total(steps, decay), size + total(steps, np.abs(decay))
+    best = _best_return(mdp, horizon)
+    error = horizon * (mdp.extent.most_outcomes + 4) * EPS * (size + abs(best))
+    return Episodes(visits, in_play, earned, best - earned if best - earned > error else 0.0, error)
+
+
+def _chance(mdp: MDP, visits: Floats, in_goal: bool) -> float:
+    return min(1.0, total(visits, ending_chances(mdp, in_goal=in_goal)))
 
 
 @per_model
 def _can_end(mdp: MDP) -> bool:
     """Whether the task has endings, reachable or not. A wall's idle row is none."""
     endings = np.logical_or.reduceat(mdp.outcomes.terminated, mdp.outcomes.offsets[: -1 : mdp.n_actions])
-    counts = mdp.live | (mdp.initial > 0) | (False if mdp.goals is None else mdp.goals)
-    return bool((endings & counts).any())
+    in_play = mdp.live | (fewest_steps(mdp) < np.inf)
+    return bool((endings & (in_play if mdp.goals is None else in_play | mdp.goals)).any())
 
 
 @per_model
-def _best_total(mdp: MDP, horizon: int, of_goals: bool = False) -> float:
-    """The most reward, or the highest chance of a goal, that any policy gets in `horizon` steps."""
-    rewards = ending_chances(mdp, in_goal=True) if of_goals else None
-    if rewards is not None and steps_to_goal(mdp) > horizon:
-        return 0.0
-    if rewards is not None and np.array_equal(rewards, mdp.R):  # only the goal pays, so the two are one
-        return _best_total(mdp, horizon)
-    return start_value(mdp.initial, best_values(mdp.replace(gamma=1), horizon, rewards))
+def _best_return(mdp: MDP, horizon: int) -> float:
+    return start_value(mdp.initial, Induction(mdp.replace(gamma=1)).run(horizon)[0])
+
+
+@per_model
+def _successes(mdp: MDP, horizon: int) -> tuple[float, float]:
+    """The chance of a goal for the policy that wins most often, and for the one with the optimal value."""
+    if steps_to_goal(mdp) > horizon:
+        return 0.0, 0.0
+    wins = ending_chances(mdp, in_goal=True)
+    paid = np.where(mdp.live[:, None] | (fewest_steps(mdp) < np.inf)[:, None], wins, 0.0)
+    if mdp.reward_decay is None and np.array_equal(paid, mdp.R):  # only the goal pays, so the two are one
+        best = _best_return(mdp, horizon)
+    else:
+        best = start_value(mdp.initial, Induction(mdp.replace(gamma=1), paid).run(horizon)[0])
+    visits, _ = follow(mdp, as_probabilities(mdp, optimum(mdp)), mdp.initial, horizon, 1.0)
+    return min(1.0, best), _chance(mdp, visits, in_goal=True)

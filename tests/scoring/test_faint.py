@@ -48,7 +48,12 @@ def test_optimal_agents_make_no_mistakes_on_a_slippery_map(map_seed):
     for _ in range(400):  # 0.5**400 is far below the faintest value
         q = model.R + 0.5 * (model.P @ values)
         values = q.max(axis=1)
-    for agent in (q.argmax(axis=1), solve(env)):
-        result = score(env, agent)
-        assert (result.regret, len(result.mistakes)) == (0, 0)
-        assert result.optimal_value == close(model.initial_state_distrib @ values)
+    result = score(env, q.argmax(axis=1))
+    assert (result.regret, len(result.mistakes)) == (0, 0)
+    assert result.optimal_value == close(model.initial_state_distrib @ values)
+
+    policy, earned, states = solve(env).policy, np.zeros(625), np.arange(625)
+    for _ in range(400):
+        earned = (model.R + 0.5 * (model.P @ earned))[states, policy]
+    lost = model.initial_state_distrib @ (values - earned)  # the policy of solve gets no excuse
+    assert score(env, policy).regret == approx(lost, rel=1e-4, abs=1e-9 * result.optimal_value)

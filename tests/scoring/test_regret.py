@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from planners import greedy, score, solve
+from planners import backward_induction, greedy, score, solve
 from tests.scoring import oracles
 from tests.scoring.oracles import LEFT, RIGHT, UNIT_COST, UP, Listed
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:no goal", "ignore:nothing pays")
 INF = float("inf")
 
 
@@ -87,13 +87,14 @@ def test_a_costly_loop_has_infinite_regret():
     assert (result.normalized, shares(result), result.expected_return) == (-INF, {1: INF}, -100)
 
 
-def test_the_same_infinity_is_no_regret():
+def test_the_same_infinity_is_judged_within_the_limit():
     trapped = score(grid("S#G", **UNIT_COST), np.zeros(3, int))
     assert (trapped.value, trapped.optimal_value, trapped.regret) == (-INF, -INF, 0)
     assert trapped.normalized is None and not trapped.mistakes and "nan" not in str(trapped)
 
     env = gym.make("GridMDP-Obstacles-v0", gamma=1)
-    assert (score(env, solve(env)).value, score(env, solve(env)).regret) == (INF, 0)
+    best = score(env, backward_induction(env))
+    assert (best.value, best.regret, len(best.mistakes)) == (INF, 0, 0)
     assert shares(score(env, np.zeros(25, int))) == {0: INF}
 
 
@@ -187,10 +188,12 @@ def test_scores_with_free_loops_match_brute_force(problem):
 def test_scores_with_costly_loops_are_infinite_where_brute_force_diverges(problem):
     env, table, _ = problem
     got, best = oracles.values(env.P, table, 1), oracles.optimal_values(env.P, 3, 1)
-    starts = (env.initial_state_distrib > 0) & (best > -1e4)
     result = score(env, table, gamma=1)
-    regret = env.initial_state_distrib[starts] @ (best - got)[starts]
-    assert result.regret == (INF if regret > 1e4 else approx(regret, abs=1e-6))
+    regret = env.initial_state_distrib @ (best - got)
+    if env.initial_state_distrib @ best < -1e4:
+        assert result.regret == approx(regret / 2**30, abs=1e-6)  # per step
+    else:
+        assert result.regret == (INF if regret > 1e4 else approx(regret, abs=1e-6))
     assert sum(shares(result).values()) == approx(result.regret)
 
 
@@ -206,4 +209,23 @@ def test_loops_of_either_sign_give_a_number_or_an_error_but_never_nan(problem):
     assert "nan" not in str(result.to_dict())
     assert 0 <= result.regret == approx(sum(shares(result).values()))
     if result.value != result.optimal_value:
-        assert result.regret == approx(result.optimal_value - result.value, abs=1e-6)
+        assert result.regret == approx(result.optimal_value - result.value, abs=1e-12)
+    elif np.isinf(result.value):
+        assert result.regret == approx(result.best_return - result.expected_return, abs=1e-12)
+        check_per_step(env, table)
+
+
+def check_per_step(env, table):
+    result = score(env, table, gamma=1)
+    best, got = oracles.optimal_values(env.P, 3, 1), oracles.values(env.P, table, 1)
+    assert result.regret == approx(env.initial_state_distrib @ (best - got) / 2**30, abs=1e-6)
+    assert sum(shares(result).values()) == approx(result.regret)
+    assert all(mistake.actions and mistake.better_actions for mistake in result.mistakes)
+
+
+@settings(max_examples=60)
+@given(problems([1], {False: [1, 2, 3.5], True: [0, 5]}))
+def test_endless_gains_match_brute_force_per_step(problem):
+    env, table, _ = problem
+    if env.initial_state_distrib @ oracles.values(env.P, table, 1) > 1e4:
+        check_per_step(env, table)

@@ -203,8 +203,30 @@ def test_the_report():
     lines = str(score(env, np.full(2, UP))).splitlines()
     assert lines[0].startswith("Regret 1 (discounted by gamma 0.5")
     assert "Within the time limit of 100 steps, undiscounted" in lines
-    assert any("need not be the policy that wins most often" in line for line in lines)
+    assert not any("need not be the policy that wins most often" in line for line in lines)
     assert lines[-1].split(maxsplit=1) == ["1", "cell (0, 0): takes up; better is right"]
+
+
+def test_the_report_says_when_the_optimum_does_not_win_most_often(env):
+    result = score(env, UNIFORM)
+    assert result.optimum_success == approx(0.876712329, abs=1e-9)
+    assert "The discounted optimum need not be the policy that wins most often" in str(result)
+
+
+def test_a_problem_with_nothing_to_choose_is_not_told_to_raise_gamma():
+    assert "raise gamma" not in str(score(Listed({0: {0: [(1, 0, 1, False)]}}, [1]), [0], gamma=0.9))
+
+
+def test_a_goal_that_is_lost_in_the_rounding_of_step_costs_is_pointed_out():
+    far = gym.make("GridMDP-v0", layout="S" + "." * 498 + "G", **UNIT_COST, max_episode_steps=600)
+    result = score(far, np.full(500, LEFT))
+    assert "raise gamma" in str(result) and result.horizon_regret == approx(600 - 499)
+
+
+def test_a_goal_that_is_entered_before_the_episode_ends_is_a_success():
+    P = {0: {0: [(1, 1, 0, False)], 1: [(1, 0, 1, False)]}, 1: {0: [(1, 1, 0, True)], 1: [(1, 1, 0, True)]}}
+    result = score(MDP.from_env(Listed(P, [0.5, 0.5]), 0.9, goals=[1]), [0, 0], 2)
+    assert (result.success, result.best_success) == (1, 1)
 
 
 def test_the_report_says_when_the_discount_hides_the_goal(env):

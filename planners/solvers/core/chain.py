@@ -52,7 +52,7 @@ class Chain:
 
     def loop_gains(self, rewards: Floats) -> Floats:
         """Each loop's reward per step."""
-        return self.per_loop(self._stationary * rewards)
+        return self.per_loop(self.stationary * rewards)
 
     def gain(self, rewards: Floats) -> Floats:
         """From each state, the reward per step in the long run."""
@@ -71,7 +71,7 @@ class Chain:
         return relative - self.gain(relative)
 
     @cached_property
-    def _stationary(self) -> Floats:
+    def stationary(self) -> Floats:
         """The share of its time that a loop spends in each state."""
         visits = self._visits_between_anchors()
         if visits.max() > 1e3:  # sums between rare returns to an anchor would be large, and cancel

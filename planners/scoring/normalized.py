@@ -1,0 +1,42 @@
+"""A regret on the scale from the uniform random policy, at 0, to the optimum, at 1."""
+
+import numpy as np
+
+from gridmdp_envs.model import MDP
+from planners.scoring.agents import uniform_table
+from planners.scoring.cache import per_model
+from planners.scoring.faint import reward_sizes
+from planners.scoring.flow import total
+from planners.scoring.optimum import optimum
+from planners.solvers.evaluation import policy_values, state_visits
+from planners.solvers.policies import as_probabilities
+from planners.solvers.results import ConvergenceError
+
+
+def normalized(mdp: MDP, regret: float, noise: float) -> tuple[float | None, tuple[str, ...]]:
+    """The normalized score, or `None`; and a note, if it is withheld because it would flatter the agent."""
+    span = optimum(mdp).start_value - _uniform_value(mdp)
+    if not 2 * noise < span < np.inf:
+        return None, ()
+    if 0 < regret < span / 10 and span > 10 * _stake(mdp) and regret > _stake(mdp) / 100:
+        return None, (
+            f"There is no normalized score: the uniform random policy is so bad ({_uniform_value(mdp):.6g})"
+            " that beside it this agent would look nearly optimal, and it is not.",
+        )
+    return 1 - regret / span, ()
+
+
+@per_model
+def _uniform_value(mdp: MDP) -> float:
+    """NaN where there is no such number."""
+    try:
+        return total(mdp.initial, policy_values(mdp, uniform_table(mdp)))
+    except ConvergenceError:  # at gamma 1, a random walk can take longer to end than float64 can count
+        return np.nan
+
+
+@per_model
+def _stake(mdp: MDP) -> float:
+    """All that the optimal policy gains and pays, counted without signs."""
+    table = as_probabilities(mdp, optimum(mdp))
+    return total(state_visits(mdp, table), (table * reward_sizes(mdp)).sum(axis=1))
