@@ -34,7 +34,7 @@ def plain(given: Any, what: str, *axes: Names, masked: float | None = None) -> A
         if masked is None:
             entry = np.argwhere(given.mask)[0].tolist()
             raise ValueError(f"{what} is masked at {entry}: say what that means, with .filled(value)")
-        return given.astype(float).filled(masked)
+        return np.ma.filled(given.astype(float), masked)
     if is_pandas(given):
         names = (*axes, *map(Numbers, given.shape[len(axes) :]))
         orders = (_order(labels, known, what) for labels, known in zip(given.axes, names, strict=False))

@@ -144,9 +144,9 @@ def with_self_loops(table: Outcomes, n_actions: int, rows: Bools, reward: float,
     )
 
 
-def with_unavailable_actions(table: Outcomes, n_actions: int, absent: Bools | None = None) -> Outcomes:
-    """Give every row that can pay `-inf`, or is marked `absent`, the one form of an unavailable action."""
+def with_unavailable_actions(table: Outcomes, n_actions: int) -> Outcomes:
+    """Give every row that can pay `-inf` the one form of an unavailable action."""
     marks = np.flatnonzero(np.isneginf(table.reward) & (table.probability > 0))
-    rows = np.zeros(len(table.offsets) - 1, bool) if absent is None else absent.copy()
+    rows = np.zeros(len(table.offsets) - 1, bool)
     rows[np.searchsorted(table.offsets, marks, side="right") - 1] = True
     return with_self_loops(table, n_actions, rows, -np.inf, ends=False)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gridmdp_envs.model.arrays import Bools, Floats
 from gridmdp_envs.model.given import is_pandas, plain
@@ -32,8 +32,8 @@ def state_mask(given: Any, states: Names, what: str) -> Bools:
     else:
         given = plain(given, what, states)
     if isinstance(given, np.ndarray):
-        if given.dtype == bool and given.shape == (len(states),):
-            return given.copy()
+        if len(states) > 2 and given.shape == (len(states),) and _all_zero_or_one(given):
+            return given.astype(bool)
         given = np.atleast_1d(given).tolist()
     if isinstance(given, Sequence) and _is_mask(given, states, what):
         return np.array(given, bool)
@@ -46,9 +46,9 @@ def start_distribution(initial: Any, states: Names, live: Bools) -> Floats:
     """A new `(S,)` distribution from a state, a dict or an array; by default, even over the live states."""
     weights = np.zeros(len(states))
     if initial is None:
-        weights[live if live.any() else ~live] = 1
-        return weights / weights.sum()
-    if isinstance(initial, Mapping) or is_pandas(initial):
+        even = live if live.any() else ~live
+        weights[even] = 1 / even.sum()
+    elif isinstance(initial, Mapping) or is_pandas(initial):
         for state, probability in initial.items():
             if probability:
                 weights[_number(state, states, "initial")] += probability
@@ -91,6 +91,10 @@ def _is_mask(given: Sequence[Any], states: Names, what: str) -> bool:
             f"{what}={list(given)} could be a mask or both states: write {[*map(bool, given)]} or {{0, 1}}"
         )
     return list(given) != [0]  # any other would, as a list of states, repeat itself or be out of range
+
+
+def _all_zero_or_one(given: NDArray[Any]) -> bool:
+    return given.dtype == bool or (given.dtype.kind in "iuf" and bool(((given == 0) | (given == 1)).all()))
 
 
 def _number(state: object, states: Names, what: str) -> int:

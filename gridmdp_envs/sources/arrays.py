@@ -20,17 +20,18 @@ from gridmdp_envs.model.outcomes import (
 from gridmdp_envs.model.states import States, state_mask
 from gridmdp_envs.sources.endings import ending_where_absorbed, final_rewards
 
-_MAX_EMPTY = 1_000_000  # states, or actions, for which a sparse input takes room but gives nothing
+_MAX_EMPTY = 1_000_000  # rows for which a sparse input takes room but gives nothing
 
 
 def read_arrays(P: Any, R: Any, terminal: States | None, actions_first: bool | None) -> dict[str, Any]:
     """The arguments `outcomes`, `n_actions` and `initial` of `MDP`."""
-    P, shape = _shaped(P, "P")
+    (P, shape), (R, reward_shape) = _shaped(P, "P"), _shaped(R, "R")
     n_states, n_actions, actions_first = _layout(shape, isinstance(P, list) or actions_first)
     check_row_count(n_states, n_actions)
     states, actions = Numbers(n_states), Numbers(n_actions)
     ends = state_mask(() if terminal is None else terminal, states, "terminal")
-    _check_filled(P, shape, max(n_states - np.count_nonzero(ends), n_actions))
+    # Each row that is followed needs an entry in P, or one in R that marks it unavailable.
+    _check_filled(P, shape, max(n_states - int(np.count_nonzero(ends)), 1) * n_actions - _entries(R))
 
     n_rows = n_states * n_actions
     source_row = np.arange(n_rows)
@@ -40,7 +41,6 @@ def read_arrays(P: Any, R: Any, terminal: States | None, actions_first: bool | N
     unrewarded = np.zeros(matrix.nnz)
     table = Outcomes(matrix.indptr, matrix.data, matrix.indices, unrewarded, unrewarded != 0)
 
-    R, reward_shape = _shaped(R, "R")
     if reward_shape in ((n_states,), (n_states, 1), (n_states, n_actions), (n_rows,)):
         by_row = (R.toarray() if issparse(R) else R).ravel()
         if reward_shape in ((n_states,), (n_states, 1)):
@@ -162,12 +162,16 @@ def _layout(shape: tuple[int, ...], actions_first: bool | None) -> tuple[int, in
 
 def _check_filled(P: Any, shape: tuple[int, ...], needed: int) -> None:
     """Refuse a sparse `P` whose shape is far larger than its entries could fill."""
-    entries = sum(np.size(part) for part in (P if isinstance(P, list) else [P]))
-    if needed - entries > _MAX_EMPTY:
+    if needed - (entries := _entries(P)) > _MAX_EMPTY:
         raise ValueError(
             f"P has shape {shape} but only {entries:,} entries, too few to give each of its states and"
             " actions probabilities that sum to 1"
         )
+
+
+def _entries(array: Any) -> int:
+    """How many numbers are stored in what `_shaped` gave."""
+    return sum(map(_entries, array)) if isinstance(array, list) else int(np.size(array))
 
 
 def _paying_on_leaving(table: Outcomes, n_actions: int, ends: Bools, final: Floats) -> Outcomes:

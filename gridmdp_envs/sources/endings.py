@@ -30,10 +30,10 @@ def final_rewards(table: Outcomes, by_row: Floats | None, ends: Bools, by_state:
     nothing = np.zeros(len(ends))
     if not ends.any():
         return nothing
-    if by_outcome := by_row is None:
+    by_outcome = by_row is None
+    if by_row is None:
         paid = table.probability * np.where(table.probability > 0, table.reward, 0)
-        by_row = np.bincount(table.rows(), paid, len(table.offsets) - 1)
-    assert by_row is not None
+        by_row = np.bincount(table.rows(), paid, len(table.offsets) - 1).astype(float)
     R = np.where(np.isfinite(by_row), by_row, np.nan).reshape(len(ends), -1)
     highest = np.nan_to_num(np.fmax.reduce(R, axis=1))
     level = _same(highest, np.nan_to_num(np.fmin.reduce(R, axis=1)))  # every action pays alike
@@ -49,7 +49,7 @@ def final_rewards(table: Outcomes, by_row: Floats | None, ends: Bools, by_state:
         return np.where(ends, highest, 0.0)
     # Amid rewards that vary by state and by action, these are those of actions that are never taken.
     going = R[~ends]
-    if not _same(np.fmax.reduce(going, axis=0), np.fmin.reduce(going, axis=0)).all():
+    if len(going) and not _same(np.fmax.reduce(going, axis=0), np.fmin.reduce(going, axis=0)).all():
         own &= level & np.isfinite(R).all(axis=1)
     if own.any():
         state = int(own.argmax())
@@ -68,7 +68,8 @@ def _usual(rows: Floats, others: Floats) -> Bools:
         margin = 1e-9 * np.abs(mine)
         alike = theirs.searchsorted(mine + margin, "right") - theirs.searchsorted(mine - margin, "left")
         matches += np.where(np.isnan(mine), 0, alike)
-    return 2 * matches > np.isfinite(rows) @ np.isfinite(others).sum(axis=0)
+    usual: Bools = 2 * matches > np.isfinite(rows) @ np.isfinite(others).sum(axis=0)
+    return usual
 
 
 def _paid_on_entering(table: Outcomes, R: Floats, ends: Bools, own: Floats) -> Bools:

@@ -19,6 +19,7 @@ Step: TypeAlias = Callable[[Any, Any], Iterable[tuple[float, Any, float, bool]]]
 Actions: TypeAlias = Iterable[Hashable] | Callable[[Any], Iterable[Hashable]]
 
 _OUTCOME = Struct("dqdd")  # packing checks the types, and keeps no Python object for an outcome
+_FIELDS = np.dtype([("probability", "f8"), ("to", "i8"), ("reward", "f8"), ("terminated", "f8")])
 _NOTHING: Any = object()
 _FORM = "(probability, next_state, reward, terminated)"
 
@@ -74,11 +75,11 @@ def explore(step: Step, start: Any, actions: Actions, max_states: int) -> dict[s
     states = state_names(acting, [state for state in ending if state not in acting])
     if len(states) > most:
         raise _too_many(most, ending.names[-1])
-    fields = np.frombuffer(packed, "f8, i8, f8, f8")
-    probability, to, reward, terminated = (fields[name] for name in fields.dtype.names or ())
-    terminated, numbers = terminated != 0, numbers_of(acting.names + ending.names, states)
-    next_state = numbers.astype(np.int32)[to + len(acting) * terminated]
-    listed = Outcomes(np.array(bounds) // _OUTCOME.size, probability, next_state, reward, terminated)
+    read = np.frombuffer(packed, _FIELDS)
+    ended, numbers = read["terminated"] != 0, numbers_of(acting.names + ending.names, states)
+    next_state = numbers.astype(np.int32)[read["to"] + len(acting) * ended]
+    offsets = np.fromiter(bounds, np.int64, len(bounds)) // _OUTCOME.size
+    listed = Outcomes(offsets, read["probability"], next_state, read["reward"], ended)
 
     taken = fixed or list(chain.from_iterable(choices))
     names = named(in_order(dict.fromkeys(taken)))

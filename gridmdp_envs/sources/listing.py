@@ -8,7 +8,7 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Ints
 from gridmdp_envs.model.names import Names, Numbers, is_number, named
-from gridmdp_envs.model.outcomes import Outcomes, check_row_count, with_self_loops, with_unavailable_actions
+from gridmdp_envs.model.outcomes import Outcomes, check_row_count, with_unavailable_actions
 
 
 def in_order(names: Iterable[Any]) -> list[Any]:
@@ -44,17 +44,22 @@ def arranged(listed: Outcomes, state: Ints, action: Ints, states: Names, actions
     n_states, n_actions = len(states), len(actions)
     check_row_count(n_states, n_actions)
     rows, widths = state * n_actions + action, np.diff(listed.offsets)
-    offsets = np.zeros(n_states * n_actions + 1, np.int64)
-    offsets[rows + 1] = widths
-    np.cumsum(offsets, out=offsets)
-    source = np.empty(offsets[-1], np.int64)
-    place = np.arange(offsets[-1])
-    source[place + np.repeat(offsets[rows] - listed.offsets[:-1], widths)] = place
-    table = Outcomes(offsets, *(column[source] for column in listed[1:]))  # type: ignore[arg-type]
+    sizes = np.ones(n_states * n_actions, np.int64)
+    sizes[rows] = widths
+    offsets = np.concatenate(([0], np.cumsum(sizes)))
 
-    absent = np.ones((n_states, n_actions), bool)
-    absent[state, action] = False
-    terminal = np.repeat(absent.all(axis=1), n_actions)
-    table = with_unavailable_actions(table, n_actions, absent.ravel() & ~terminal)
-    table = with_self_loops(table, n_actions, terminal, 0.0, ends=True)
+    # Every outcome starts as the self-loop of a row that is not listed.
+    by_state, terminal = np.diff(offsets[::n_actions]), np.bincount(state, minlength=n_states) == 0
+    table = Outcomes(
+        offsets,
+        np.ones(offsets[-1]),
+        np.repeat(np.arange(n_states, dtype=np.int32), by_state),
+        np.repeat(np.where(terminal, 0.0, -np.inf), by_state),
+        np.repeat(terminal, by_state),
+    )
+    places = np.arange(listed.offsets[-1]) + np.repeat(offsets[rows] - listed.offsets[:-1], widths)
+    for column, given in zip(table[1:], listed[1:], strict=True):
+        column[places] = given
+    if np.isneginf(listed.reward).any():
+        table = with_unavailable_actions(table, n_actions)
     return {"outcomes": table, "n_actions": n_actions, "states": states, "actions": actions}

@@ -105,18 +105,22 @@ def _columns(table: Any) -> list[list[Any]]:
     for name, column in columns.items():
         if isinstance(column, str | Mapping) or not isinstance(column, Iterable):
             raise TypeError(f"the column {name!r} must be a list or an array, not {type(column).__name__}")
-        if is_pandas(column):
-            gaps = column.isna().tolist()
-        column = column if is_pandas(column) or isinstance(column, list) else plain(column, name)
-        columns[name] = column.tolist() if hasattr(column, "tolist") else list(column)
-        if not is_pandas(column):
-            gaps = [cell != cell if isinstance(cell, float) else False for cell in columns[name]]
+        columns[name], gaps = _cells(column, name)
         if any(gaps):
             raise ValueError(f"the column {name!r} has no value in row {gaps.index(True)}, counted from 0")
     lengths = {name: len(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1 or not lengths["state"]:
         raise ValueError(f"the columns must have one length, of at least 1, not {lengths}")
     return list(columns.values())
+
+
+def _cells(column: Any, name: str) -> tuple[list[Any], list[bool]]:
+    """A column as a list, and whether each cell is empty."""
+    if is_pandas(column):
+        return column.tolist(), column.isna().tolist()
+    column = column if isinstance(column, list | tuple) else plain(column, name)
+    cells = column.tolist() if isinstance(column, np.ndarray) else list(column)
+    return cells, [isinstance(cell, float) and cell != cell for cell in cells]
 
 
 def _numbers(column: list[Any], name: str) -> Floats:

@@ -53,7 +53,7 @@ def greedy_dict(q: Mapping[Any, Any], rule: _Rule) -> dict[Any, Any]:
     """The dict policy that applies `rule` in each state of a dict Q-table."""
     default = _default(q)
     if any(map(_is_value, q.values())) or _is_value(default):
-        new_row = dict if default is None else partial(defaultdict, partial(float, default))
+        new_row: Any = dict if default is None else partial(defaultdict, partial(float, default))
         rows: dict[Any, Any] = defaultdict(new_row)
         for pair, value in q.items():
             if not (isinstance(pair, tuple) and len(pair) == 2 and _is_value(value)):

@@ -20,7 +20,7 @@ _TIE = 1e-9
 
 
 @overload
-def greedy(q: Mapping[Any, Any], explore: float = 0) -> dict[Any, Any]: ...  # type: ignore[overload-overlap]
+def greedy(q: Mapping[Any, Any], explore: float = 0) -> dict[Any, Any]: ...
 @overload
 def greedy(q: ArrayLike, explore: float = 0) -> Floats: ...
 def greedy(q: Any, explore: float = 0) -> Floats | dict[Any, Any]:

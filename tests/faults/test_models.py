@@ -123,6 +123,11 @@ def test_huge_sizes_are_refused_at_once(P, R, keywords):
         MDP.from_arrays(P, R, gamma=0.9, **keywords)
 
 
+def test_a_sparse_shape_that_its_entries_cannot_fill_is_refused():
+    with pytest.raises(ValueError, match="only 0 entries"):
+        MDP.from_arrays(sparse.coo_array((2 * 10**6, 1000)), np.zeros(1000), gamma=0.9)
+
+
 def test_one_huge_value_makes_no_tie():
     assert planners.greedy([[1, 0.5, -1e9]]).tolist() == [[1, 0, 0]]
     assert planners.greedy([[1e-20, 0, -1]]).tolist() == [[1, 0, 0]]
