@@ -1,115 +1,89 @@
-"""From lines of text to rows of cells, however the cells are separated."""
+"""From lines of text to rows with one character a cell, however the cells are separated."""
 
 import re
 import reprlib
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from gridmdp_envs.grid.tiles import Legend, Tile, role_symbol, spellings
+from gridmdp_envs.sheets import fault, read_rows
 
 EMPTY = " "
-_SEPARATORS = ",;\t"
 _SPACED = re.compile(r"\S( +\S)*+")
 
-
-class Row(NamedTuple):
-    """A line's number in the user's text, and its characters."""
-
-    line: int
-    text: str
-
-    def fault(self, index: int, problem: str) -> ValueError:
-        """An error that points to the cell at `index`."""
-        return ValueError(f"line {self.line}, column {index + 1}: {problem}")
+Lines = dict[int, str]  # by their numbers in the user's text
 
 
-def split_cells(lines: list[Row], legend: Legend) -> list[Row]:
-    """Rows with one character a cell, and `EMPTY` where a cell was left blank.
-
-    A character that the legend gives a meaning is a cell, never a separator or a quote.
-    """
-    separators = "".join(mark for mark in _SEPARATORS if mark not in legend)
-    padding = separators if EMPTY in legend else separators + " "
-    quote = "" if '"' in legend else '"'
-    lines = [Row(line, text.replace(quote, "").replace("\xa0", " ")) for line, text in lines]
-    lines = _without_title(lines, padding, legend)
-    contents = [content for _, text in lines if (content := text.strip(padding))]
+def split_cells(lines: Lines, legend: Legend) -> Lines:
+    """Rows with `EMPTY` for a cell left blank. A character with a tile is never a separator or a quote."""
+    marks, blank, quote = ("".join(c for c in signs if c not in legend) for signs in (",;\t", EMPTY, '"'))
+    lines = {line: text.replace(quote, "").replace("\xa0", " ") for line, text in lines.items()}
+    contents = {line: content for line, text in lines.items() if (content := text.strip(marks + blank))}
+    for line in _titles(contents, marks + blank, legend):
+        del lines[line], contents[line]
     # Separators around rows like `S..G` are padding; around single cells they stand between columns.
-    telling = contents if any(len(content) > 1 for content in contents) else [text for _, text in lines]
-    separator = next((mark for mark in separators if any(mark in text for text in telling)), None)
-    if separator is not None:
-        filled = (row for row in lines if separator in row.text or row.text.strip())
-        return [joined_row(line, [cell.strip() for cell in text.split(separator)]) for line, text in filled]
-    lines = [Row(line, text.strip(separators)) for line, text in lines]
-    if EMPTY not in legend and _blanks_separate(lines, legend):
-        return [joined_row(line, text.split()) for line, text in lines]
+    telling = (contents if any(len(content) > 1 for content in contents.values()) else lines).values()
+    if separator := next((mark for mark in marks if any(mark in text for text in telling)), None):
+        lines = {line: text for line, text in lines.items() if separator in text or text.strip()}
+        rows = read_rows(lines.values(), separator, quote=None)
+        return {line: joined(line, cells) for line, (_, cells) in zip(lines, rows, strict=True)}
+    lines = {line: text.strip(marks) for line, text in lines.items()}
+    if blank and _blanks_separate(lines, legend):
+        return {line: joined(line, text.split()) for line, text in lines.items()}
     return lines
 
 
-def joined_row(line: int, cells: Sequence[str]) -> Row:
+def joined(line: int, cells: Sequence[str]) -> str:
     """The row of `cells`, each of which is one character or empty."""
-    row = Row(line, "".join([cell or EMPTY for cell in cells]))
-    if len(row.text) != len(cells):
+    row = "".join(cells if all(cells) else [cell or EMPTY for cell in cells])
+    if len(row) != len(cells):
         index = next(index for index, cell in enumerate(cells) if len(cell) > 1)
-        raise row.fault(
-            index,
-            f"a cell is one character, not {reprlib.repr(cells[index])}. Use one kind of separator"
-            " throughout, and delete any title, heading or note",
-        )
+        advice = "Use one kind of separator throughout, and delete any title, heading or note"
+        raise fault(line, index, f"a cell is one character, not {reprlib.repr(cells[index])}. {advice}")
     return row
 
 
-def floor_count(rows: list[Row], legend: Legend) -> int:
+def floor_count(rows: Lines, legend: Legend) -> int:
     """How many characters of `rows` stand for floor."""
-    text = "".join(row.text for row in rows)
-    tiles = Tile(), legend[role_symbol(legend, ".")]
-    floors = (typed for typed, symbol in spellings(legend).items() if legend[symbol] in tiles)
-    return sum(map(text.count, floors))
+    text, floors = "".join(rows.values()), (Tile(), legend[role_symbol(legend, ".")])
+    return sum(text.count(typed) for typed, symbol in spellings(legend).items() if legend[symbol] in floors)
 
 
-def _without_title(lines: list[Row], padding: str, legend: Legend) -> list[Row]:
-    """Drop opening lines that are plainly prose. What might be a mistyped row is kept, to be refused."""
+def _titles(lines: Lines, padding: str, legend: Legend) -> list[int]:
+    """The opening lines that are plainly prose. What might be a mistyped row is kept, to be refused."""
     known, unpadded = spellings(legend), str.maketrans("", "", padding)
-    last = next((text for _, text in reversed(lines) if text.strip(padding)), "")
-    first = 0
-    for index, (_, text) in enumerate(lines):
-        if characters := text.translate(unpadded):
-            unknown = [character for character in characters[:200] if character not in known]
-            is_prose = (
-                re.search(r"[^\W\d_][a-z]{2}", text)
-                and len(set(unknown)) > 2
-                and 2 * len(unknown) > len(characters[:200])
-                and len(characters) != len(last.translate(unpadded))
-            )
-            if not (is_prose or characters == "sep=") or text is last:
-                break
-            first = index + 1
-    return lines[first:]
+    for count, text in enumerate(lines.values()):
+        signs, last = text.translate(unpadded), lines[max(lines)].translate(unpadded)
+        unknown = [sign for sign in signs[:200] if sign not in known]
+        has_words = re.search(r"[^\W\d_][a-z]{2}", text) and len(set(unknown)) > 2
+        is_prose = has_words and 2 * len(unknown) > len(signs[:200]) and len(signs) != len(last)
+        if not (is_prose or signs == "sep="):
+            return list(lines)[:count]
+    return []
 
 
-def _blanks_separate(lines: list[Row], legend: Legend) -> bool:
+def _blanks_separate(lines: Lines, legend: Legend) -> bool:
     """Whether blanks stand between the cells, rather than for floor."""
-    rows = [Row(line, text.strip()) for line, text in lines if text.strip()]
-    spaced = [row for row in rows if _SPACED.fullmatch(row.text)]
-    with_blanks = [row for row in spaced if " " in row.text]
-    if not with_blanks:
+    rows = {line: text.strip() for line, text in lines.items() if text.strip()}
+    spaced = [line for line, text in rows.items() if " " in text and _SPACED.fullmatch(text)]
+    has_floor = spaced and floor_count(rows, legend)
+    if not spaced or (
+        2 * len(spaced) < len(rows) if has_floor else not all(map(_SPACED.fullmatch, rows.values()))
+    ):
         return False
-    if not floor_count(rows, legend):
-        if len(spaced) < len(rows):
-            return False
-        # As floor, blanks that take up every second column of every row would make no sense.
-        patterns = {re.sub(r"\S", ".", text) for _, text in lines if text}
-        if len(rows) > 1 and len(patterns) == 1 and re.fullmatch(r" *\.( \.){2,} *", patterns.pop()):
-            return True
-        raise with_blanks[0].fault(
-            1, "blanks here could be floor or separators. Write floor as '.', or separate cells with commas"
-        )
-    if 2 * len(with_blanks) < len(rows):
-        return False
-    wide_gap = next((row for row in with_blanks if "   " in row.text), None)
-    if wide_gap is not None and len({re.sub(r"\S", ".", row.text) for row in rows}) > 1:
-        raise wide_gap.fault(
-            len(wide_gap.text.partition("   ")[0].split()),
-            "the columns do not line up, so a cell may be missing here. Write floor as '.'",
-        )
-    return True
+    if has_floor:
+        gapped = next((line for line in spaced if "   " in rows[line]), None)
+        if gapped and len({re.sub(r"\S", ".", text) for text in rows.values()}) > 1:
+            index = len(rows[gapped].partition("   ")[0].split())
+            raise fault(
+                gapped, index, "the columns do not line up, so a cell may be missing here. Write floor as '.'"
+            )
+        return True
+    # As floor, blanks that take up every second column of every row would make no sense.
+    patterns = {re.sub(r"\S", ".", text) for text in lines.values() if text}
+    if len(rows) > 1 and len(patterns) == 1 and re.fullmatch(r" *\.( \.){2,} *", patterns.pop()):
+        return True
+    raise fault(
+        spaced[0],
+        1,
+        "blanks here could be floor or separators. Write floor as '.', or separate cells with commas",
+    )

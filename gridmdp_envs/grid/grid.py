@@ -64,8 +64,8 @@ class Grid:
             starts.flat[self.chosen_starts] = True
         if not starts.any():
             raise ValueError(
-                "the map has no start in any line or column: mark a cell with"
-                f" {role_symbol(self.legend, 'S')}, or give a row and column or 'anywhere' as start= (--start)"
+                "the map has no start in any line or column: give a row and column, or 'anywhere', as start="
+                f" (--start), or mark a cell with {role_symbol(self.legend, 'S')}"
             )
         return starts
 

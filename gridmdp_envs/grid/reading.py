@@ -2,20 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gridmdp_envs.files import FilePath, read_text, reading
 from gridmdp_envs.grid import moving_ai
-from gridmdp_envs.grid.cells import EMPTY, Row, joined_row, split_cells
+from gridmdp_envs.grid.cells import EMPTY, joined, split_cells
 from gridmdp_envs.grid.checks import MAX_CELLS
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.rectangle import rectangle
 from gridmdp_envs.grid.tiles import Legend
+from gridmdp_envs.sheets import fault
 
 Layout: TypeAlias = str | Sequence[str] | Sequence[Sequence[str]] | NDArray[Any]
 
@@ -29,9 +30,8 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
     if isinstance(layout, str):
         if re.fullmatch(r"[^\n]{1,250}\.(txt|csv|tsv|map)", layout):
             raise ValueError(f"layout is the map itself; to read {layout!r}, pass it as layout_file=")
-        _check_length(layout)
         is_all_cells = EMPTY in legend and not layout.startswith("\n") and not layout.endswith(" ")
-        return _read_text(layout if is_all_cells else _unindented(layout), legend)
+        return _read_text(_checked(layout) if is_all_cells else _unindented(_checked(layout)), legend)
     if not (isinstance(layout, list | tuple) or (isinstance(layout, np.ndarray) and layout.ndim > 0)):
         raise ValueError(
             f"layout must be a string or a list of rows, not {type(layout).__name__};"
@@ -40,49 +40,33 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
     if len(layout) > MAX_CELLS or sum(len(row) for row in layout if _is_list(row)) > MAX_CELLS:
         raise ValueError(_OVER_THE_LIMIT)
     if any(map(_is_list, layout)):
-        rows = [_row_of_cells(line, row) for line, row in enumerate(layout, start=1)]
-        return Grid(rectangle(rows, legend), legend)
-    lines = [_as_text(row, f"line {line}").rstrip("\r\n") for line, row in enumerate(layout, start=1)]
+        return rectangle({line: _row(line, row) for line, row in enumerate(layout, start=1)}, legend)
+    lines = [_as_text(row, line, 0).rstrip("\r\n") for line, row in enumerate(layout, start=1)]
     if sum(map(len, lines)) > MAX_FILE_BYTES:
         raise ValueError(_OVER_THE_LIMIT)
-    text = "\n".join(lines)
-    _check_length(text)
-    return _read_text(text, legend)
+    return _read_text(_checked("\n".join(lines)), legend)
 
 
-def read_file(path: str | os.PathLike[str], legend: Legend) -> Grid:
+def read_file(path: FilePath, legend: Legend) -> Grid:
     """The map in a UTF-8 file."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"layout_file must be a path, not {type(path).__name__}; a map goes in layout=")
-    if Path(path).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"):
-        raise ValueError(
-            f"{path}: a workbook cannot be read, and a CSV file loses its colours. First type a character in"
-            " every coloured cell, such as # for a wall, and then save the sheet as 'CSV UTF-8'"
-        )
-    with Path(path).expanduser().open("rb") as file:
-        content = file.read(MAX_FILE_BYTES + 1)
-    try:
-        if len(content) > MAX_FILE_BYTES:
-            raise ValueError("the file is over the limit of 64 MiB; a map has at most 10 million cells")
-        text = content.decode("utf-8")
-        _check_length(text)
-        return _read_text(text, legend)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}: line {line} is not UTF-8 text. Save the map as UTF-8") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    with reading(path) as file:
+        if file.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"):
+            raise ValueError(
+                "a workbook cannot be read, and a CSV file loses its colours. First type a character in every"
+                " coloured cell, such as # for a wall, and then save the sheet as 'CSV UTF-8'"
+            )
+        return _read_text(_checked(read_text(file, MAX_FILE_BYTES, "a map of 10 million cells")), legend)
 
 
 def _read_text(text: str, legend: Legend) -> Grid:
-    if "\0" in text:
-        raise ValueError("the map holds null bytes, as UTF-16 does. Save it as UTF-8 text")
-    lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
+    texts = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
     # One empty line says as much as a run of them.
-    rows = [Row(n, line) for n, (above, line) in enumerate(pairwise(["", *lines]), start=1) if line or above]
-    if moving_ai.has_header(rows):
-        return moving_ai.read(rows, legend)
-    return Grid(rectangle(split_cells(rows, legend), legend), legend)
+    lines = {n: line for n, (above, line) in enumerate(pairwise(["", *texts]), start=1) if line or above}
+    if moving_ai.has_header(lines):
+        return moving_ai.read(lines, legend)
+    return rectangle(split_cells(lines, legend), legend)
 
 
 def _unindented(text: str) -> str:
@@ -93,35 +77,28 @@ def _unindented(text: str) -> str:
     return re.sub(rf"(?m)^ {{0,{indent}}}", "", text) if indent else text
 
 
-def _check_length(text: str) -> None:
-    """Refuse, before it is taken apart, a text with more cells or separators than a map may have."""
+def _checked(text: str) -> str:
+    """`text`, refused before it is taken apart if it has more cells or separators than a map may have."""
     if len(text) > MAX_CELLS:
         counts = {mark: text.count(mark) for mark in ',;\t\r\n "'}
         cells = max(len(text) - sum(counts.values()), *(counts[mark] for mark in ",;\t\r\n"))
         if cells > MAX_CELLS + _HEADER_ALLOWANCE:
             raise ValueError(_OVER_THE_LIMIT)
+    return text
 
 
 def _is_list(row: object) -> bool:
     return isinstance(row, list | tuple | np.ndarray)
 
 
-def _row_of_cells(line: int, row: Iterable[object]) -> Row:
+def _row(line: int, row: Any) -> str:
     if not _is_list(row):
-        return Row(line, _as_text(row, f"line {line}"))
-    cells = row.tolist() if isinstance(row, np.ndarray) else row
-    return joined_row(
-        line,
-        [
-            cell if isinstance(cell, str) else _as_text(cell, f"line {line}, column {column}")
-            for column, cell in enumerate(cells, start=1)
-        ],
-    )
+        return _as_text(row, line, 0)
+    cells = enumerate(row.tolist() if isinstance(row, np.ndarray) else row)
+    return joined(line, [cell if isinstance(cell, str) else _as_text(cell, line, at) for at, cell in cells])
 
 
-def _as_text(value: object, place: str) -> str:
-    if isinstance(value, bytes):  # FrozenLake's `desc` holds bytes
-        return value.decode("utf-8", errors="replace")
-    if not isinstance(value, str):
-        raise ValueError(f"{place}: a layout holds characters, not {type(value).__name__}")
-    return value
+def _as_text(value: object, line: int, index: int) -> str:
+    if not isinstance(value, str | bytes):  # FrozenLake's `desc` holds bytes
+        raise fault(line, index, f"a layout holds characters, not {type(value).__name__}")
+    return value if isinstance(value, str) else value.decode("utf-8", errors="replace")

@@ -5,118 +5,91 @@ from collections import Counter
 
 import numpy as np
 
-from gridmdp_envs.grid.cells import EMPTY, Row, floor_count
+from gridmdp_envs.grid.cells import EMPTY, Lines, floor_count
 from gridmdp_envs.grid.checks import check_cell_count
-from gridmdp_envs.grid.grid import Symbols, symbols_of
+from gridmdp_envs.grid.grid import Grid, symbols_of
 from gridmdp_envs.grid.tiles import Legend, plain_symbol, spellings
-from gridmdp_envs.model.arrays import Bools
+from gridmdp_envs.sheets import fault
+
+_MISSED = (
+    "this cell is blank, on a map that spells out its floor. Fill it in or delete it, or make blanks floor"
+    " with tiles={' ': Tile()} (--tile ' :')"
+)
+_TRIMMED = "this empty line could be a row of floor. Write floor as {!r}, or delete the line"
+_MARGIN = (
+    "the blank cells here could be floor or a margin. If they are floor, type {!r} in the map's top left and"
+    " bottom right cells; if not, delete them"
+)
 
 
-def rectangle(rows: list[Row], legend: Legend) -> Symbols:
-    """The key in `legend` of each cell. Empty cells are floor, unless the map spells out its floor."""
-    known = spellings(legend)
-    blank = "" if EMPTY in legend else EMPTY
-    filled = [index for index, row in enumerate(rows) if row.text.strip(blank)]
+def rectangle(rows: Lines, legend: Legend) -> Grid:
+    """The map that `rows` draw. Empty cells are floor, unless the map spells out its floor."""
+    known, blank, floor = spellings(legend), "" if EMPTY in legend else EMPTY, plain_symbol(legend, ".")
+    filled = {line: trimmed for line, text in rows.items() if (trimmed := text.rstrip(blank))}
     if not filled:
         raise ValueError("the map is empty")
-    advice = f"The map characters are {' '.join(legend)}, and tiles= adds more. Delete any title or note"
+    advice = f"The map characters are {' '.join(legend)}; tiles= (--tile) adds more. Delete any title or note"
     refuse_unknown(rows, "".join(known) + EMPTY, advice)
-
-    body = rows[filled[0] : filled[-1] + 1]
-    left = min(len(rows[index].text) - len(rows[index].text.lstrip(blank)) for index in filled)
-    ends = [len(rows[index].text.rstrip(blank)) for index in filled]
-    right = max(ends)
-    if not blank or _spells_floor(body, left, right, legend):
-        body = [row for row in body if row.text.strip(blank) or len(row.text) == right]
-        if blank:
-            _refuse_empty_cells(body, left)
-        refuse_ragged([Row(line, text.rstrip(blank)) for line, text in body], _commonest(ends))
+    top, bottom, right = min(filled), max(filled), max(map(len, filled.values()))
+    left = min(len(text) - len(text.lstrip(blank)) for text in filled.values())
+    body = {line: text for line, text in rows.items() if top <= line <= bottom}
+    # A few dots among many blanks only mark the corners of a spreadsheet.
+    spelled, blanks = floor_count(body, legend), sum(text.count(EMPTY, left, right) for text in body.values())
+    blanks_are_floor = blank and (not spelled or blanks > 2 * spelled)
+    if blanks_are_floor:
+        if "" in body.values():
+            raise fault(min(line for line in body if not body[line]), 0, _TRIMMED.format(floor))
+        refuse_ragged({line: text[:right] for line, text in body.items()}, right)
     else:
-        _refuse_lost_rows(body)
-        refuse_ragged([Row(line, text[:right]) for line, text in body], right)
-        _refuse_open_margins(rows, body, left, right, legend)
+        body = {
+            line: filled.get(line, text)
+            for line, text in body.items()
+            if line in filled or len(text) == right
+        }
+        for line, text in body.items():
+            if blank and EMPTY in text[left:]:
+                raise fault(line, text.index(EMPTY, left), _MISSED)
+        refuse_ragged(body, Counter(map(len, filled.values())).most_common(1)[0][0])
     check_cell_count(len(body), right - left)
-    respell = str.maketrans({EMPTY: plain_symbol(legend, ".")} | known)
-    return symbols_of([text[left:right].translate(respell) for _, text in body])
+    if blanks_are_floor:
+        _refuse_open_margins(rows, body, left, right, legend)
+    respell = str.maketrans({EMPTY: floor} | known)
+    return Grid(symbols_of([text[left:right].translate(respell) for text in body.values()]), legend)
 
 
-def refuse_ragged(rows: list[Row], width: int) -> None:
+def refuse_ragged(rows: Lines, width: int) -> None:
     """Refuse the first row that is not `width` cells long."""
-    for row in rows:
-        if len(row.text) != width:
-            raise row.fault(
-                min(len(row.text), width),
-                f"the map is ragged: this row has {len(row.text)} cells, where {width} are expected",
-            )
+    for line, text in rows.items():
+        if len(text) != width:
+            problem = f"the map is ragged: this row has {len(text)} cells, where {width} are expected"
+            raise fault(line, min(len(text), width), problem)
 
 
-def refuse_unknown(rows: list[Row], known: str, advice: str) -> None:
+def refuse_unknown(rows: Lines, known: str, advice: str) -> None:
     """Refuse the first character that is not in `known`."""
     unknown = re.compile(f"[^{re.escape(known)}]")
-    for row in rows:
-        if found := unknown.search(row.text):
-            raise row.fault(found.start(), f"unknown character {found[0]!r}. {advice}")
+    for line, text in rows.items():
+        if found := unknown.search(text):
+            raise fault(line, found.start(), f"unknown character {found[0]!r}. {advice}")
 
 
-def _spells_floor(rows: list[Row], left: int, right: int, legend: Legend) -> bool:
-    """Whether floor has a character. A few dots among many blanks only mark a spreadsheet's corners."""
-    spelled = floor_count(rows, legend)
-    blanks = sum(row.text.count(EMPTY, left, right) for row in rows)
-    return spelled > 0 and blanks <= 2 * spelled
-
-
-def _commonest(widths: list[int]) -> int:
-    return Counter(widths).most_common(1)[0][0]
-
-
-def _refuse_empty_cells(rows: list[Row], left: int) -> None:
-    for row in rows:
-        if (index := (row.text.rstrip(EMPTY) or row.text).find(EMPTY, left)) >= 0:
-            raise row.fault(
-                index,
-                "this cell is blank, on a map that spells out its floor. Fill it in or delete it,"
-                " or make blanks floor with tiles={' ': Tile()}",
-            )
-
-
-def _refuse_lost_rows(rows: list[Row]) -> None:
-    """Where blanks are floor, an empty line may be a row of it that an editor has trimmed."""
-    for row in rows:
-        if not row.text:
-            raise row.fault(
-                0, "this empty line could be a row of floor. Write floor as '.', or delete the line"
-            )
-
-
-def _refuse_open_margins(rows: list[Row], body: list[Row], left: int, right: int, legend: Legend) -> None:
+def _refuse_open_margins(rows: Lines, body: Lines, left: int, right: int, legend: Legend) -> None:
     """Blank cells around a map whose floor is blank may belong to it, unless walls shut them out."""
-    top, bottom = body[0], body[-1]
-    full = [row for row in rows if len(row.text) >= right]
-    margins = (
-        (np.s_[0], [(row, 0) for row in full if row.line < top.line]),
-        (np.s_[-1], [(row, 0) for row in full if row.line > bottom.line]),
-        (np.s_[:, 0], [(top, 0)] if left else []),
-        (np.s_[:, -1], [(top, right)] if all(len(row.text) > right for row in body) else []),
+    top, full = min(body), [line for line, text in rows.items() if len(text) >= right]
+    margins = (  # whether there is one, the map's edge beside it, and its line and column
+        (full[0] < top, np.s_[0], full[0], 0),
+        (full[-1] > max(body), np.s_[-1], full[-1], 0),
+        (left > 0, np.s_[:, 0], top, 0),
+        (min(map(len, body.values())) > right, np.s_[:, -1], top, right),
     )
-    if not any(outside for _, outside in margins):
+    if not any(exists for exists, *_ in margins):
         return
-    check_cell_count(len(body), right - left)
-    playable = _playable(symbols_of([text[left:right] for _, text in body]), legend)
-    for edge, outside in margins:
-        if outside and playable[edge].any():
-            row, index = outside[0]
-            raise row.fault(
-                index,
-                "the blank cells here could be floor or a margin. If they are floor, type '.' in the map's"
-                " top left and bottom right cells; if not, delete them",
-            )
-
-
-def _playable(cells: Symbols, legend: Legend) -> Bools:
-    """The cells that no wall parts from a start, goal or other mark; with no marks, all but the walls."""
     from scipy.ndimage import label  # slow to import, and few maps need it
 
-    walls = [typed for typed, symbol in spellings(legend).items() if legend[symbol].blocks]
-    is_open = ~np.isin(cells, walls)
+    cells = symbols_of([text[left:right] for text in body.values()])
+    is_open = ~np.isin(cells, [typed for typed, symbol in spellings(legend).items() if legend[symbol].blocks])
     rooms, marked = label(is_open)[0], is_open & (cells != EMPTY)
-    return np.isin(rooms, rooms[marked]) if marked.any() else is_open
+    playable = np.isin(rooms, rooms[marked]) if marked.any() else is_open
+    for exists, edge, line, index in margins:
+        if exists and playable[edge].any():
+            raise fault(line, index, _MARGIN.format(plain_symbol(legend, ".")))

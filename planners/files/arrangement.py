@@ -1,22 +1,89 @@
 """Which cell of a table belongs to which state and action."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import Counter
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Ints
-from planners.files.arrays import check_version
-from planners.files.sheets import Sheet
+from gridmdp_envs.sheets import Row, Sheet, as_number, read_rows, separator_of
 from planners.files.vocabulary import Vocabulary, numbered_order
 
 POLICY_NAMES = ("policy", "action", "actions", "best_action", "pi")
-MISSING = -1
+PASS_Q = "pass q=True in Python, or pass --q to the command"
+_INDEX_NAMES = ("", "index", "unnamed:_0")
+_KEY_NAMES = ("state", "states", "s", "cell", *_INDEX_NAMES)
+_KEYS = (["state"], ["row", "column"], ["row", "col"], *([name] for name in _KEY_NAMES))
 _TOO_FEW_TO_TELL = 3  # rows, in which 0, 1, 2 may well be data
-_INDEX_NAMES = ("state", "states", "s", "cell", "", "index", "unnamed:_0")
+
+
+def text_sheet(text: str, words: Vocabulary) -> Sheet:
+    """The table in `text`, without its titles and margins."""
+    lines = text.splitlines(keepends=True)
+    separator = separator_of(lines)
+    if separator == " " and any(words.named(line.strip()) is not None for line in lines[:9]):
+        separator = ","  # `pick up` is one cell
+    rows = [(line, cells) for line, cells in read_rows(lines, separator) if any(cells)]
+    headings = _headings(rows, words) if rows else []
+    sheet = Sheet.of(rows[len(headings) :], separator)
+    used = sheet.used
+    header, cells = _header(headings, sheet, used.stop)[used.start :], sheet.cells[:, used]
+    has_keys = {name.lower() for name in header} & {"state", "row"}
+    if not has_keys and _opens_with_labels(cells, words):
+        sheet = Sheet(cells[1:], cells[0].tolist(), sheet.lines[1:], separator)
+    elif len(header) > 1:
+        sheet = sheet._replace(cells=sheet.cells[:, used.start :][:, : len(header)], header=header)
+    elif cells.shape[1] == 1 and len(cells) != words.mdp.n_states and all(map(words.is_map_row, cells.flat)):
+        sheet = sheet._replace(cells=np.array([list(row) for row in cells.flat], object))
+    else:
+        sheet = sheet._replace(cells=cells)
+    if not words.action_order(sheet.header) and words.lists_another_order(" ".join(map(" ".join, headings))):
+        raise ValueError(
+            "the heading lists the actions in another order than the problem: name them in a header with a"
+            " cell for each column, or in place of their numbers"
+        )
+    return sheet
+
+
+def _headings(rows: list[Row], words: Vocabulary) -> list[list[str]]:
+    """The opening rows that have words where the last row has data. Numbers with a typing error are data."""
+    last, headings = list(map(words.is_data, rows[-1][1])), []
+    for _, cells in rows:
+        fits = len(cells) == len(last) and any(last)
+        numbers = [cell for cell in cells if as_number(cell) is not None]
+        is_numeric = 2 * len(numbers) >= len(cells) and (numbers == cells[:1] or not numbered_order(numbers))
+        if (fits and is_numeric) or all(map(words.is_data, compress(cells, last) if fits else cells)):
+            break
+        headings.append(cells)
+        if fits and cells[0].lower() == "state":  # the names of states, below it, are words too
+            break
+    return headings
+
+
+def _header(headings: list[list[str]], sheet: Sheet, used: int) -> list[str]:
+    """The last heading that names each of the `used` columns. An index column may go without a name."""
+    width = sheet.cells.shape[1]
+    for first, *rest in reversed(headings):
+        cells = rest if first == "#" else [first.lstrip("# "), *rest]  # as `np.savetxt` writes a header
+        cells = cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
+        if 1 < width < len(cells) and sheet.separator != " ":
+            raise ValueError(f"the header has {len(cells)} cells, where most lines have {width}")
+        if used <= len(cells) <= width or len(cells) == used - 1 > 1:
+            return [""] * (len(cells) < used) + cells
+    return []
+
+
+def _opens_with_labels(cells: NDArray[Any], words: Vocabulary) -> bool:
+    """Whether the first row is a header that looks like data, such as `0,1,2,3` or `up,down,left,right`."""
+    if cells.shape == words.grid or 1 in cells.shape:
+        return False
+    labels = cells[0, 0 if cells[0, 0] else 1 :].tolist()
+    if labels == list(map(str, range(len(labels)))):
+        return not numbered_order(cells[:, 0].tolist())
+    return all(as_number(label) is None for label in labels) and bool(words.action_order(labels))
 
 
 def by_state(array: NDArray[Any], words: Vocabulary, q: bool, found: str = "") -> NDArray[Any]:
@@ -29,66 +96,37 @@ def by_state(array: NDArray[Any], words: Vocabulary, q: bool, found: str = "") -
         return array.reshape(n_states)
     as_map = " or a {} x {} map of them".format(*words.grid) if words.grid else ""
     wanted = "action values" if q else f"probabilities, {n_states} actions{as_map}"
-    hint = "; transpose it" if array.shape == (n_actions, n_states) else ""
+    hint = "; a header must be a word, such as 'action'" if found and array.shape == (n_states + 1, 1) else ""
+    hint = "; transpose it" if array.shape == (n_actions, n_states) else hint
     raise ValueError(
         f"found {' x '.join(map(str, array.shape)) or 'no table of'} entries{found},"
         f" but the problem needs {n_states} x {n_actions} {wanted}{hint}"
     )
 
 
-def with_header(sheet: Sheet, words: Vocabulary) -> Sheet:
-    """A text table with a first row such as `0,1,2,3` or `up,down,left,right` taken as its header."""
-    cells, n_states = sheet.cells, words.mdp.n_states
-    if cells.shape[1] == 1 and all(map(words.is_map_row, cells.flat)) and len(cells) != n_states:
-        return sheet._replace(cells=np.array([list(row) for row in cells.flat], object), names=None)
-    if cells.shape in (words.grid, (1, n_states)) or 1 in cells.shape or sheet.lines is None:
-        return sheet
-    first = cells[0].tolist()
-    labels = first if first[0] else first[1:]
-    counts = labels == [str(number) for number in range(len(labels))] and not numbered_order(
-        cells[:, 0].tolist()
-    )
-    names_actions = not any(map(str.isdigit, labels)) and not any("." in label for label in labels)
-    if counts or (names_actions and words.action_order(labels)):
-        return sheet._replace(cells=cells[1:], names=first, lines=sheet.lines[1:])
-    return sheet
-
-
 def arrange(sheet: Sheet, words: Vocabulary, q: bool) -> Ints:
-    """The flat index in `sheet` of each state's action `(S,)` or row `(S, A)`; `MISSING` for none."""
-    indices = np.arange(sheet.cells.size).reshape(sheet.cells.shape)
-    if sheet.names is None or len(sheet.names) == 1:
-        if words.lists_another_order(sheet.title):
-            raise ValueError(
-                f"the heading {sheet.title[:40]!r} lists the actions in another order than the problem:"
-                " name them in a header with a cell for each column, or in place of their numbers"
-            )
-        return by_state(_without_index(sheet, indices, words), words, q, _extent(sheet))
-    names = [re.sub(r"\s", "_", name.casefold()) for name in sheet.names]
-    if "format_version" in names:
-        check_version(sheet.cells[-1, names.index("format_version")])
-    keys = _key_columns(names)
-    others = [at for at, name in enumerate(names) if at not in keys and name not in _INDEX_NAMES]
-    across = numbered_order([names[at] for at in others])
-    if across and (len(indices), len(across)) == words.grid and len(keys) < 2 and not q:
-        down = numbered_order(sheet.cells[:, keys[0]].tolist()) if keys else list(range(len(indices)))
+    """The index in `sheet` of each state's action `(S,)` or row `(S, A)`."""
+    found = f" in lines {sheet.lines[0]} to {sheet.lines[-1]}" if sheet.lines else ""
+    if not sheet.header:
+        return by_state(_without_index(sheet, words), words, q, found)
+    names = [re.sub(r"\s", "_", name.casefold()) for name in sheet.header]
+    keys = next(([names.index(name) for name in key] for key in _KEYS if set(key) <= set(names)), [])
+    others = {at: name for at, name in enumerate(names) if at not in keys and name not in _KEY_NAMES}
+    across = numbered_order(list(others.values()))
+    if across and (len(sheet.cells), len(across)) == words.grid and len(keys) < 2 and not q:
+        down = numbered_order(sheet.cells[:, keys[0]].tolist()) if keys else list(range(len(sheet.cells)))
         if down:
-            return indices[np.ix_(down, [others[at] for at in across])].ravel()
-    named_states = any(names[at] not in ("", "index", "unnamed:_0") for at in keys)
-    columns = _chosen_columns(names, others, named_states, words, q)
-    if not keys:
-        return by_state(indices[:, columns], words, q, _extent(sheet))
-    placed = np.full((words.mdp.n_states, len(columns)), MISSING)
-    placed[_states(sheet, keys, words)] = indices[:, columns]
-    if (lacking := words.acting & (placed[:, 0] == MISSING)).any():
-        state = int(lacking.argmax())
-        raise ValueError(f"nothing is given for state number {state}, {words.mdp.state_name(state)}")
-    return by_state(placed, words, q)
+            return sheet.indices[down][:, np.take(list(others), across)].ravel()
+    columns = _columns(sheet, others, words, q)
+    unread = [name for at, name in others.items() if at not in columns and name != "value"]
+    if unread and all(names[at] in _INDEX_NAMES for at in keys):  # it may put the rows in another order
+        raise ValueError(f"to skip the column {unread[0][:40]!r}, the rows need a column 'state'")
+    return by_state(sheet.indices[:, columns][_rows(sheet, keys, words) if keys else ...], words, q, found)
 
 
-def _without_index(sheet: Sheet, indices: Ints, words: Vocabulary) -> Ints:
+def _without_index(sheet: Sheet, words: Vocabulary) -> Ints:
     """Drop a first column that numbers the rows, if it is the one column too many."""
-    n_states, n_actions = words.mdp.R.shape
+    indices, (n_states, n_actions) = sheet.indices, words.mdp.R.shape
     shapes = (words.grid, (n_states, 1), (n_states, n_actions))
     if indices.ndim == 2 and indices.shape not in shapes and indices[:, 1:].shape in shapes:
         order = numbered_order(sheet.cells[:, 0].tolist())
@@ -99,66 +137,36 @@ def _without_index(sheet: Sheet, indices: Ints, words: Vocabulary) -> Ints:
     return indices
 
 
-def _extent(sheet: Sheet) -> str:
-    if sheet.lines is None:
-        return ""
-    extent = f" in lines {sheet.lines[0]} to {sheet.lines[-1]}"
-    if sheet.title:
-        return f"{extent}, under the heading {sheet.title[:40]!r}"
-    return (
-        f"{extent} (a header must be a word, such as 'action')"
-        if sheet.cells[0].tolist() == ["0"]
-        else extent
-    )
-
-
-def _key_columns(names: list[str]) -> list[int]:
-    """The column that says which state a row is for, or the two that say which cell."""
-    for key in (("state",), ("row", "column"), ("row", "col"), *((name,) for name in _INDEX_NAMES)):
-        if set(key) <= set(names):
-            return [names.index(name) for name in key]
-    return []
-
-
-def _chosen_columns(
-    names: list[str], others: list[int], named_states: bool, words: Vocabulary, q: bool
-) -> list[int]:
-    """The column of actions, or one column for each action in their order."""
-    if twice := [name for name, following in pairwise(sorted(names)) if name == following]:
+def _columns(sheet: Sheet, others: dict[int, str], words: Vocabulary, q: bool) -> list[int]:
+    """Of the `others`, the column of actions, or one column for each action in their order."""
+    if twice := [name for name, count in Counter(sheet.header).items() if name and count > 1]:
         raise ValueError(f"the header has the column {twice[0]!r} twice")
-    single = [at for at in others if names[at] in POLICY_NAMES or len(others) == 1]
-    order = words.action_order([names[at] for at in others])
+    single = [at for at, name in others.items() if name in POLICY_NAMES or len(others) == 1]
     if len(single) == 1 and not q:
-        columns = single
-    elif order:
-        columns = [others[at] for at in order]
-        if not q and all(re.match(r"q[_(\d]", names[at]) for at in columns):
-            raise ValueError("the header says that this is a Q-table: pass q=True")
-    else:
-        actions = ", ".join(map(str, words.mdp.action_names or range(words.mdp.n_actions)))
-        wanted = f"a column for each of {actions}" + ("" if q else ", or one column 'action'")
-        raise ValueError(f"the header has {_listed(names)}, but needs {wanted}")
-    unread = [names[at] for at in others if at not in columns and names[at] != "value"]
-    if unread and not named_states:  # they may say that the rows are in another order
-        raise ValueError(f"to skip the column {unread[0][:40]!r}, the rows need a column 'state'")
-    return columns
+        return single
+    columns = [at for at, name in others.items() if name not in ("value", "action", "format_version")]
+    labels = [sheet.header[at] for at in columns]
+    if len(order := words.action_order(labels) or numbered_order(labels)) == words.mdp.n_actions:
+        if not q and all(re.match(r"q[_(\d]", others[columns[at]]) for at in order):
+            raise ValueError(f"the header says that this is a Q-table: {PASS_Q}")
+        return [columns[at] for at in order]
+    listed = ", ".join(repr(name[:20]) for name in sheet.header[:10]) + ", ..." * (len(sheet.header) > 10)
+    actions = ", ".join(words.mdp.action_names or map(str, range(words.mdp.n_actions)))
+    wanted = f"a column for each of {actions}" + ("" if q else ", or one column 'action'")
+    raise ValueError(f"the header has {listed}, but needs {wanted}")
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(name[:20]) for name in names[:10]) + ", ..." * (len(names) > 10)
-
-
-def _states(sheet: Sheet, keys: list[int], words: Vocabulary) -> list[int]:
-    """The state of each row. Numbers from 1 to S count from 1."""
+def _rows(sheet: Sheet, keys: list[int], words: Vocabulary) -> Ints:
+    """The row of each state, or -1 for one that needs none and has none."""
     labels = [",".join(row) for row in sheet.cells[:, keys].tolist()]
-    n_states = words.mdp.n_states
-    states = [words.state(label) for label in labels]
-    first = int(len(states) == n_states and n_states in states and 0 not in states)
-    rows: dict[int, int] = {}
-    for row, state in enumerate(states):
-        index = row * sheet.cells.shape[1] + keys[0]
-        if state is None or not 0 <= state - first < n_states:
-            raise sheet.fault(index, f"is not one of the problem's states, 0 to {n_states - 1}")
-        if rows.setdefault(state - first, row) != row:
-            raise sheet.fault(index, "repeats a state; each state has one row")
-    return list(rows)
+    rows = [-1] * words.mdp.n_states
+    for row, state in enumerate(words.states(labels, by_name="format_version" not in sheet.header)):
+        if state is None or not 0 <= state < len(rows):
+            raise sheet.fault(sheet.indices[row, keys[0]], f"is not one of the states, 0 to {len(rows) - 1}")
+        if rows[state] >= 0:
+            raise sheet.fault(sheet.indices[row, keys[0]], "repeats a state; each state has one row")
+        rows[state] = row
+    if (lacking := words.acting & (np.array(rows) < 0)).any():
+        state = int(lacking.argmax())
+        raise ValueError(f"nothing is given for state number {state}, {words.mdp.state_name(state)}")
+    return np.array(rows)

@@ -1,34 +1,20 @@
-"""NumPy's files, read without pickle and without trusting what their headers promise."""
+"""Arrays in files. NumPy's are read without pickle, and without trusting what their headers promise."""
 
 import math
-import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-FilePath: TypeAlias = str | os.PathLike[str]
+from gridmdp_envs.files import FilePath, check_size, read_text, reading
+from gridmdp_envs.sheets import Sheet, as_number, read_rows, separator_of
 
 FORMAT_VERSION = 1
-
-
-@contextmanager
-def reading(path: FilePath) -> Iterator[Path]:
-    """Yield `path`, and put it in front of any complaint about the file's content."""
-    try:
-        yield Path(path).expanduser()
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-
-
-def check_size(size: int, limit: int) -> None:
-    """Refuse more than `limit` bytes."""
-    if size > limit:
-        raise ValueError(f"it holds {size:,} bytes, over the limit of {limit:,} for this kind of data")
+_MAX_TERRAIN_BYTES = 2**28
 
 
 def check_version(version: object) -> None:
@@ -52,6 +38,21 @@ def read_npz(path: Path, limit: int) -> dict[str, NDArray[Any]]:
         members = archive.infolist()
         check_size(sum(member.file_size for member in members), limit)
         return {m.filename.removesuffix(".npy"): _array(archive.open(m), m.file_size) for m in members}
+
+
+def read_terrain(path: FilePath) -> NDArray[Any]:
+    """The heights in a `.npy` file, or in a text file of numbers alone."""
+    with reading(path) as file:
+        if file.suffix.lower() == ".npy":
+            return read_npy(file, _MAX_TERRAIN_BYTES)
+        lines = read_text(file, _MAX_TERRAIN_BYTES).splitlines()
+        separator = separator_of(lines)
+        rows = [row for row in read_rows(lines, separator) if any(row[1])]
+        first = [cell for cell in rows[0][1] if cell] if rows else ["0.0"]
+        if all(as_number(cell) is None for cell in first) or first == list(map(str, range(len(first)))):
+            raise ValueError("the first line looks like a title or header: keep only the heights")
+        sheet = Sheet.of(rows, separator)
+        return sheet.numbers(sheet.indices[:, sheet.used])
 
 
 @contextmanager

@@ -1,19 +1,23 @@
 """`load_policy`: a policy or a Q-table from a file, as people save them."""
 
+import json
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gridmdp_envs.model.arrays import Floats, Ints
-from planners.files.arrangement import POLICY_NAMES, arrange, by_state, with_header
-from planners.files.arrays import FilePath, check_version, read_npy, read_npz, reading
-from planners.files.sheets import Sheet, nested_sheet, parse_json, read_text, text_sheet
+from gridmdp_envs.files import FilePath, read_text, reading
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.outcomes import ROW_SUM_TOLERANCE
+from gridmdp_envs.sheets import Sheet
+from planners.files.arrangement import PASS_Q, POLICY_NAMES, arrange, by_state, text_sheet
+from planners.files.arrays import check_version, read_npy, read_npz
 from planners.files.vocabulary import Vocabulary
 from planners.solvers.policies import as_probabilities, greedy
-from planners.solvers.problem import Problem, adapt, as_mdp
+from planners.solvers.problem import Problem, adapt
 
 _Q_NAMES = ("q", "q_table", "qtable", "q_values")
 _BYTES_PER_NUMBER, _SPARE_COLUMNS, _SPARE_BYTES = 64, 4, 2**22
@@ -26,40 +30,52 @@ def load_policy(path: FilePath, problem: Problem, *, q: bool = False) -> Floats:
     map. With `q=True` it holds action values, and the result is their greedy policy. A file that
     could mean two things, or is far too large for the problem, raises `ValueError`.
     """
-    mdp = as_mdp(problem, gamma=1)  # any discount will do
-    words = Vocabulary(mdp, adapt(problem).board)
+    problem = adapt(problem)
+    mdp, words = problem.dynamics, Vocabulary(problem.dynamics, problem.board)
     with reading(path) as file:
-        content = _content(file, words, q)
-        if isinstance(content, Sheet):
-            table = _from_sheet(content, words, q)
-        else:
-            table = by_state(content, words, q).astype(float)
+        table = _read(file, words, q)
         if q:
             table = greedy(np.where(mdp.available & words.acting[:, None], table, -np.inf))
         table[~words.acting] = 0 if table.ndim == 1 else np.eye(1, mdp.n_actions)
         try:
             return as_probabilities(mdp, table)
-        except ValueError as error:
-            raise ValueError(str(error).replace("planners.greedy(q)", "q=True")) from None
+        except ValueError:
+            if table.ndim == 2:
+                _refuse_q_table(table, mdp)
+            raise
 
 
-def _content(file: Path, words: Vocabulary, q: bool) -> Sheet | NDArray[Any]:
+def _refuse_q_table(table: Floats, mdp: MDP) -> None:
+    valid = (table >= 0).all(axis=1) & (np.abs(np.abs(table).sum(axis=1) - 1) <= ROW_SUM_TOLERANCE)
+    if not valid[state := int(valid.argmin())]:
+        problem = f"the row for {mdp.state_name(state)} is {table[state]}, not probabilities that sum to 1"
+        raise ValueError(f"{problem}. If this is a Q-table, {PASS_Q}")
+
+
+def _read(file: Path, words: Vocabulary, q: bool) -> Floats:
+    """The file's `(S,)` actions or `(S, A)` numbers."""
     n_states, n_actions = words.mdp.R.shape
     limit = _SPARE_BYTES + _BYTES_PER_NUMBER * n_states * (n_actions + _SPARE_COLUMNS)
     match file.suffix.lower():
         case ".csv" | ".tsv" | ".txt":
-            return with_header(text_sheet(read_text(file, limit), words.is_data), words)
+            return _from_sheet(text_sheet(read_text(file, limit), words), words, q)
         case ".json":
-            data = parse_json(read_text(file, limit))
-            if isinstance(data, dict) and (name := _entry_name(data, q)):
-                data = data[name]
-            return nested_sheet(data, n_states)
+            try:
+                data = json.loads(read_text(file, limit), object_pairs_hook=_without_repeats)
+            except json.JSONDecodeError as error:
+                raise ValueError(
+                    f"line {error.lineno}, column {error.colno}: not JSON ({error.msg})"
+                ) from None
+            except RecursionError:
+                raise ValueError("the JSON is nested too deeply to be a table") from None
+            name = _entry_name(data, q) if isinstance(data, dict) else None
+            is_saved = bool(name) and "format_version" in data
+            return _from_sheet(_nested_sheet(data[name] if name else data, n_states), words, q, is_saved)
         case ".npy":
             array = read_npy(file, limit)
         case ".npz":
             arrays = read_npz(file, limit)
-            name = _entry_name(arrays, q)
-            if name is None and len(arrays) != 1:
+            if (name := _entry_name(arrays, q)) is None and len(arrays) != 1:
                 raise ValueError(
                     f"none of its arrays {list(arrays)[:10]} is called {'q' if q else 'policy'!r}"
                 )
@@ -67,10 +83,10 @@ def _content(file: Path, words: Vocabulary, q: bool) -> Sheet | NDArray[Any]:
         case _:
             raise ValueError("the name of a policy file ends in .npy, .npz, .csv or .json")
     if array.dtype.kind == "U":
-        return nested_sheet(array.tolist(), n_states)
+        return _from_sheet(_nested_sheet(array.tolist(), n_states), words, q)
     if array.dtype.kind not in "iufb":
         raise ValueError(f"it holds {array.dtype}, not numbers or the names of actions")
-    return array
+    return by_state(array, words, q).astype(float)
 
 
 def _entry_name(entries: Mapping[str, object], q: bool) -> str | None:
@@ -86,34 +102,66 @@ def _entry_name(entries: Mapping[str, object], q: bool) -> str | None:
     if len(wanted) > 1:
         raise ValueError(f"it has both {wanted[0]!r} and {wanted[1]!r}: keep one")
     if other and not wanted:
-        raise ValueError(f"it holds {other[0]!r}, so {'do not pass' if q else 'pass'} q=True")
+        raise ValueError(f"it holds {other[0]!r}, so {'leave out q=True or --q' if q else PASS_Q}")
     return wanted[0] if wanted else None
 
 
-def _from_sheet(sheet: Sheet, words: Vocabulary, q: bool) -> Floats:
-    indices, table = arrange(sheet, words, q), np.zeros(words.mdp.R.shape)
-    _check_idle_cells(sheet, indices[~words.acting], words)
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} comes twice")
+    return mapping
+
+
+def _nested_sheet(data: Any, n_states: int) -> Sheet:
+    """Nested lists, a list of records, or an object with an entry for each state."""
+    if isinstance(data, dict) and data:
+        columns = [entry for entry in data.values() if isinstance(entry, dict) and len(entry) == n_states]
+        if len(columns) == len(data) < n_states:  # as pandas writes a table
+            data = {state: {name: data[name].get(state) for name in data} for state in columns[0]}
+        data = [{"state": state, **_record(entry)} for state, entry in data.items()]
+    header = []
+    if isinstance(data, list) and data and all(isinstance(record, dict) for record in data):
+        if odd := [at for at, record in enumerate(data) if record.keys() != data[0].keys()]:
+            raise ValueError(f"entry [{odd[0]}] does not have the same fields as entry [0]")
+        header = list(data[0])
+        data = [[_as_text(record[name]) for name in header] for record in data]
+    items = np.array(data, object)
+    if not (0 < items.ndim <= 3 and items.size) or list in set(map(type, items.flat)):
+        raise ValueError("expected an entry for each state, in lists of equal length and depth")
+    return Sheet(np.vectorize(_as_text, [object])(items), header)
+
+
+def _record(entry: object) -> dict[str, object]:
+    if isinstance(entry, list):
+        return {f"a{action}": item for action, item in enumerate(entry)}
+    return entry if isinstance(entry, dict) else {"action": entry}
+
+
+def _as_text(item: object) -> str:
+    return "" if item is None else str(item).strip()
+
+
+def _from_sheet(sheet: Sheet, words: Vocabulary, q: bool, is_saved: bool = False) -> Floats:
+    """The `(S, A)` table in `sheet`. A saved solution gives its actions by number, whatever their names."""
+    if "format_version" in sheet.header:
+        check_version(sheet.cells[-1, sheet.header.index("format_version")])
+        is_saved = True
+    mdp, indices = words.mdp, arrange(sheet, words, q)[words.acting]
+    table, states = np.zeros(mdp.R.shape), words.acting.nonzero()[0]
     if indices.ndim == 2:
-        table[words.acting] = sheet.numbers(indices[words.acting])
+        table[states] = sheet.numbers(indices)
         return table
-    cells = sheet.cells.ravel()[indices]
-    meanings = {cell: words.actions(cell) for cell in set(cells[words.acting])}
-    for state in np.flatnonzero(words.acting).tolist():
-        if not (actions := meanings[cells[state]]):
-            names = f" or {', '.join(words.mdp.action_names)}" if words.mdp.action_names else ""
-            raise sheet.fault(
-                indices[state],
-                f"is not an action, and {words.mdp.state_name(state)} needs one:"
-                f" 0 to {words.mdp.n_actions - 1}{names}",
-            )
+    cells = sheet.cells.take(indices).tolist()
+    meanings = {cell: words.actions(cell, by_name=not is_saved) for cell in dict.fromkeys(cells)}
+    numbered = {cell: words.actions(cell, by_name=False) for cell in meanings}
+    if all(numbered.values()) and (odd := [cell for cell in meanings if meanings[cell] != numbered[cell]]):
+        advice = "give each action a column of probabilities, or save the numbers as a .npy file"
+        raise sheet.fault(indices[cells.index(odd[0])], f"names one action and numbers another: {advice}")
+    for state, index, cell in zip(states.tolist(), indices.tolist(), cells, strict=True):
+        if not (actions := meanings[cell]):
+            names = f" or {', '.join(mdp.action_names)}" if mdp.action_names else ""
+            needed = f"{mdp.state_name(state)} needs one: 0 to {mdp.n_actions - 1}{names}"
+            raise sheet.fault(index, f"is not an action, and {needed}")
         for action in actions:
             table[state, action] = 1 / len(actions)
     return table
-
-
-def _check_idle_cells(sheet: Sheet, indices: Ints, words: Vocabulary) -> None:
-    """A note in the place of a wall or goal would hide that a row is missing and the rest have shifted."""
-    given = indices[indices >= 0]
-    for cell, index in dict(zip(sheet.cells.ravel()[given], given.tolist(), strict=True)).items():
-        if not words.is_data(cell):
-            raise sheet.fault(index, "is neither a number, an action nor a map character")

@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gridmdp_envs.files import replacing
+from gridmdp_envs.files import FilePath, reading, replacing
 from gridmdp_envs.model import MDP
-from planners.files.arrays import FORMAT_VERSION, FilePath, check_version, read_npz, reading
+from gridmdp_envs.rendering import Board
+from planners.files.arrays import FORMAT_VERSION, check_version, read_npz
 from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
 MAX_SOLUTION_BYTES = 2**31
@@ -64,12 +65,16 @@ def _unwrapped(array: NDArray[Any]) -> Any:
     return array if array.ndim else array.item()
 
 
-def save_solution_table(solution: Answer, mdp: MDP, width: int | None, path: FilePath) -> None:
-    """Write a CSV file with a row for each state, and its cell too on a map `width` cells wide."""
+def save_solution_table(solution: Answer, mdp: MDP, board: Board | None, path: FilePath) -> None:
+    """Write a CSV file with a row for each state, and its cell too if it is on a map."""
     states = np.arange(mdp.n_states)
+    places = {}
+    if board is not None:
+        cells = board.cell_of(states)  # -1 off the map
+        places = {"row": cells // board.width, "column": np.where(cells < 0, -1, cells % board.width)}
     columns = {
         "state": states,
-        **({} if width is None else {"row": states // width, "column": states % width}),
+        **places,
         **_columns(solution, mdp),
         "format_version": np.full(mdp.n_states, FORMAT_VERSION),
     }

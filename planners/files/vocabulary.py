@@ -1,19 +1,23 @@
 """The ways in which people write a problem's states and actions."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from gridmdp_envs.model import MDP
+from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.rendering import Board
 from gridmdp_envs.rendering.text import arrows
-from planners.files.sheets import is_number
+from gridmdp_envs.sheets import as_number
 
 _SYNONYMS = ("up north u ^ ↑", "down south d v ↓", "left west l < ←", "right east r > →")
 _FILLERS = {"", "-", ".", "*", "na", "none", "null", "wall", "goal", "pit", "hole", "cliff", "terminal"}
 _CELL = re.compile(r"[(\[]?(\d{1,9}), *(\d{1,9})[)\]]?")
-_UNSIGNED = re.compile(r"\d{1,30}(\.\d*)?(e[-+]?\d+)?", re.IGNORECASE)
+_PREFIXED = re.compile(
+    r"^(?:q|p|pi|prob|probability|action)(?:[ _](.*)|\((.*)\))$", re.IGNORECASE | re.DOTALL
+)
 
 
 class Vocabulary:
@@ -21,82 +25,97 @@ class Vocabulary:
 
     Attributes:
         mdp: The model.
-        grid: The map's rows and columns, or `None`.
+        grid: The map's rows and columns, if the states are its cells; otherwise `None`.
         acting: `(S,)`, the states that need an action.
     """
 
     def __init__(self, mdp: MDP, board: Board | None) -> None:
-        self.mdp = mdp
-        self.grid = None if board is None else board.looks.shape
-        self.acting = mdp.live if board is None else mdp.live & board.acting()
-        self._words = {_plain(name): action for action, name in enumerate(mdp.action_names or ())}
+        self.mdp, self.grid, self.acting, self._fillers = mdp, None, mdp.live, _FILLERS
+        names = [name.strip() for name in mdp.action_names or ()]
+        self._words: dict[str, int] = {}
+        for spellings in (list(map(_plain, names)), names):
+            counts = Counter(spellings)  # a spelling that two actions share names neither
+            self._words |= {word: action for action, word in enumerate(spellings) if counts[word] == 1}
         for synonyms in map(str.split, _SYNONYMS):
             if known := [self._words[word] for word in synonyms if word in self._words]:
-                self._words |= dict.fromkeys(synonyms, known[0])
-        self._fillers = set(_FILLERS)
+                self._words = dict.fromkeys(synonyms, known[0]) | self._words
         if board is not None:
             self._words |= {arrow: action for action, arrow in enumerate(arrows(board))}
-            self._fillers |= {_plain(symbol) for symbol in np.unique(board.symbols).tolist()}
+            self._fillers = _FILLERS | set(map(_plain, np.unique(board.symbols).tolist()))
+            if board.cell is None or np.array_equal(board.cell, np.arange(board.looks.size)):
+                self.grid, self.acting = board.looks.shape, mdp.live & board.acting()
 
-    def actions(self, cell: str) -> list[int]:
+    def named(self, cell: str) -> int | None:
+        """The action that `cell` is a name of."""
+        return self._words.get(cell, self._words.get(_plain(cell)))
+
+    def actions(self, cell: str, *, by_name: bool = True) -> list[int]:
         """The action that `cell` names or numbers, several for arrows side by side, or else none."""
-        word = _plain(cell)
-        if word in self._words:
-            return [self._words[word]]
-        if (number := _whole(cell.replace(",", "."))) is not None:
+        named, number = self.named(cell), _whole(cell.replace(",", "."))
+        if number is not None and not (by_name and named is not None):
             return [number] if number < self.mdp.n_actions else []
-        tied = all(sign in self._words and (sign == "v" or not sign.isalpha()) for sign in word)
-        return sorted({self._words[sign] for sign in word}) if tied else []
+        if named is not None:
+            return [named]
+        tied = all(sign in self._words and (sign == "v" or not sign.isalnum()) for sign in cell.casefold())
+        return sorted({self._words[sign] for sign in cell.casefold()}) if tied else []
 
     def is_data(self, cell: str) -> bool:
         """Whether `cell` can stand in the body of a table, as against its title or header."""
-        known = is_number(cell) or _plain(cell) in self._fillers or self.actions(cell)
+        known = _plain(cell) in self._fillers or as_number(cell) is not None or self.actions(cell)
         return bool(known or _CELL.fullmatch(cell) or self.is_map_row(cell))
 
     def is_map_row(self, cell: str) -> bool:
         """Whether `cell` is a whole row of the map, with nothing between its characters."""
-        if self.grid is None or not 1 < len(cell) == self.grid[1]:
-            return False
-        return all(map(self.is_data, cell))
+        return self.grid is not None and 1 < len(cell) == self.grid[1] and all(map(self.is_data, set(cell)))
 
-    def state(self, label: str) -> int | None:
-        """The state that `label` gives as a number or as `(row, column)`. A number may be out of range."""
+    def states(self, labels: list[str], *, by_name: bool) -> list[int | None]:
+        """The states that `labels` name, or else number from 0 or from 1. A number may be out of range."""
+        names, n_states = self.mdp.states, self.mdp.n_states
+        if by_name and self.grid is None and not isinstance(names, Numbers):
+            known = {names.words(name).replace(", ", ","): state for state, name in enumerate(names)}
+            states = [known.get(label.replace(", ", ",")) for label in labels]
+            if len(known) == n_states and (None not in states or None in map(_whole, labels)):
+                return states
+        states = list(map(self._state, labels))
+        from_one = len(states) == n_states and n_states in states and 0 not in states
+        return [state and state - 1 for state in states] if from_one else states
+
+    def _state(self, label: str) -> int | None:
         if self.grid is not None and (cell := _CELL.fullmatch(label)):
             row, column = map(int, cell.groups())
             return row * self.grid[1] + column if row < self.grid[0] and column < self.grid[1] else None
         return _whole(label)
 
-    def action_order(self, names: Sequence[str]) -> list[int] | None:
-        """The position of each action's column, if `names` name or number them all."""
-        words = [
-            re.sub(r"^(q|p|pi|prob|probability|action)[ _(]+|\)$", "", name.casefold()) for name in names
-        ]
-        named = {self._words[word]: at for at, word in enumerate(map(_plain, words)) if word in self._words}
-        if len(named) == self.mdp.n_actions:
-            return [named[action] for action in range(self.mdp.n_actions)]
-        order = numbered_order(words)
-        return order if order and len(order) == self.mdp.n_actions else None
+    def action_order(self, header: Sequence[str]) -> list[int]:
+        """The position of each action's column, if `header` names them all, as `up`, `q_up` or `p(up)`."""
+        for labels in (header, [_PREFIXED.sub(r"\1\2", name) for name in header]):
+            named = {self.named(label): at for at, label in enumerate(labels)}
+            if len(named.keys() - {None}) == self.mdp.n_actions:
+                return [named[action] for action in range(self.mdp.n_actions)]
+        return []
 
     def lists_another_order(self, title: str) -> bool:
         """Whether `title` names every action, but not in the problem's order."""
-        named = [self._words[word] for word in re.findall(r"[a-z]+", title.casefold()) if word in self._words]
-        order = list(dict.fromkeys(named))
+        named = dict.fromkeys(map(self.named, re.findall(r"[^\W\d_]+", title)))
+        order = [action for action in named if action is not None]
         return len(order) == self.mdp.n_actions and order != sorted(order)
 
 
-def numbered_order(labels: Sequence[str]) -> list[int] | None:
+def numbered_order(labels: Sequence[str]) -> list[int]:
     """The positions in rising order of labels that count from 0 or from 1, such as `0, 1` or `a2, a1`."""
-    positions = {_whole(re.sub(r"^[^\W\d]+ ?", "", label)): at for at, label in enumerate(labels)}
+    positions = {_whole(re.sub(r"^[^\W\d]+[ (]?|\)$", "", label)): at for at, label in enumerate(labels)}
     for first in (0, 1):
         if labels and positions.keys() == set(range(first, first + len(labels))):
             return [positions[number] for number in range(first, first + len(labels))]
-    return None
+    return []
 
 
 def _whole(text: str) -> int | None:
+    """The whole number from 0 up in `text`."""
     if text.isdecimal() and len(text) < 10:  # as nearly all are, in a file of a million rows
         return int(text)
-    return int(float(text)) if _UNSIGNED.fullmatch(text) and float(text).is_integer() else None
+    number = as_number(text, ".")
+    return int(number) if number is not None and number >= 0 and number.is_integer() else None
 
 
 def _plain(word: str) -> str:

@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import zipfile
@@ -8,8 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import gridmdp_envs  # noqa: F401
+import planners
+from gridmdp_envs import MDP, Tile
 from planners.files import load_policy
+from planners.files.solutions import save_solution_table
 
 ENV = gym.make("GridMDP-v0")
 LIVE = ENV.unwrapped.live
@@ -51,7 +54,9 @@ ACTION_FILES = {
     "savetxt": "# policy\n" + "".join(f"{action:.18e}\n" for action in ACTIONS),
     "savetxt with states": "".join(f"{state:.18e} {action:.18e}\n" for state, action in enumerate(ACTIONS)),
     "a column of notes": table(
-        [[action, "checked"] for action in ACTIONS], ["state", "action", "note"], range(25)
+        [[action, "odd; check" if state == 16 else "checked"] for state, action in enumerate(ACTIONS)],
+        ["state", "action", "note"],
+        range(25),
     ),
     "named column": table(ACTIONS, ["action"]),
     "pandas series": table(ACTIONS, ["", "0"], range(25)),
@@ -62,6 +67,7 @@ ACTION_FILES = {
     "cells by column": table(
         [[c, r, GRID[r][c]] for c in range(5) for r in range(5)], ["col", "row", "action"]
     ),
+    "a title as wide as the table": "Run 3, final\n" + table(ACTIONS, ["", "0"], range(25)),
     "names": table([NAMES[action].upper() for action in ACTIONS]),
     "grid": table(GRID),
     "pandas grid": table(GRID, ["", *range(5)], range(5)),
@@ -127,6 +133,59 @@ def test_names_and_arrows_follow_the_problems_own_order(tmp_path):
     assert taxi.argmax(axis=1).tolist() == [4, 1] * 250
 
 
+def test_what_stands_in_walls_and_terminal_cells_does_not_count(tmp_path):
+    cells = [[{"#": "brick", "P": "trap"}.get(sign, sign) for sign in row] for row in ARROWS]
+    assert np.array_equal(read(tmp_path, table(cells)), TABLE)
+
+
+def test_a_first_row_that_counts_is_data_under_a_header(tmp_path):
+    env = gym.make("GridMDP-v0", layout="S#.G")
+    assert read(tmp_path, "state,action\n0,1\n2,3\n", env=env).argmax(axis=1).tolist() == [1, 0, 3, 0]
+
+
+def test_a_map_of_arrows_needs_a_state_for_each_cell(tmp_path):
+    with pytest.raises(ValueError, match=r"needs 500 x 6 probabilities, 500 actions$"):
+        read(tmp_path, "^ ^ ^ ^ ^\n" * 5, env=gym.make("Taxi-v4"))
+
+
+def test_a_maps_own_characters_may_stand_in_a_policy(tmp_path):
+    env = gym.make("GridMDP-v0", layout=["%%%", "S.$"], tiles={"%": Tile(blocks=True), "$": Tile(goal=True)})
+    assert read(tmp_path, "%%%\n>>$\n", env=env)[3:5].argmax(axis=1).tolist() == [3, 3]
+
+
+def named_problem(states, actions):
+    """Every action stays put, and in state `s` only action `s` pays."""
+    stay = np.tile(np.eye(len(states)), (len(actions), 1, 1))
+    plain = MDP.from_arrays(stay, np.eye(len(states), len(actions)), gamma=0.5, actions_first=True)
+    return MDP(plain.outcomes, len(actions), gamma=0.5, states=states, actions=actions)
+
+
+@pytest.mark.parametrize(
+    ("states", "actions"),
+    [
+        ([2, 0, 1], [2, 0, 1]),
+        (["b", "a", "goal"], ["=1+1", "a;b", 'say "hi", twice']),
+        ([(0, 1), (1, 0), (1, 1)], [(0, 1), (1, 0), None]),
+        ([-1, 0, 1], ["a", "A", "f(x)"]),
+        ([10, 20, 30], [1, 2, 3]),
+    ],
+)
+def test_names_of_any_kind(tmp_path, states, actions):
+    mdp, path = named_problem(states, actions), tmp_path / "policy.csv"
+    save_solution_table(planners.solve(mdp), mdp, None, path)
+    assert not any(cell[0] in "=+-@" for cell in next(csv.reader([path.read_text().splitlines()[0]])))
+    for q in (False, True):
+        assert np.array_equal(load_policy(path, mdp, q=q), np.eye(3))
+    with path.open("w", newline="") as file:
+        rows = [[str(state), str(action)] for state, action in zip(states, actions, strict=True)]
+        csv.writer(file).writerows([["state", "action"], rows[1], rows[0], rows[2]])
+    if actions == [2, 0, 1]:
+        with pytest.raises(ValueError, match="names one action and numbers another"):
+            load_policy(path, mdp)
+    else:
+        assert np.array_equal(load_policy(path, mdp), np.eye(3))
+
+
 def test_ties_are_split_evenly(tmp_path):
     corridor = gym.make("GridMDP-v0", layout="S.G")
     assert read(tmp_path, "↑→ → G", env=corridor)[0].tolist() == [0.5, 0, 0, 0.5]
@@ -156,6 +215,13 @@ def test_ties_are_split_evenly(tmp_path):
         (".csv", table(Q, NAMES).replace("-0.125", "n/a", 1), True, "line 2, column 1: 'n/a'"),
         (".csv", table(Q[:, 1:], None, range(25)), True, "first column numbers the states"),
         (".csv", table(["rigth", *ACTIONS[1:]], ["state", "action"], range(25)), False, "line 2, column 2"),
+        (
+            ".csv",
+            "0=up 1=right 2=down 3=left\n" + table(ACTIONS, ["state", "action"], range(25)),
+            False,
+            "order",
+        ),
+        (".csv", table(MIXED, [f"q_{name}" for name in NAMES]), False, "is a Q-table"),
         (".csv", table(Q), False, "pass q=True"),
         (".csv", table(ACTIONS), True, "25 x 4 action values"),
         (".csv", '"1,250",7,0,0\n' * 25, True, "line 1, column 1: .*thousands"),

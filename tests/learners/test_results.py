@@ -101,6 +101,7 @@ def resaved(rows, **dialect):
         lambda rows: resaved([["My problem, my learner"], [], *rows, [""] * 9]),
         lambda rows: resaved([[name.upper() for name in rows[0]], *rows[1:]]),
         lambda rows: resaved([["note", *row[::-1], ""] for row in rows]),
+        lambda rows: resaved([[*rows[0], "note"], [*rows[1], "odd; see | here"], *rows[2:]]),
         lambda rows: resaved([rows[i] for i in (0, 2, 4, 1, 3)]),
         lambda rows: resaved(rows).replace("1e-20", "1.00E-20").replace("-3000.0", "-3000"),
     ],
@@ -113,12 +114,12 @@ def test_a_file_saved_again_loads_the_same(file, edit):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b"2000,1\r", b"2000,2\r", "line 2: format version 2"),
+        (b"2000,1\r", b"2000,2\r", "line 2: format_version is '2'"),
         (b"regret", b"loss", "column 'regret'"),
         (b"0.5", b"#NAME?", r"line 4: regret is '#NAME\?'"),
         (b"0.5", b"nan", "line 4: regret"),
-        (b"0.5", b"0,5", "line 4: expected 9 cells, found 10"),
-        (b"-3000.0", b'"-3,000"', "line 3: reward"),
+        (b"0.5", b"0,5", "line 4 has 10 cells, where 9"),
+        (b"-3000.0", b'"-3,000"', "line 3, column 6: '-3,000' is not a plain number"),
         (b"7,1000", b"7,1.000", "line 2: step"),
         (b"3,2000", b"3,1000", "line 5 repeats the seed and step of line 4"),
         (b"3,2000", b"4,2000", "no row for seed 3 at step 2000"),

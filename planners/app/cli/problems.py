@@ -12,21 +12,18 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
 from gridmdp_envs import MDP, SUITE, Tile
-from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering import Board, Look
 from gridmdp_envs.sources.adapter import Adapter
 from planners.app.cli.messages import one_line
 from planners.app.cli.options import Request, flag
 from planners.app.cli.progress import working
-from planners.files.arrays import read_npy, reading
-from planners.files.sheets import is_number, read_text, text_sheet
+from planners.files.arrays import read_terrain
 from planners.pictures.routes import futility_note
 from planners.scoring.flow import fewest_steps
 from planners.solvers.problem import adapt
 
 _OWN_MAP = "GridMDP-v0"
 _PYTHON_ONLY = ("observation", "render_mode", "tiles", "mdp")
-_MAX_TERRAIN_BYTES = 2**28
 _SHORTEST_LIMIT, _STEPS_PER_MOVE = 100, 10
 
 
@@ -125,7 +122,7 @@ def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gy
     if "tile" in keywords:
         keywords["tiles"] = {symbol: _tile(given) for symbol, given in keywords.pop("tile").items()}
     if isinstance(keywords.get("heights"), str):
-        keywords["heights"] = _terrain(keywords["heights"])
+        keywords["heights"] = read_terrain(keywords["heights"])
     env = gym.make(name, max_episode_steps=limit, **keywords)
     board = env.get_wrapper_attr("board")
     for keyword, look in (("goal_reward", Look.GOAL), ("pit_reward", Look.PIT)):
@@ -170,14 +167,3 @@ def _tile(given: dict[str, Any]) -> Tile:
     if unknown := [name for name in given if name not in known]:
         raise ValueError(f"--tile has no field {unknown[0]!r}; it has {', '.join(known)}")
     return Tile(**given)
-
-
-def _terrain(path: str) -> Floats:
-    with reading(path) as file:
-        if file.suffix.lower() == ".npy":
-            return read_npy(file, _MAX_TERRAIN_BYTES)
-        sheet = text_sheet(read_text(file, _MAX_TERRAIN_BYTES), lambda cell: not cell or is_number(cell))
-        first = sheet.cells[0].tolist()
-        if sheet.title or first == [str(column) for column in range(len(first))]:
-            raise ValueError("the first line looks like a title or header: keep only the heights")
-        return sheet.numbers(np.arange(sheet.cells.size).reshape(sheet.cells.shape))

@@ -146,7 +146,7 @@ def _save(problem: Loaded, method: str, solution: Answer, path: Path) -> None:
         case ".npz":
             save_solution(solution, path)
         case ".csv":
-            save_solution_table(solution, problem.mdp, problem.board.width if problem.board else None, path)
+            save_solution_table(solution, problem.mdp, problem.board, path)
         case ".json":
             output.save_text(_json(problem, method, solution), path)
         case _:

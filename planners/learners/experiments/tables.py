@@ -6,16 +6,17 @@ and the format version are therefore columns, and stay with their rows through a
 
 import csv
 import io
-import os
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gridmdp_envs.files import replacing
+from gridmdp_envs.files import FilePath, read_text, reading, replacing
+from gridmdp_envs.model.arrays import Ints
+from gridmdp_envs.sheets import SEPARATORS, Sheet, read_rows
 from planners.learners.curves import MEASURES, Curves
 
 Pair: TypeAlias = tuple[str, str]
@@ -25,10 +26,19 @@ FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**31
 _COLUMNS = ("problem", "learner", "seed", "step", *MEASURES)
 _FILE_COLUMNS = (*_COLUMNS, "settings", "format_version")
-_HEADER = re.compile(
-    r"^(?=.*\bproblem\b)(?=.*\blearner\b)(?=.*\bseed\b).*?\w[\"' ]*([,;\t|])", re.IGNORECASE | re.MULTILINE
-)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_HEADER = re.compile(r"(?=.*\bproblem\b)(?=.*\blearner\b)(?=.*\bseed\b).*[,;\t|]", re.IGNORECASE)
+_FORMS = {  # a pattern for the cells of each column, and the same in words
+    "format_version": (
+        rf"{FORMAT_VERSION}([.,]00?)?",
+        "one that this release reads",
+    ),
+    **dict.fromkeys(("problem", "learner", "settings"), (r"(?s).+", "a name or other text")),
+    **dict.fromkeys(
+        ("seed", "step", "episodes"), (r"\d{1,18}([.,]00?)?", "a plain whole number such as 1234")
+    ),
+    "regret": (r"(?i)[-+.,\de]+|inf", "a number"),
+    "reward": (r"(?i)[-+.,\de]+", "a finite number"),
+}
 
 
 def tidy(results: Mapping[Pair, Curves]) -> Table:
@@ -39,7 +49,7 @@ def tidy(results: Mapping[Pair, Curves]) -> Table:
     }
 
 
-def write(results: Mapping[Pair, Curves], path: str | os.PathLike[str]) -> None:
+def write(results: Mapping[Pair, Curves], path: FilePath) -> None:
     """Save the tidy table, every digit included."""
     # A spreadsheet needs the byte-order mark to see UTF-8; other readers are happier without one.
     plain = all((problem + learner).isascii() for problem, learner in results)
@@ -53,22 +63,23 @@ def write(results: Mapping[Pair, Curves], path: str | os.PathLike[str]) -> None:
                 writer.writerow((*row, _guarded(curves.settings), FORMAT_VERSION))
 
 
-def read(path: str | os.PathLike[str]) -> dict[Pair, Curves]:
+def read(path: FilePath) -> dict[Pair, Curves]:
     """The curves in a file made by `write`. Rows and columns may come in any order."""
-    file = Path(path).expanduser()
-    try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError("the file is over the limit of 2 GiB")
-        groups: dict[Pair, list[_Row]] = {}
-        for row in _rows(file.read_bytes().decode("utf-8-sig")):
-            groups.setdefault(row.pair, []).append(row)
-        if not groups:
-            raise ValueError("there are no rows under the header")
-        return {pair: _curves(pair, rows) for pair, rows in groups.items()}
-    except UnicodeDecodeError:
-        raise ValueError(f"{path}: this is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"{path}: {error}") from None
+    with reading(path) as file:
+        sheet, at = _sheet(read_text(file, MAX_FILE_BYTES))
+        table: dict[str, Any] = {}
+        for name, (pattern, kind) in _FORMS.items():
+            cells = sheet.cells.take(at[name]).tolist()
+            if odd := [cell for cell in dict.fromkeys(cells) if not re.fullmatch(pattern, cell)]:
+                raise ValueError(f"line {sheet.lines[cells.index(odd[0])]}: {name} is {odd[0]!r}, not {kind}")
+            table[name] = cells
+        for name in ("seed", "step", "episodes"):
+            table[name] = np.array([int(cell.replace(",", ".").partition(".")[0]) for cell in table[name]])
+        table["regret"], table["reward"] = sheet.numbers(np.stack([at["regret"], at["reward"]]))
+        groups: dict[Pair, list[int]] = {}
+        for row, (problem, learner) in enumerate(zip(table["problem"], table["learner"], strict=True)):
+            groups.setdefault((_unguarded(problem), _unguarded(learner)), []).append(row)
+        return {pair: _curves(pair, rows, table, sheet.lines) for pair, rows in groups.items()}
 
 
 def _columns(pair: Pair, curves: Curves) -> list[NDArray[np.generic]]:
@@ -86,91 +97,36 @@ def _unguarded(cell: str) -> str:
     return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell
 
 
-class _Row(NamedTuple):
-    line: int
-    pair: Pair
-    settings: str
-    seed: int
-    step: int
-    regret: float
-    reward: float
-    episodes: int
-
-
-def _rows(text: str) -> Iterator[_Row]:
+def _sheet(text: str) -> tuple[Sheet, dict[str, Ints]]:
+    """The rows under the header, and the indices of each column's cells."""
     lines = io.StringIO(text, newline="").readlines()
-    headers = ((number, found) for number, line in enumerate(lines) if (found := _HEADER.match(line)))
-    skipped, header = next(headers, (0, None))
-    if header is None:
+    first = next((at for at, line in enumerate(lines) if _HEADER.match(line)), None)
+    if first is None:
         raise ValueError(f"found no header with the columns {', '.join(_FILE_COLUMNS)}")
-    reader = csv.reader(lines[skipped:], delimiter=header[1], skipinitialspace=True)
-    names = [re.sub(r"[\s-]", "_", name.strip().lower()) for name in next(reader)]
+    separator = max(SEPARATORS, key=lines[first].count)
+    (_, header), *rows = (row for row in read_rows([""] * first + lines[first:], separator) if any(row[1]))
+    names = [re.sub(r"[\s-]", "_", name.lower()) for name in header]
     for name in _FILE_COLUMNS:
         if names.count(name) != 1:
-            raise ValueError(f"line {skipped + 1}: expected one column {name!r}, found {names.count(name)}")
-    records = [(skipped + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
-    decimal_mark = _decimal_mark([cells for _, cells in records], names)
-    for line, cells in records:
-        try:
-            if len(cells) <= max(map(names.index, _FILE_COLUMNS)) or "".join(cells[len(names) :]).strip():
-                raise ValueError(f"expected {len(names)} cells, found {len(cells)}")
-            yield _row(line, dict(zip(names, map(str.strip, cells), strict=False)), decimal_mark)
-        except ValueError as error:
-            raise ValueError(f"line {line}: {error}") from None
+            raise ValueError(f"line {first + 1}: expected one column {name!r}, found {names.count(name)}")
+    for _, cells in rows:
+        cells += [""] * (len(names) - len(cells))  # an added column may be left unfinished
+    sheet = Sheet.of(rows, separator, len(names))
+    return sheet, dict(zip(names, sheet.indices.T, strict=True))
 
 
-def _decimal_mark(records: list[list[str]], names: list[str]) -> str:
-    """A comma if some number can be read no other way; 1,234 might be a whole number."""
-    places = names.index("regret"), names.index("reward")
-    numbers = (cell.strip() for cells in records for at in places for cell in cells[at : at + 1])
-    return "," if any("," in cell and not _GROUPED.fullmatch(cell) for cell in numbers) else "."
-
-
-def _row(line: int, cells: dict[str, str], decimal_mark: str) -> _Row:
-    def number(name: str) -> float:
-        pattern = rf"[-+]?(\d+[{decimal_mark}]?\d*|[{decimal_mark}]\d+)(e[-+]?\d+)?"
-        if not re.fullmatch(pattern + "|inf" * (name == "regret"), cells[name], re.IGNORECASE):
-            raise ValueError(f"{name} is {cells[name]!r}, not a plain number such as 1234{decimal_mark}5")
-        return float(cells[name].replace(",", "."))
-
-    def count(name: str) -> int:
-        if not re.fullmatch(r"\d{1,18}([.,]00?)?", cells[name]):  # 1.000 may mean a thousand
-            raise ValueError(f"{name} is {cells[name]!r}, not a plain whole number such as 1234")
-        return int(re.split("[.,]", cells[name])[0])
-
-    if count("format_version") != FORMAT_VERSION:
-        raise ValueError(f"format version {cells['format_version']} is unknown; this release reads version 1")
-    for name in ("problem", "learner", "settings"):
-        if not cells[name]:
-            raise ValueError(f"{name} is empty")
-    return _Row(
-        line,
-        (_unguarded(cells["problem"]), _unguarded(cells["learner"])),
-        _unguarded(cells["settings"]),
-        count("seed"),
-        count("step"),
-        number("regret"),
-        number("reward"),
-        count("episodes"),
-    )
-
-
-def _curves(pair: Pair, rows: list[_Row]) -> Curves:
+def _curves(pair: Pair, rows: list[int], table: dict[str, Any], lines: Sequence[int]) -> Curves:
     """The rows of one problem and learner, which must fill a grid of seeds by steps."""
-    who = f"{pair[1]!r} on {pair[0]!r}"
-    grid: dict[tuple[int, int], _Row] = {}
-    for row in rows:
-        if row.settings != rows[0].settings:
-            raise ValueError(f"lines {rows[0].line} and {row.line} give different settings for {who}")
-        first = grid.setdefault((row.seed, row.step), row)
-        if first is not row:
-            raise ValueError(f"line {row.line} repeats the seed and step of line {first.line}, for {who}")
-    seeds, steps = list(dict.fromkeys(row.seed for row in rows)), sorted({row.step for row in rows})
-    missing = next(((seed, step) for seed in seeds for step in steps if (seed, step) not in grid), None)
-    if missing:
+    who, settings = f"{pair[1]!r} on {pair[0]!r}", table["settings"][rows[0]]
+    grid: dict[tuple[int, int], int] = {}
+    for row, seed, step in zip(rows, table["seed"][rows].tolist(), table["step"][rows].tolist(), strict=True):
+        if table["settings"][row] != settings:
+            raise ValueError(f"lines {lines[rows[0]]} and {lines[row]} give different settings for {who}")
+        if (first := grid.setdefault((seed, step), row)) != row:
+            raise ValueError(f"line {lines[row]} repeats the seed and step of line {lines[first]}, for {who}")
+    seeds, steps = list(dict.fromkeys(seed for seed, _ in grid)), sorted({step for _, step in grid})
+    if missing := next((key for key in product(seeds, steps) if key not in grid), None):
         raise ValueError(f"{who} has no row for seed {missing[0]} at step {missing[1]}")
-    measures = [
-        np.array([[getattr(grid[seed, step], measure) for step in steps] for seed in seeds])
-        for measure in MEASURES
-    ]
-    return Curves(pair[1], rows[0].settings, np.array(seeds), np.array(steps), *measures)
+    order = np.array([[grid[seed, step] for step in steps] for seed in seeds])
+    measures = (table[measure][order] for measure in MEASURES)
+    return Curves(pair[1], _unguarded(settings), np.array(seeds), np.array(steps), *measures)
