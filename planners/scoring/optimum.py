@@ -124,7 +124,8 @@ def warn_if_goal_unreachable(mdp: MDP, horizon: int | None) -> str | None:
     if horizon is not None and horizon < steps_to_goal(mdp) < np.inf:
         message = (
             f"no policy can reach a goal within the time limit of {horizon} steps, since the nearest is"
-            f" {steps_to_goal(mdp):.0f} steps away: pass a larger max_episode_steps to gym.make"
+            f" {steps_to_goal(mdp):.0f} steps away: pass a larger max_episode_steps to gym.make,"
+            " or a larger --max-episode-steps to the command"
         )
     if message is not None:
         warnings.warn(message, UserWarning, stacklevel=3)

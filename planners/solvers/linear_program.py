@@ -25,7 +25,7 @@ def linear_program(problem: Problem, epsilon: float | None = None, *, gamma: flo
     values, run.iterations, failure = _optimal_vertex(run.model)
     proof = run.judge.quick(values)
     if failure:
-        raise run.failure(f"HiGHS failed, so use planners.solve: {failure}", proof)
+        raise run.failure(f"HiGHS failed, so use the planner named solve: {failure}", proof)
     if not run.judge.accepts(proof):
         proof, rounds = run.judge.optimise(proof.policy)
         run.iterations += rounds

@@ -93,6 +93,6 @@ def _evaluate_by_sweeps(
         if run.is_small(change, values) or count == most:
             return values, count, change
     raise run.failure(
-        f"a policy's values did not settle in {DEFAULT_MAX_ITERATIONS} sweeps: use planners.solve",
+        f"a policy's values did not settle in {DEFAULT_MAX_ITERATIONS} sweeps: use the planner named solve",
         run.judge.quick(values),
     )

@@ -128,7 +128,7 @@ def test_an_interrupt_says_how_to_resume(monkeypatch, scratch):
     with pytest.raises(KeyboardInterrupt) as caught:
         run("GridMDP-v0", "sarsa")
     [folder] = scratch.iterdir()
-    assert caught.value.__notes__ == [f"2 of 3 runs are kept: resume with folder={str(folder)!r}"]
+    assert caught.value.__notes__ == [f"2 of 3 runs are kept: resume with folder={str(folder)!r} (--folder)"]
     run("GridMDP-v0", "sarsa", folder=folder)
     assert spy.seeds == [0, 1, 2]
 

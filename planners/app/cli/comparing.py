@@ -13,7 +13,7 @@ from numba.core import event
 
 from gridmdp_envs import MDP
 from planners.app.cli import output
-from planners.app.cli.messages import describe, in_command_terms
+from planners.app.cli.messages import describe
 from planners.app.cli.methods import COMPARABLE, planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
@@ -163,7 +163,7 @@ def _trial(name: str, mdp: MDP, epsilon: float | None, stopwatch: _Stopwatch) ->
                 solution = solver(unsolved, epsilon)
                 times.append(stopwatch.read())
     except Exception as error:
-        return Trial(name, failure=in_command_terms(describe(error)))
+        return Trial(name, failure=describe(error))
     return Trial(
         name, solution.iterations, solution.backups, min(times), solution.error_bound, solution.start_value
     )

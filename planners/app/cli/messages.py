@@ -1,27 +1,8 @@
-"""Errors and warnings as one line on stderr, in the command's own terms."""
+"""Errors and warnings as one line on stderr."""
 
 import sys
 
 _LONGEST = 600
-
-# The library's advice is for Python callers.
-_ADVICE = {
-    "pass start=(row, column) or start='anywhere'": "pass --start ROW,COLUMN or --start anywhere",
-    "pass a larger max_episode_steps to gym.make": "pass a larger --max-episode-steps",
-    "pass horizon=": "pass --setting horizon=N",
-    "pass q=True": "pass --q",
-    "tiles= adds": "--tile adds",
-    "tiles={' ': Tile()}": "--tile ' :'",
-    "use planners.solve": "use --method solve",
-    "resume with folder=": "resume with --folder ",
-}
-
-
-def in_command_terms(message: str) -> str:
-    """`message`, naming options where it named keywords."""
-    for keyword, option in _ADVICE.items():
-        message = message.replace(keyword, option)
-    return message
 
 
 def one_line(text: str) -> str:
@@ -40,7 +21,7 @@ def describe(error: BaseException) -> str:
 
 def complain(message: str) -> None:
     """Write one line to stderr."""
-    line = one_line(in_command_terms(message))
+    line = one_line(message)
     if len(line) > _LONGEST:
         line = f"{line[: _LONGEST // 2]} ... {line[-_LONGEST // 2 :]}"
     print(f"gridmdp: {line}", file=sys.stderr)

@@ -38,7 +38,7 @@ def print_table(columns: Mapping[str, str], rows: Iterable[Sequence[str]]) -> No
         is_prose = heading == list(columns)[-1] and side == "<"
         table.add_column(heading, justify="left" if side == "<" else "right", no_wrap=not is_prose)
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(one_line(cell)) for cell in row))
     Console(width=width()).print(table)
 
 

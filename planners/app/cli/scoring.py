@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 from planners.app.cli import output
-from planners.app.cli.messages import in_command_terms
+from planners.app.cli.messages import one_line
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
 from planners.app.cli.progress import working
@@ -23,4 +23,4 @@ def run(request: Request, path: Path, q: bool, as_json: bool) -> None:
         print(output.as_json(result.to_dict()))
     else:
         output.print_heading(problem.heading)
-        print(in_command_terms(str(result)))
+        print(*map(one_line, str(result).split("\n")), sep="\n")

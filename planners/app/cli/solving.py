@@ -52,6 +52,10 @@ def run(
     if solver.__name__ == "solve_average" and request.keywords.get("gamma") is None:  # it needs no discount
         request = request._replace(keywords=request.keywords | {"gamma": 1.0})
     problem = load(request)
+    if solver.__name__ == "backward_induction" and not (
+        settings.get("horizon") or problem.adapter.time_limit
+    ):
+        raise ValueError("this problem has no time limit: pass --setting horizon=N")
     # HiGHS never returns to Python, where Ctrl-C would be heard.
     stoppable = on_interrupt(signal.SIG_DFL) if solver.__name__ == "linear_program" else nullcontext()
     with working(f"Solving {problem.name}") as activity, stoppable:

@@ -128,7 +128,7 @@ def experiment(
             raise _failure(failures, _results(series, chosen, finished), store.folder)
     except BaseException as error:
         if finished:
-            how = f"folder={str(store.folder)!r}"
+            how = f"folder={str(store.folder)!r} (--folder)"
             if not all(entry.compiled for entry in entries.values()):
                 how += ", and with resume=True if your learners are unchanged"
             error.add_note(f"{len(finished)} of {len(jobs)} runs are kept: resume with {how}")
