@@ -17,6 +17,8 @@ from gridmdp_envs import SUITE
 from planners.app.cli import comparing, main, progress
 from planners.app.cli.options import KEYWORDS
 from planners.files import load_solution
+from planners.learners.settings import LEARNERS
+from planners.solvers.catalogue import PLANNERS
 
 REFERENCE = 0.2932992
 UNIT_COST = "--slip 0 --step-reward -1 --goal-reward -1 --gamma 1"
@@ -47,6 +49,11 @@ def test_help_loads_no_numerics():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert result.returncode == 0 and b"PROBLEM" in result.stdout
     assert "typer" in imported and not imported & {"numpy", "gymnasium", "numba"}
+
+
+def test_help_names_every_planner_and_learner(gridmdp):
+    assert all(name in gridmdp("solve --help") and callable(getattr(planners, name)) for name in PLANNERS)
+    assert all(name in gridmdp("train --help") for name in LEARNERS)
 
 
 def test_a_closed_pipe_is_quiet():

@@ -103,7 +103,7 @@ def test_convergence_shows_the_true_error(env):
     assert by_values.get_label() == "value iteration, epsilon=0.01"
     assert by_values.get_xydata()[-1] == pytest.approx((17, 0.00048), rel=0.02)
     assert len(by_policies.get_xdata()) == 4 and by_policies.get_ydata()[-1] < 1e-8
-    assert plots.plot_convergence(env, x="sweeps").lines[2].get_xdata()[:2].tolist() == [6, 12]
+    assert plots.plot_convergence(env, x="sweeps").lines[3].get_xdata()[:2].tolist() == [6, 12]
 
 
 def test_your_own_curve_is_a_mean_with_infinities_marked():

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from planners.app.cli.options import Request, assignments, takes_problem
+from planners.solvers.catalogue import PLANNERS
 
 app = typer.Typer(
     help="Gridworlds that publish their model: solve them exactly, and score any policy against the optimum.",
@@ -76,14 +77,7 @@ def list_problems() -> None:
 @takes_problem
 def solve(
     request: Request,
-    method: Annotated[
-        str,
-        Option(
-            metavar="NAME",
-            help="solve, value_iteration, gauss_seidel, prioritized_sweeping, policy_iteration,"
-            " modified_policy_iteration, linear_program, backward_induction or solve_average.",
-        ),
-    ] = "solve",
+    method: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(PLANNERS)}.")] = "solve",
     epsilon: Epsilon = None,
     setting: Annotated[
         list[str] | None,

@@ -8,25 +8,16 @@ from typing import Literal, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 
+import planners
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from planners.pictures.plots.axes import chart_axes, line_styles, plain
 from planners.scoring.optimum import optimum
-from planners.solvers.gauss_seidel import gauss_seidel
-from planners.solvers.modified_policy_iteration import modified_policy_iteration
-from planners.solvers.policy_iteration import policy_iteration
+from planners.solvers.catalogue import COMPARABLE
 from planners.solvers.problem import Problem, as_mdp
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
-from planners.solvers.value_iteration import value_iteration
 
 Method: TypeAlias = Callable[..., Solution]
-
-_METHODS: dict[str, Method] = {
-    "value iteration": value_iteration,
-    "Gauss-Seidel": gauss_seidel,
-    "modified policy iteration, k=5": partial(modified_policy_iteration, k=5),
-    "policy iteration": policy_iteration,
-}
 
 
 def plot_convergence(
@@ -53,7 +44,7 @@ def plot_convergence(
     if x not in ("iterations", "sweeps"):
         raise ValueError(f"x must be 'iterations' or 'sweeps', not {x!r}")
     if not isinstance(methods, Mapping):
-        methods = _METHODS if methods is None else {_name(method): method for method in methods}
+        methods = _textbook_methods() if methods is None else {_name(method): method for method in methods}
     mdp = as_mdp(problem, gamma)
     traces = {label: _trace(mdp, label, method) for label, method in methods.items()}
     ax = chart_axes(ax, x, r"largest error  $\max_s\,|V_k(s) - V^*(s)|$")
@@ -65,6 +56,12 @@ def plot_convergence(
     ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False)
     return ax
+
+
+def _textbook_methods() -> dict[str, Method]:
+    methods = {title: getattr(planners, name) for name, title in COMPARABLE.items() if title}
+    modified = partial(methods.pop("modified policy iteration"), k=5)
+    return methods | {_name(modified): modified}
 
 
 def _name(method: Method) -> str:
