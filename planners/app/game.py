@@ -1,16 +1,20 @@
 """Playing a problem by hand, with the regret of each move on show."""
 
+import math
+from collections.abc import Callable
+
 import pygame
 
+from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.rendering.window import Window, require_display
 from planners.pictures.overlays import LayerChoice, Portrait
 from planners.pictures.stage import Stage
-from planners.scoring.optimum import action_gaps
+from planners.scoring.optimum import action_gaps, futility, horizon_gaps, optimum
 from planners.solvers.problem import Problem, adapt
 
 _KEYS = {
-    ("up", "north"): (pygame.K_UP, pygame.K_w, pygame.K_KP8),
+    ("up", "north", "forward"): (pygame.K_UP, pygame.K_w, pygame.K_KP8),
     ("down", "south"): (pygame.K_DOWN, pygame.K_s, pygame.K_KP2),
     ("left", "west"): (pygame.K_LEFT, pygame.K_a, pygame.K_KP4),
     ("right", "east"): (pygame.K_RIGHT, pygame.K_d, pygame.K_KP6),
@@ -19,7 +23,7 @@ _KEYS = {
     ("down-left",): (pygame.K_z, pygame.K_KP1),
     ("down-right",): (pygame.K_c, pygame.K_KP3),
     ("stay", "pickup"): (pygame.K_SPACE, pygame.K_KP5),
-    ("dropoff",): (pygame.K_RETURN,),
+    ("dropoff", "toggle"): (pygame.K_RETURN,),
 }
 
 
@@ -27,14 +31,27 @@ class Game:
     """A player's episodes.
 
     Attributes:
-        regret: This episode's sum of gamma^t (V*(s) - Q*(s, a)), which luck does not enter.
+        regret: This episode's sum of gamma^t (V*(s) - Q*(s, a)), which luck does not enter. Where
+            V* is infinite, the values are those within the time limit, or with no limit the long run's.
+        measure: What to call that regret.
         over: Whether the episode has ended or run out of time.
     """
 
     def __init__(self, problem: Problem, seed: int, layers: LayerChoice, gamma: float | None) -> None:
         adapter = adapt(problem)
         self._mdp, self._limit = adapter.mdp(gamma), adapter.time_limit
-        self._gaps, self._next_seed = action_gaps(self._mdp), whole_number("seed", seed, 0)
+        self._next_seed, self._best = whole_number("seed", seed, 0), optimum(self._mdp)
+        is_endless = math.isinf(self._best.start_value)
+        self._gaps: Callable[[int, int], Floats]  # after so many steps, in a state
+        if is_endless and self._limit:
+            by_step = horizon_gaps(self._mdp, self._limit)
+            self._gaps = lambda steps, state: by_step(steps, state)[0]
+        else:
+            by_state = action_gaps(self._mdp)
+            self._gaps = lambda _, state: by_state[state]
+        self.measure = "regret"
+        if is_endless:
+            self.measure = f"{self._limit}-step regret" if self._limit else "long-run regret"
         self.stage = Stage(adapter, Portrait(adapter, None, gamma).layers(layers))
         self._actions = {pygame.K_0 + action: action for action in range(min(self._mdp.n_actions, 10))}
         named = list(enumerate(self._mdp.action_names or ()))
@@ -54,7 +71,7 @@ class Game:
             pygame.K_RETURN: "Enter",
         }
         keys = ", ".join(hint for key, hint in hints.items() if key in self._actions) or "digits"
-        self.stage.renderer.note = f"{keys} to act, R to reset, Esc to quit"
+        self.stage.renderer.note = futility(self._mdp) or f"{keys} to act, R to reset, Esc to quit"
 
     def press(self, key: int) -> None:
         """Do what a key stands for, if anything."""
@@ -64,15 +81,47 @@ class Game:
         elif action is None or self.over:
             return
         elif not self._mdp.available[state, action]:
-            renderer.note = f"regret {self.regret:.3g}   {self._mdp.action_name(action)} is unavailable"
+            self._tell(f"{self._mdp.action_name(action)} is unavailable")
         else:
-            weight = self._mdp.gamma**renderer.episode.steps
-            loss = weight * self._gaps[state, action] if weight else 0.0
-            self.regret += float(loss)
-            self.over = self.stage.step(action) or renderer.episode.steps == self._limit
-            best = self._mdp.action_name(int(self._gaps[state].argmin()))
-            verdict = f"+{loss:.3g}: {best} was better" if self._gaps[state, action] else "a best move"
-            renderer.note = f"regret {self.regret:.3g}   {'R plays again' if self.over else verdict}"
+            steps = renderer.episode.steps
+            gaps = self._gaps(steps, state)
+            weight = self._mdp.gamma**steps
+            loss = float(weight * gaps[action]) if weight else 0.0
+            self.regret += loss
+            ended = self.stage.step(action)
+            self.over = ended or steps + 1 == self._limit
+            if self.over:
+                self._tell(f"{'' if ended else self._unplayed(steps + 1)}R plays again")
+            elif gaps[action]:
+                self._tell(f"+{loss:.3g}: {self._mdp.action_name(int(gaps.argmin()))} was better")
+            else:
+                self._tell(futility(self._mdp) or "a best move")
+
+    def run(self) -> None:
+        """Take keys in a window until Esc."""
+        window = Window("GridMDP: play")
+        try:
+            window.show(self.stage.frame())
+            while True:
+                event = pygame.event.wait(100)  # wakes now and then, so that Ctrl-C is heard
+                key = event.key if event.type == pygame.KEYDOWN else None
+                if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or key == pygame.K_ESCAPE:
+                    return
+                if key is not None:
+                    self.press(key)
+                if key is not None or event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED):
+                    window.show(self.stage.frame())
+        finally:
+            window.close()
+
+    def _tell(self, verdict: str) -> None:
+        self.stage.renderer.note = f"{self.measure} {self.regret:.3g}   {verdict}"
+
+    def _unplayed(self, steps: int) -> str:
+        """What no move's regret shows: without a discount, a player can dawdle for free until time is up."""
+        value = float(self._best.values[self.stage.state])
+        left = self._mdp.gamma**steps * value if 0 < value < math.inf else 0.0
+        return f"out of time with {left:.3g} unwon, " if left else "out of time, "
 
 
 def play(problem: Problem, *, seed: int = 0, layers: LayerChoice = (), gamma: float | None = None) -> float:
@@ -82,17 +131,6 @@ def play(problem: Problem, *, seed: int = 0, layers: LayerChoice = (), gamma: fl
     takes that action, and R resets. `layers` are those of the optimal agent.
     """
     require_display()
-    game, window = Game(problem, seed, layers, gamma), Window("GridMDP: play")
-    try:
-        window.show(game.stage.frame())
-        while True:
-            event = pygame.event.wait(100)  # wakes now and then, so that Ctrl-C is heard
-            key = event.key if event.type == pygame.KEYDOWN else None
-            if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or key == pygame.K_ESCAPE:
-                return game.regret
-            if key is not None:
-                game.press(key)
-            if key is not None or event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED):
-                window.show(game.stage.frame())
-    finally:
-        window.close()
+    game = Game(problem, seed, layers, gamma)
+    game.run()
+    return game.regret

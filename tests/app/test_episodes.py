@@ -210,3 +210,10 @@ def test_a_gif_of_changes_plays_back_as_whole_frames(tmp_path):
     path = write_gif(tmp_path / "noise.gif", [*frames, frames[-1], frames[0]], frames, fps=10)
     played = frames_of(path)
     assert np.array_equal([*played[:5], played[-1]], [*frames, frames[0]])
+
+
+def test_dawdling_for_free_until_time_is_up_is_not_shown_as_perfect_play():
+    game = Game(corridor(step_reward=0, goal_reward=1, max_episode_steps=2), 0, (), None)
+    for _ in range(2):
+        game.press(pygame.K_UP)
+    assert game.stage.renderer.note == "regret 0   out of time with 1 unwon, R plays again"

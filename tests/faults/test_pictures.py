@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pygame
 import pytest
 from matplotlib import pyplot
 from PIL import Image
@@ -150,3 +151,15 @@ except RuntimeError as error:
 """
     printed = python("-c", code, SDL_VIDEODRIVER="dummy")
     assert printed.startswith("(544, 512, 3)") and "pygame-ce" in printed
+
+
+@pytest.mark.parametrize("limit", [5, -1])
+def test_a_wasted_move_has_regret_where_the_optimum_is_infinite(limit):
+    """Each entry into `$` pays 1 for ever, so a bump before it loses just 1."""
+    tiles = {"$": gridmdp_envs.Tile(reward=1)}
+    env = gym.make("GridMDP-v0", layout=["S$"], tiles=tiles, slip=0, gamma=1, max_episode_steps=limit)
+    pygame.display.init()
+    pygame.event.clear()
+    for key in (pygame.K_LEFT, pygame.K_RIGHT, pygame.K_RIGHT, pygame.K_ESCAPE):
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
+    assert planners.play(env) == pytest.approx(1)

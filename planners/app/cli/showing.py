@@ -12,16 +12,16 @@ from rich.text import Text
 import planners
 from gridmdp_envs.rendering.text import around_the_agent
 from gridmdp_envs.rendering.window import require_display
-from planners.app import game
 from planners.app.cli import output
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
 from planners.app.cli.progress import working
+from planners.app.game import Game
 from planners.files import load_policy
 from planners.pictures import episodes
 from planners.pictures.gifs import check_fps
 from planners.pictures.overlays import Portrait
-from planners.scoring.optimum import action_gaps, optimum
+from planners.scoring.optimum import optimum
 
 _TERMINAL_FPS = 6
 _SAVE_A_GIF = "save a GIF with --out F.gif"
@@ -69,10 +69,9 @@ def play(request: Request, layer_names: list[str], seed: int) -> None:
     problem = load(request)
     require_display()
     with working(f"Solving {problem.name}"):
-        action_gaps(problem.mdp)
-        layers = Portrait(problem.adapter, None, problem.mdp.gamma).layers(layer_names)
-    regret = game.play(problem.adapter, seed=seed, layers=layers, gamma=problem.mdp.gamma)
-    print(f"Regret of the last episode: {regret:.6g}")
+        game = Game(problem.adapter, seed, layer_names, problem.mdp.gamma)
+    game.run()
+    print(f"{game.measure.capitalize()} of the last episode: {game.regret:.6g}")
 
 
 def explore(request: Request) -> None:

@@ -143,7 +143,7 @@ class Run:
         """The error for a run that has used up `max_iterations`."""
         proof = self.judge.quick(values) if self.model.gamma < 1 else self.judge.check(values)
         return self.failure(
-            f"no convergence in max_iterations={self.max_iterations}: raise it, or use the planner named solve",
+            f"no convergence in max_iterations={self.max_iterations}: raise it, or use the planner solve",
             proof,
         )
 
