@@ -16,26 +16,6 @@ _BLOCK = 16  # video encoders want sides that are a multiple of this
 _DARKEST_TILE = 128
 
 
-class Frames:
-    """Draws frames of one size, whatever the layers. A frame costs the same however long the trail."""
-
-    def __init__(self, board: Board, layers: Layers) -> None:
-        at, heat = _placement(board), Heat.of(board, layers)
-        self._backdrop = _page(at.rect.width + 2 * _MARGIN, at.rect.height + _MARGIN)
-        height, width, _ = self._backdrop.shape
-        at.rect.center = width // 2, (height - _FOOTER + _MARGIN) // 2
-        surface, right = surface_over(self._backdrop), width - _MARGIN
-        draw_map(surface, at, board, layers, heat)
-        self._note_room = (right if heat is None else draw_scale(surface, heat, right, height - 13)) - _MARGIN
-        self._scene = _Scene(board, at, self._backdrop, at.numbered(heat))
-
-    def draw(self, episode: Episode, note: str) -> Pixels:
-        """A new array that shows `episode`."""
-        frame = self._scene.draw(episode)
-        _draw_status(surface_over(frame), episode, note, self._note_room)
-        return frame
-
-
 def name_card(name: str) -> Pixels:
     """A state's name, which is all that there is to show without a map."""
     card = np.full((112, _NARROWEST, 3), 255, np.uint8)
@@ -63,10 +43,17 @@ def _draw_status(surface: pygame.Surface, episode: Episode, note: str, note_room
     place(surface, lettering(note, 13, room=note_room), midleft=(_MARGIN, line + 19))
 
 
-class _Scene:
-    """A backdrop on which the trail grows step by step, and the sprites of the agent."""
+class Frames:
+    """Draws frames of one size, whatever the layers. The trail grows on the backdrop a step at a time."""
 
-    def __init__(self, board: Board, at: Placement, backdrop: Pixels, numbered: bool) -> None:
+    def __init__(self, board: Board, layers: Layers) -> None:
+        at, heat = _placement(board), Heat.of(board, layers)
+        backdrop = _page(at.rect.width + 2 * _MARGIN, at.rect.height + _MARGIN)
+        height, width, _ = backdrop.shape
+        at.rect.center = width // 2, (height - _FOOTER + _MARGIN) // 2
+        surface, right, numbered = surface_over(backdrop), width - _MARGIN, at.numbered(heat)
+        draw_map(surface, at, board, layers, heat)
+        self._note_room = (right if heat is None else draw_scale(surface, heat, right, height - 13)) - _MARGIN
         self._board, self._at, self._backdrop, self._with_trail = board, at, backdrop, backdrop.copy()
         self._trail: list[Step] = []
         self._steps_drawn = 0
@@ -83,8 +70,8 @@ class _Scene:
         self._agents = [sprite(shapes.agent(move), size) for move in board.moves]
         self._intents = [sprite(shapes.intent(move), size * 3 // 2) for move in board.moves]
 
-    def draw(self, episode: Episode) -> Pixels:
-        """A new array with the trail, the move that a slip spoiled, and the agent."""
+    def draw(self, episode: Episode, note: str) -> Pixels:
+        """A new array with the trail, the move that a slip spoiled, the agent and the status."""
         if episode.trail is not self._trail:
             self._with_trail[:] = self._backdrop
             self._trail, self._steps_drawn = episode.trail, 0
@@ -98,6 +85,7 @@ class _Scene:
             self._put(surface, self._intents[last.action], last.state)
         if episode.state is not None:
             self._put(surface, self._resting if last is None else self._agents[last.action], episode.state)
+        _draw_status(surface, episode, note, self._note_room)
         return frame
 
     def _put(self, surface: pygame.Surface, picture: pygame.Surface, state: int) -> None:

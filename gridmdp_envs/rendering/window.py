@@ -15,15 +15,20 @@ _POLL_SECONDS = 0.02
 _open: "WeakSet[Window]" = WeakSet()
 
 
-def require_display() -> None:
-    """Refuse to wait for a person where no window can be seen, unless `SDL_VIDEODRIVER` asks for that."""
+def has_display() -> bool:
+    """Whether a window can be seen, or else `SDL_VIDEODRIVER` asks for one anyway."""
     if os.environ.get("SDL_VIDEODRIVER"):
-        return
+        return True
     if _may_have_display():
         pygame.display.init()
-        if pygame.display.get_driver() not in ("offscreen", "dummy"):
-            return
-    raise RuntimeError("there is no display to open a window on")
+        return pygame.display.get_driver() not in ("offscreen", "dummy")
+    return False
+
+
+def require_display() -> None:
+    """Refuse to wait for a person who can see nothing."""
+    if not has_display():
+        raise RuntimeError("there is no display to open a window on")
 
 
 def start_without_display() -> None:

@@ -14,11 +14,10 @@ from numba.core import event
 from gridmdp_envs import MDP
 from planners.app.cli import output
 from planners.app.cli.messages import describe
-from planners.app.cli.methods import planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
 from planners.app.cli.progress import on_interrupt, working
-from planners.solvers.catalogue import COMPARABLE
+from planners.solvers.catalogue import COMPARABLE, planner
 from planners.solvers.problem import check_epsilon
 
 _LONGEST_TIMEOUT = 1e6

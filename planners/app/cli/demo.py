@@ -2,10 +2,12 @@
 
 import os
 import tempfile
-from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
+from rich.columns import Columns
+from rich.console import Console
+from rich.text import Text
 
 from planners.app.cli import output
 from planners.app.cli.messages import one_line
@@ -68,10 +70,7 @@ def _draw(problem: Loaded) -> None:
         f"Map\n{as_text(problem.adapter)}",
         *as_text(problem.adapter, values=best.values, policy=best).split("\n\n"),
     ]
-    columns = [block.splitlines() for block in blocks]
-    widths = [max(map(len, lines)) for lines in columns]
-    for parts in zip_longest(*columns, fillvalue=""):
-        print("      ".join(map(str.ljust, parts, widths)).rstrip())
+    Console().print(Columns(map(Text, blocks), padding=(1, 6)))
     print("\nS is the start, # a wall. G pays +1 and P pays -1. One move in five slips.")
 
 

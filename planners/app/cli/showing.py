@@ -11,7 +11,7 @@ from rich.text import Text
 
 import planners
 from gridmdp_envs.rendering.text import around_the_agent
-from gridmdp_envs.rendering.window import require_display
+from gridmdp_envs.rendering.window import has_display, require_display
 from planners.app.cli import output
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
@@ -46,7 +46,7 @@ def watch(
         check_fps(fps)
     output.check_outputs([out] if out else [], (".gif",), request.files)
     problem = load(request)
-    as_text = terminal or not (out or _has_display())
+    as_text = terminal or not (out or has_display())
     if as_text:
         _check_fits(problem)
     with working(f"Preparing an episode of {problem.name}"):
@@ -85,14 +85,6 @@ def explore(request: Request) -> None:
         planners.value_iteration(small, callback=lambda _: None)
         planners.policy_iteration(small)
     explorer.explore(problem.adapter, gamma=problem.mdp.gamma)
-
-
-def _has_display() -> bool:
-    try:
-        require_display()
-    except RuntimeError:
-        return False
-    return True
 
 
 def _check_fits(problem: Loaded) -> None:

@@ -12,14 +12,13 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.rendering import Board, Layers
 from gridmdp_envs.rendering.text import layer_sections
 from planners.app.cli import output
-from planners.app.cli.methods import planner
 from planners.app.cli.options import Request
 from planners.app.cli.problems import Loaded, load
 from planners.app.cli.progress import on_interrupt, working
 from planners.files.arrays import FORMAT_VERSION
 from planners.files.solutions import Answer, save_solution, save_solution_table
 from planners.scoring.optimum import futility
-from planners.solvers.catalogue import PLANNERS
+from planners.solvers.catalogue import planner
 from planners.solvers.problem import check_epsilon
 from planners.solvers.results import AverageSolution, HorizonSolution
 
@@ -37,7 +36,7 @@ def run(
     outs: list[Path],
 ) -> None:
     """Solve, save to each of `outs`, and print."""
-    solver = planner(method, PLANNERS)
+    solver = planner(method)
     parameters = inspect.signature(solver).parameters
     own = [name for name in parameters if name not in ("problem", "epsilon", "gamma", "callback")]
     if unused := [name for name in settings if name not in own]:

@@ -8,12 +8,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 
-import planners
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from planners.pictures.plots.axes import chart_axes, line_styles, plain
 from planners.scoring.optimum import optimum
-from planners.solvers.catalogue import COMPARABLE
+from planners.solvers.catalogue import COMPARABLE, planner
 from planners.solvers.problem import Problem, as_mdp
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
 
@@ -59,7 +58,7 @@ def plot_convergence(
 
 
 def _textbook_methods() -> dict[str, Method]:
-    methods = {title: getattr(planners, name) for name, title in COMPARABLE.items() if title}
+    methods = {title: planner(name) for name, title in COMPARABLE.items() if title}
     modified = partial(methods.pop("modified policy iteration"), k=5)
     return methods | {_name(modified): modified}
 

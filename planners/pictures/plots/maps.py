@@ -10,6 +10,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
+from gridmdp_envs.sources.adapter import Adapter
 from planners.pictures.overlays import Portrait, regret_shares
 from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb, warn
 from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
@@ -44,7 +45,7 @@ def plot_map(
     board = required_board(adapter, "plot_map")
     layers = Layers.on(board, values=values, policy=policy, visits=visits, mistakes=mistakes)
     way = chosen_route(adapter, route, None if policy is None else _by_states(board, policy))
-    return _titled(_draw_route(draw_board(ax, board, layers), board, way), adapter.dynamics)
+    return warn(_draw_route(draw_board(ax, board, layers), board, way), futility_note(adapter.dynamics))
 
 
 def plot_values(
@@ -67,17 +68,11 @@ def plot_values(
             " pass a policy as the agent, or with values of your own to plot_map"
         )
     portrait = Portrait(problem, agent, gamma)
-    mdp, board = portrait.dynamics, portrait.adapter.board
-    given = _given_values(mdp, agent)
+    given = _given_values(portrait.dynamics, agent)
     values = portrait.values if given is None else given
     way = chosen_route(portrait.adapter, route, portrait.behaviour.table if given is None else None)
-    if board is None:
-        ax = _by_state(ax, mdp, values, "value")
-        if way:
-            ax.plot(way.places, values[way.places], "o-", color=rgb(colours.TRAIL), mfc="none", lw=1)
-        return _titled(ax, mdp)
-    layers = Layers.on(board, values=values, policy=portrait.policy if policy and given is None else None)
-    return _titled(_draw_route(draw_board(ax, board, layers), board, way), mdp)
+    arrows = portrait.policy if policy and given is None else None
+    return _plot(ax, portrait.adapter, "value", "values", values, arrows, way)
 
 
 def plot_visits(
@@ -85,20 +80,12 @@ def plot_visits(
 ) -> Axes:
     """Plot where an agent spends its time: its expected discounted visits from the start."""
     portrait = Portrait(problem, agent, gamma)
-    mdp, board, label = portrait.dynamics, portrait.adapter.board, "expected discounted visits"
-    if board is None:
-        return _titled(_by_state(ax, mdp, portrait.visits, label), mdp)
-    return _titled(draw_board(ax, board, Layers.on(board, visits=portrait.visits), label), mdp)
+    return _plot(ax, portrait.adapter, "expected discounted visits", "visits", portrait.visits)
 
 
 def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
     """Plot the reward per step in the long run, with the policy."""
-    adapter = adapt(problem)
-    mdp, board, label = adapter.dynamics, adapter.board, "reward per step"
-    if board is None:
-        return _titled(_by_state(None, mdp, solution.gain, label), mdp)
-    layers = Layers.on(board, values=solution.gain, policy=solution.policy)
-    return _titled(draw_board(None, board, layers, label), mdp)
+    return _plot(None, adapt(problem), "reward per step", "values", solution.gain, solution.policy)
 
 
 def plot_mistakes(
@@ -119,14 +106,28 @@ def plot_mistakes(
         if is_detailed(board) and result.mistakes:
             _draw_corrections(ax, board, result)
     verdict = f"Regret {result.regret:.4g}".replace("inf", "∞") if result.mistakes else "No mistakes"
-    return _titled(ax, adapter.dynamics, verdict)
+    ax.set_title(verdict)
+    return warn(ax, futility_note(adapter.dynamics), under=verdict)
 
 
-def _titled(ax: Axes, mdp: MDP, title: str = "") -> Axes:
-    """`ax` with `title`, and with a warning if the task is futile."""
-    if title:
-        ax.set_title(title)
-    return warn(ax, futility_note(mdp), under=title)
+def _plot(
+    ax: Axes | None,
+    adapter: Adapter,
+    label: str,
+    layer: str,
+    numbers: Floats,
+    policy: ArrayLike | None = None,
+    route: Route | None = None,
+) -> Axes:
+    """`(S,)` numbers as a layer of the map, or else as a chart by state."""
+    if board := adapter.board:
+        layers = Layers.on(board, policy=policy, **{layer: numbers})
+        ax = _draw_route(draw_board(ax, board, layers, label), board, route)
+    else:
+        ax = _by_state(ax, adapter.dynamics, numbers, label)
+        if route:
+            ax.plot(route.places, numbers[route.places], "o-", color=rgb(colours.TRAIL), mfc="none", lw=1)
+    return warn(ax, futility_note(adapter.dynamics))
 
 
 def _by_states(board: Board, policy: ArrayLike) -> Floats:
