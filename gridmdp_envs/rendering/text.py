@@ -47,10 +47,8 @@ def numbers_text(board: Board, numbers: Floats) -> str:
     sizes = np.abs(numbers[board.acting() & np.isfinite(numbers) & (numbers != 0)])
     largest = sizes.max(initial=0.0) or 1.0
     form = f".{max(0, 3 - int(np.floor(np.log10(largest))))}f" if 1e-3 <= largest < 1e7 else ".3e"
-    if (
-        100 <= largest < 1e7 and np.median(sizes) < largest / 100
-    ):  # a few huge numbers would leave the rest no digits
-        form = ".4g"
+    if 100 <= largest < 1e7 and np.median(sizes) < largest / 100:
+        form = ".4g"  # or a few huge numbers would leave the rest no digits
     for cell in np.flatnonzero(board.acting()).tolist():
         texts[cell] = format(numbers[cell] + 0.0, form)
     return _grid(texts, board.width, gap="  ")
