@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats, frozen
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from planners.kernels.backups import action_values
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import start_value
@@ -24,6 +24,7 @@ _NO_REGRET = 1e-9  # as a share of the start's size or of the smallest reward, w
 FAINTEST = 1e10 * SMALLEST  # values below this are not told apart
 _MOST_STATES_TO_IMPROVE = 250_000  # on more, the policy is only checked, which is enough for a maze
 _MOST_ROUNDS = 100
+_MOST_CORRECTIONS = 25  # each gains 13 digits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,8 +65,8 @@ def refined(mdp: MDP, rough: Solution) -> Solution:
     for _ in range(_MOST_ROUNDS if mdp.n_states <= _MOST_STATES_TO_IMPROVE else 1):
         rows = states * mdp.n_actions + policy
         chain = Chain.of(model, rows[finite])
-        values, sizes = (chain.total(np.where(finite, paid.R[rows], 0.0)) for paid in (model, unsigned))
-        values = np.where(finite, values, rough.values)
+        sizes = _totals(mdp, chain, unsigned, rows, finite)
+        values = np.where(finite, _totals(mdp, chain, model, rows, finite, sizes), rough.values)
         q = np.where(finite[:, None], action_values(model, values).reshape(mdp.R.shape), rough.q)
         q[np.isnan(q)] = -np.inf  # unavailable beside an endless gain, or a risk of endless loss
         doubt = TIE * action_values(unsigned, sizes).reshape(q.shape) + FAINTEST
@@ -91,3 +92,21 @@ def refined(mdp: MDP, rough: Solution) -> Solution:
             )
         policy = np.where(stays, policy, surest)
     return rough
+
+
+def _totals(
+    mdp: MDP, chain: Chain, model: Model, rows: Ints, finite: Bools, sizes: Floats | None = None
+) -> Floats:
+    """The chain's totals of `model.R`, corrected until each state's residual is rounding on its own scale.
+
+    Elimination needs no correction. An iterative solve is accurate only beside the largest value.
+    """
+    totals, residual = np.zeros(len(rows)), np.where(finite, model.R[rows], 0.0)
+    for _ in range(_MOST_CORRECTIONS):
+        totals = totals + chain.total(residual)
+        residual = action_values(model, totals)[rows] - totals
+        rounding = 4 * (mdp.extent.most_outcomes + 4) * EPS * np.abs(totals if sizes is None else sizes)
+        residual[~finite | (np.abs(residual) <= rounding + FAINTEST)] = 0.0
+        if not residual.any():
+            break
+    return totals

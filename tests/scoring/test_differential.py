@@ -131,6 +131,23 @@ def test_every_figure(shape, n, gamma, seed=0):
     assert (best.regret, len(best.mistakes), best.optimal_value) == (0, 0, best.value)
 
 
+@pytest.mark.parametrize("gamma", [0.9, 1])
+@pytest.mark.parametrize(("huge", "chance"), [(1e12, 0), (-1e30, 1e-25)])
+@pytest.mark.parametrize("shape", ["random", "chain"])
+def test_a_huge_value_that_is_rarely_or_never_met(shape, huge, chance, gamma):
+    model, values = Table(shape, 600, 1), np.zeros(600)
+    model.next[model.next == 300], model.reward[300] = 0, huge
+    model.p[5:9, :, 1] += model.p[5:9, :, 0]
+    model.p[5:9, :, 0], model.next[5:9, :, 0] = chance, 300
+    for _ in range(400):
+        values = (model.q(model.reward, values, gamma) * model.policy).sum(axis=1)
+    mdp, q = model.mdp(gamma), model.best_q(model.reward, gamma, 400)
+    result = score(mdp, model.policy)
+    expected = model.initial @ values, model.initial @ q.max(axis=1)
+    assert (result.value, result.optimal_value) == approx(expected, rel=1e-10)
+    assert score(mdp, q.argmax(axis=1)).regret == 0
+
+
 @pytest.mark.parametrize("n", [10, 250])
 @pytest.mark.parametrize("shape", SHAPES[:4])
 def test_an_endless_task_within_its_limit(shape, n):
