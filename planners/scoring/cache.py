@@ -19,7 +19,7 @@ def per_model(
 
     @wraps(function)
     def cached(mdp: MDP, /, *args: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        known, key = results.setdefault(mdp, {}), (args, *keywords.items())
+        known, key = results.get(mdp) or results.setdefault(mdp, {}), (args, *keywords.items())
         if key not in known:
             known[key] = function(mdp, *args, **keywords)
         return known[key]

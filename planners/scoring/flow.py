@@ -33,7 +33,7 @@ def follow(
     `(S,)` array `times`, each visit adds its weight times the number of its step, counted from 1.
     """
     model, staying, only_row = _for_following(mdp)
-    edges = chain_edges(model, np.require(table, float, ["C", "W"]).ravel())
+    edges = chain_edges(model, table.flatten())
     moves = _Moves(*edges[:3], np.einsum("sa,sa->s", table, staying))
     counts, mass = _run(moves, only_row, start, steps, gamma, times)
     return counts * table, mass
@@ -108,16 +108,20 @@ def _advance(
                 if staying[row]:
                     mass[state], is_reached[state], reached[n_staying] = gamma * here * staying[row], 1, state
                     n_staying += 1
-        n_reached = n_staying
+        n_reached, is_spread = n_staying, 4 * n_rows > n_states
         for i in range(n_rows):
             outcomes = span(offsets, rows[i])
             for k in outcomes:
                 target = next_state[k]
                 mass[target] += leaving[i] * probability[k]
-                if not is_reached[target]:
+                if not (is_spread or is_reached[target]):
                     reached[n_reached], is_reached[target] = target, 1
                     n_reached += 1
             work += 1 + len(outcomes)
+        if is_spread:  # going through all states in order is then quicker than keeping a list
+            n_reached = n_states
+            for state in range(n_states):
+                reached[state] = state
         step += 1
     return step if n_reached else steps
 
@@ -134,6 +138,11 @@ def total(weights: Floats, amounts: Floats) -> float:
     with np.errstate(invalid="ignore"):
         plain = float((weights * amounts).sum())
         return float(products(weights, amounts).sum()) if plain != plain else plain
+
+
+def finite_total(weights: Floats, amounts: Floats) -> float:
+    """A quicker `total`, of two `(S, A)` arrays that are finite and not negative."""
+    return float(np.einsum("sa,sa->", weights, amounts))
 
 
 @per_model

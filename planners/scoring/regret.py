@@ -183,8 +183,9 @@ def _charge_ties(mdp: MDP, table: Floats, recurrent: Bools, lost_on_entry: Float
 
 
 def _gap_shares(mdp: MDP, visits: Floats) -> Floats:
-    shares: Floats = products(visits, _gaps(mdp)) @ np.ones(mdp.n_actions)
-    return shares
+    gaps = _gaps(mdp)
+    shares: Floats = np.einsum("sa,sa->s", visits, gaps)
+    return products(visits, gaps).sum(axis=1) if np.isnan(shares).any() else shares
 
 
 def _imbalance(counts: Floats, arrivals: Floats) -> float:

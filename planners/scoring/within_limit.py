@@ -11,7 +11,7 @@ from planners.kernels.residuals import start_value
 from planners.scoring.agents import Behaviour
 from planners.scoring.cache import per_model
 from planners.scoring.faint import reward_sizes
-from planners.scoring.flow import fewest_steps, follow, follow_plan, total
+from planners.scoring.flow import fewest_steps, finite_total, follow, follow_plan, total
 from planners.scoring.optimum import ending_chances, optimum, steps_to_goal
 from planners.solvers.backward_induction import Induction, expected_decay
 from planners.solvers.policies import as_probabilities
@@ -77,7 +77,7 @@ def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
     planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0, plan_times)
     later, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, times)
     visits = planned + later
-    earned, size = total(visits, mdp.R), total(visits, reward_sizes(mdp))
+    earned, size = total(visits, mdp.R), finite_total(visits, reward_sizes(mdp))
     if decay is not None and plan_times is not None and times is not None:
         steps = plan_times.reshape(decay.shape) + len(plan) * later + times[:, None] * policy.table
         earned, size = earned - total(steps, decay), size + total(steps, np.abs(decay))
@@ -87,7 +87,7 @@ def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
 
 
 def _chance(mdp: MDP, visits: Floats, in_goal: bool) -> float:
-    return min(1.0, total(visits, ending_chances(mdp, in_goal=in_goal)))
+    return min(1.0, finite_total(visits, ending_chances(mdp, in_goal=in_goal)))
 
 
 @per_model
