@@ -7,6 +7,7 @@ need is spelled out for LLVM, which turns it into whatever the processor has.
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
+import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -21,7 +22,12 @@ def _add_scaled(_: object, totals: Any, array: Any, index: Any, factor: Any) -> 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sums, source, start, scalar = arguments
         vector = ir.VectorType(ir.DoubleType(), LANES)
-        address = builder.gep(context.make_array(array)(context, builder, source).data, [start])
+        entries = context.make_array(array)(context, builder, source)
+        if numba.config.BOUNDSCHECK:
+            first = context.cast(builder, start, index, numba.intp)
+            for end in (first, builder.add(first, first.type(LANES - 1))):
+                cgutils.do_boundscheck(context, builder, end, entries.nitems)
+        address = builder.gep(entries.data, [start])
         weights = builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
         factors = result = ir.Constant(vector, None)
         lanes = [ir.IntType(32)(lane) for lane in range(LANES)]
@@ -34,5 +40,12 @@ def _add_scaled(_: object, totals: Any, array: Any, index: Any, factor: Any) -> 
     return totals(totals, array, index, factor), generate
 
 
-add_scaled = cast(Callable[[Four, Floats, int, float], Four], intrinsic(_add_scaled))
+def _interpreted(totals: Four, array: Floats, index: int, factor: float) -> Four:
+    return tuple(totals + array[index : index + LANES] * factor)
+
+
+add_scaled = cast(
+    Callable[[Four, Floats, int, float], Four],
+    _interpreted if numba.config.DISABLE_JIT else intrinsic(_add_scaled),
+)
 """`add_scaled(totals, array, index, factor)` is `totals + array[index : index + 4] * factor`, in a kernel."""
