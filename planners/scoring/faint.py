@@ -33,10 +33,12 @@ class FineSolution(Solution):
 
     Attributes:
         sizes: `(S,)`, the sizes of the values.
+        start_error: A bound on the error of `start_value`, to which far-off huge values add nothing.
         resolution: The least regret that counts.
     """
 
     sizes: Floats
+    start_error: float
     resolution: float
 
 
@@ -75,9 +77,7 @@ def refined(mdp: MDP, rough: Solution) -> Solution:
         stays = optimal[states, policy] | ~finite
         if stays.all():
             bound = rough.error_bound + float(np.abs(values[finite] - rough.values[finite]).max(initial=0))
-            if mdp.gamma < 1:  # a residual of r leaves an error of at most r / (1 - gamma)
-                rounding = (mdp.extent.most_outcomes + 4) * EPS * doubt[optimal].max() / TIE
-                bound = min(bound, float(np.abs(q.max(axis=1) - values).max() + rounding) / (1 - mdp.gamma))
+            rounding = (mdp.extent.most_outcomes + 4) * EPS * doubt / TIE
             return FineSolution(
                 values=values,
                 q=q,
@@ -88,10 +88,27 @@ def refined(mdp: MDP, rough: Solution) -> Solution:
                 iterations=rough.iterations,
                 backups=rough.backups,
                 sizes=sizes,
+                start_error=min(bound, _start_error(mdp, chain, rows, values, q, rounding)),
                 resolution=_NO_REGRET * min(float(mdp.initial @ sizes), _smallest_reward(mdp)),
             )
         policy = np.where(stays, policy, surest)
     return rough
+
+
+def _start_error(mdp: MDP, chain: Chain, rows: Ints, values: Floats, q: Floats, rounding: Floats) -> float:
+    """Enclose V* in `values` plus or minus a margin: twice the policy's total of each state's residual.
+
+    Where some action can still gain d on that margin, d / (1 - gamma) more is needed.
+    """
+    finite = np.isfinite(values)
+    surplus = np.where(finite[:, None], q + rounding - np.where(finite, values, 0.0)[:, None], 0.0)
+    surplus.flat[rows] = np.where(finite, np.abs(surplus.flat[rows]) + 2 * rounding.flat[rows], 0.0)
+    margin = np.abs(chain.total(2 * surplus.max(axis=1)))
+    ahead = action_values(Model.of(mdp)._replace(R=frozen(surplus.ravel())), margin).reshape(q.shape)
+    excess = float((ahead.max(axis=1) - margin).max(initial=0.0, where=finite))
+    if excess and mdp.gamma == 1:
+        return np.inf
+    return 2 * (float(mdp.initial @ margin) + (excess and excess / (1 - mdp.gamma)))
 
 
 def _totals(

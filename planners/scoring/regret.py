@@ -58,7 +58,8 @@ def discounted(mdp: MDP, policy: Behaviour, horizon: int | None = None) -> Disco
     if np.isnan(best.start_value - agent.value):
         return _endless(mdp, policy, horizon)
     regret, shares, noise = _reconciled(mdp, agent)
-    optimal_value, bound = best.start_value, best.error_bound + agent.error
+    optimal_value = best.start_value
+    bound = agent.error + (best.start_error if isinstance(best, FineSolution) else best.error_bound)
     if regret < np.inf and regret != optimal_value - agent.value:  # the gaps have more digits than V*
         optimal_value = agent.value + regret
         bound += abs(optimal_value - best.start_value)

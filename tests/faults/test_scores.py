@@ -33,7 +33,7 @@ def test_huge_pits_blur_no_regret(gamma):
         assert result.optimal_value == approx(optimal, rel=1e-6)
         assert result.regret == approx(result.optimal_value - result.value, abs=1e-15)
         assert result.mistakes.regrets.sum() == approx(result.regret, abs=1e-15)
-    assert result.regret == 0
+    assert result.regret == 0 and abs(result.optimal_value - optimal) <= result.error_bound < 1e-8
 
 
 @pytest.mark.parametrize("gamma", [0.9, 1])

@@ -145,6 +145,7 @@ def test_a_huge_value_that_is_rarely_or_never_met(shape, huge, chance, gamma):
     result = score(mdp, model.policy)
     expected = model.initial @ values, model.initial @ q.max(axis=1)
     assert (result.value, result.optimal_value) == approx(expected, rel=1e-10)
+    assert abs(result.optimal_value - expected[1]) <= result.error_bound
     assert score(mdp, q.argmax(axis=1)).regret == 0
 
 
