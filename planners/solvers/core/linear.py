@@ -7,10 +7,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.balance import imbalance
 from planners.kernels.compensated import net_inflow
 from planners.kernels.elimination import Factors, eliminate, storage, substitute, workspace
 from planners.kernels.fronts import Fronts, depth_first, plan_fronts
 from planners.kernels.graphs import Edges, probe_spread, strong_components
+from planners.kernels.model import EPS
 from planners.solvers.results import ConvergenceError
 
 MAX_FACTOR_BYTES = 8 * 2**30
@@ -25,6 +27,7 @@ class LinearSystem:
 
     Where all states lie a few steps from each other, elimination fills the matrix in, while BiCGSTAB
     converges at once. So there BiCGSTAB goes first, and its answer stands if the residual proves it.
+    Either way, no solution is returned until it has been put back into each state's equation.
     """
 
     def __init__(self, edges: Edges) -> None:
@@ -34,11 +37,52 @@ class LinearSystem:
 
     def solve(self, b: Floats, transposed: bool = False) -> Floats:
         """The solution of x = b + W x or, if `transposed`, of x = b + x W."""
-        if self._tangled:
-            for x, residual in self._refinements(b, transposed):
-                if residual * self._most_steps <= _ACCURACY * _norm(x, transposed):
-                    return x
-        return substitute(self._edges, *self._factorised, np.array(b, float), transposed)
+        b = np.array(b, float)
+        if self._tangled and (x := self._iterate(b, transposed)) is not None:
+            return x
+        x = self._substitute(b, transposed)
+        if np.isfinite(b).all() and not self._satisfies(b, x, transposed):
+            raise ArithmeticError("an exact evaluation failed its own check. Please report this as a bug")
+        return x
+
+    def _substitute(self, b: Floats, transposed: bool) -> Floats:
+        return substitute(self._edges, *self._factorised, b.copy(), transposed)
+
+    def _imbalance(self, b: Floats, x: Floats, transposed: bool) -> tuple[Floats, Floats]:
+        residual, size = np.empty(len(b)), np.empty(len(b))
+        imbalance(self._edges, b, x, transposed, residual, size)
+        return residual, size
+
+    def _satisfies(self, b: Floats, x: Floats, transposed: bool) -> bool:
+        """Whether each equation holds to the rounding of its own terms, or `x` has truly overflowed."""
+        residual, size = self._imbalance(b, x, transposed)
+        if not size.max() < np.inf:
+            b = b / (np.abs(b).max() or 1.0) * 1e-100
+            residual, size = self._imbalance(b, self._substitute(b, transposed), transposed)
+        rounding, underflow = 4 * EPS * (len(b) + 1000), 1e-200 * size.max() + 1e-300
+        if (np.abs(residual) <= rounding * size + underflow).all():
+            return bool(underflow < np.inf)
+        # Gains and costs that cancel further on leave their rounding behind, so count them without signs.
+        gross, size = self._imbalance(np.abs(b), self._substitute(np.abs(b), transposed), transposed)
+        return bool((np.maximum(np.abs(residual), np.abs(gross)) <= rounding * size + underflow).all())
+
+    def _iterate(self, b: Floats, transposed: bool) -> Floats | None:
+        """BiCGSTAB's solution, if it is proven as a whole and each equation holds on its own scale."""
+        x, rest = np.zeros(len(b)), b
+        floor = np.abs(b).min(initial=np.abs(b).max(), where=b != 0) / len(b)
+        for _ in range(_MOST_REFINEMENTS):
+            for step, left in self._refinements(rest, transposed):
+                if left * self._most_steps <= _ACCURACY * _norm(step, transposed):
+                    break
+            else:
+                return None
+            x = x + step
+            residual, size = self._imbalance(b, x, transposed)
+            wrong = ~(np.abs(residual) <= 10 * _ACCURACY * (size + floor))
+            if not wrong.any():
+                return x
+            rest = np.where(wrong, residual, 0.0)  # the rounding in large states would drown these again
+        return None
 
     @cached_property
     def _factorised(self) -> tuple[Fronts, Ints, Ints, Factors]:
