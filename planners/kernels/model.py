@@ -11,6 +11,7 @@ from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from planners.kernels.jit import inlined
 
 EPS = float(np.finfo(np.float64).eps)
+MAX_OUTCOMES = 750_000_000  # kernels index in 32 bits, and packing takes four entries an outcome and a row
 
 
 class Model(NamedTuple):
@@ -36,6 +37,10 @@ class Model(NamedTuple):
     def of(cls, mdp: MDP) -> "Model":
         """A view of `mdp`."""
         offsets, probability, next_state, reward, terminated = mdp.outcomes
+        if len(probability) > MAX_OUTCOMES:
+            raise ValueError(
+                f"{len(probability):,} outcomes are over the planners' limit of {MAX_OUTCOMES:,}"
+            )
         first_row = frozen(np.arange(0, mdp.R.size + 1, mdp.n_actions, dtype=np.int64))
         columns = probability, next_state.view(np.uint32), reward, terminated
         return cls(first_row, offsets, *columns, mdp.R.ravel(), mdp.live, mdp.gamma, mdp.extent.dense)

@@ -26,7 +26,7 @@ class Readers(NamedTuple):
 @inlined
 def _readers(tiles: Tiles, block: int) -> Readers:
     """Who reads whom, among blocks of `block` states."""
-    n = (len(tiles.first) + block - 2) // block
+    n = (len(tiles.first) + block - 1) // block  # with room for the state after the last, which may be read
     offsets, reader = np.zeros(n + 2, np.uint32), np.empty(len(tiles.reads) + 1, np.uint32)
     for filling in (False, True):
         last = np.full(n, -1, np.int32)
