@@ -48,7 +48,7 @@ def gauss_seidel(
 
 def _distance_from_reward(run: Run) -> Ints:
     """Steps to the best reward, which in a model that only has costs is an ending."""
-    graph, model = run.judge.graph, run.model
+    graph, model = run.graph, run.model
     best = np.where(model.live[graph.state_of], model.per_row(np.maximum, model.reward), -np.inf)
     ending = (graph.ending > 0) & (best > -np.inf)
     if ending.any() and best.max() <= 0:
@@ -69,4 +69,4 @@ def _given_order(run: Run, order: ArrayLike) -> Ints:
         raise ValueError(
             f"order must name each live state once, but names state {state} {times[state]} times"
         )
-    return run.reduction.nodes(states[mdp.live[states]])
+    return states

@@ -22,6 +22,7 @@ def linear_program(problem: Problem, epsilon: float | None = None, *, gamma: flo
     `iterations` counts the steps of both. d'Epenoux (1963); Puterman (1994), section 6.9.
     """
     run = Run(problem, gamma, epsilon)
+    run.use_merged_model()
     values, run.iterations, failure = _optimal_vertex(run.model)
     proof = run.judge.quick(values)
     if failure:

@@ -36,7 +36,8 @@ def modified_policy_iteration(
         previous, values = values, previous
         change = sweeps.optimal(previous, values, actions)
         run.backups += sweeps.backups
-        if run.proven(values, change):
+        run.check(values, change)
+        if run.proven:
             run.record(values, change)
             return run.solution()
         sweep = sweeps.following(actions)
@@ -46,3 +47,5 @@ def modified_policy_iteration(
         run.backups += k * sweeps.size
         run.moved()
         run.record(values, change, sweeps=k)
+        if run.proven:
+            return run.solution()

@@ -31,22 +31,25 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
     values, route = np.zeros(len(model.live)), int(depth.max()) + 1
     backups, leak = count_backups(model), 1 - model.gamma or 1 / (64 * route)
 
-    def tolerance(scale: float) -> float:
-        return max(0.45 * judge.epsilon(scale) * leak, 2 * EPS * scale)
+    def tolerance(scale: float, aim: float) -> float:
+        """The rounding of the largest value is no limit for states of a smaller scale."""
+        return aim * max(0.45 * leak, 2 * EPS * scale / judge.epsilon(scale))
 
     # News takes about a sweep for each step backwards on its route. Slower than that is a slow cycle.
     sweep_cost = len(order) + 256 * len(order) // len(tiles.pattern)  # in updates; Python takes its time too
     breadth = len(order) // route  # a narrow model is cheap to evaluate, however long it is
     patience, evaluations = (_EVALUATION_COST + min(route, 16 * breadth)) * sweep_cost, 0
     per_call = 1 + _TILES_PER_CALL * len(order) // len(tiles.pattern)
-    enough = tolerance(max(-floor, run.mdp.extent.largest_reward))
+    scale = max(-floor, run.mdp.extent.largest_reward)
+    enough = tolerance(scale, judge.epsilon(scale))
     while True:
         sweeps, updates, settled = settle(tiles, readers, swept, pending, enough, min(patience, per_call))
         values[order] = swept[:-1]
         patience -= min(patience, per_call)
         run.backups += updates * backups // len(order)
         run.record(values, float(pending.max()), count=sweeps)
-        previous, enough = enough, tolerance(judge.scale(values))
+        scale = judge.scale(values)
+        previous, enough = enough, tolerance(scale, judge.aim(values, scale))
         if settled and previous <= 1.05 * enough:
             break
         if not settled and not patience:

@@ -36,7 +36,7 @@ def prioritized_sweeping(
     run.backups += sweeps.backups
     tree, readers = priority_tree(np.abs(backed_up - values)), _readers(run.model)
     while True:
-        enough = run.threshold(run.judge.scale(values)) / 2 if run.model.gamma else 0.0
+        enough = run.threshold(run.scale(values)) / 2 if run.model.gamma and not run.has_target else 0.0
         run.backups += prioritized_updates(run.model, readers, tree, values, sweeps.size, enough)
         run.moved()
         if run.ends_with(values, float(tree[1])):

@@ -22,6 +22,7 @@ def solve(
     by default that is 1e-8 of the largest finite value. `callback` hears of each round of sweeps.
     """
     run = Run(problem, gamma, epsilon, None, callback)
+    run.use_merged_model()
     model, judge = run.model, run.judge
     live = model.live.nonzero()[0]
     # A task that never ends may mix through a restart, which no search sees. A wrong guess shows soon.

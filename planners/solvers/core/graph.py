@@ -68,6 +68,29 @@ class Graph:
         self.steer(policy, self.available, ends | (self.ending[exits] > 0))
         return policy
 
+    def resting(self, policy: Ints) -> Bools:
+        """The states of the recurrent classes in which `policy` is paid nothing."""
+        unpaid = np.zeros(len(self.available), bool)
+        unpaid[policy] = self.rewards[policy] == 0
+        return self.having(self.end_components(unpaid)[1])
+
+    @cached_property
+    def last_rows(self) -> Bools:
+        """The rows that can end the episode, or that can be followed forever for nothing."""
+        return self.available & (self.ending > 0) | self.end_components(self.rewards == 0)[1]
+
+    def finite_policy(self, policy: Ints) -> Ints:
+        """`policy` where it has a chance to end or come to rest, and elsewhere the way to do so."""
+        taken = np.zeros(len(self.available), bool)
+        taken[policy] = True
+        stops = self.reaching(taken, self.resting(policy) | (self.ending[policy] > 0))
+        if stops.all():
+            return policy
+        exits = best_rows(self.model, self.last_rows + self.ending)
+        policy = np.where(stops, policy, exits)
+        self.steer(policy, self.available, stops | self.last_rows[exits])
+        return policy
+
     def end_components(self, allowed: Bools) -> tuple[Ints, Bools]:
         """The largest sets of states among which a policy can move freely forever (de Alfaro 1997).
 

@@ -21,8 +21,10 @@ from planners.kernels.backups import action_values, best_rows
 from planners.kernels.compensated import precise_advantages
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import TIE, advantages, largest_finite, residual, rows_within, start_value
+from planners.kernels.scales import least_scale, smallest_nonzero
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.graph import Graph
+from planners.solvers.core.local import LOCAL_ACCURACY, doubts, locally_optimal
 from planners.solvers.core.plateaus import Enclosure, enclosures
 from planners.solvers.core.reduction import Reduction
 from planners.solvers.problem import check_epsilon
@@ -35,7 +37,8 @@ _MOST_SHARP_ROUNDS = 200
 class Proof(NamedTuple):
     """`max |values - V*| <= bound`, and `policy` loses at most `2 * bound`.
 
-    `residual` is max |TV - V|, and `scale` max |V|.
+    `residual` is max |TV - V|, and `scale` max |V|. `errors` holds each state's own, where `bound`
+    is too coarse for some.
     """
 
     values: Floats
@@ -44,6 +47,7 @@ class Proof(NamedTuple):
     residual: float
     scale: float
     bound: float
+    errors: Floats | None = None
 
 
 class Judge:
@@ -56,12 +60,15 @@ class Judge:
     @cached_property
     def graph(self) -> Graph:
         """Searches over the model."""
-        return Graph(self.model)
+        return self.reduction.graph if self.model is self.reduction.original else Graph(self.model)
 
     @cached_property
-    def _smallest_reward(self) -> float:
-        sizes = np.abs(self.reduction.original.reward)
-        return float(sizes.min(initial=self.reduction.mdp.extent.largest_reward or 1.0, where=sizes > 0))
+    def smallest_reward(self) -> float:
+        """The least size of a reward other than 0. No state's scale counts as smaller."""
+        return (
+            min(smallest_nonzero(self.reduction.original.reward), self.reduction.mdp.extent.largest_reward)
+            or 1.0
+        )
 
     def stopping(self, policy: Ints) -> Ints:
         """`policy`, turned towards an ending wherever no discount stops it, so that its values are finite."""
@@ -73,7 +80,40 @@ class Judge:
             return self.asked
         if scale > DEFAULT_ACCURACY * self.reduction.mdp.extent.largest_reward:
             return DEFAULT_ACCURACY * scale
-        return DEFAULT_ACCURACY * max(scale, DEFAULT_ACCURACY * self._smallest_reward)  # never 0
+        return DEFAULT_ACCURACY * max(scale, DEFAULT_ACCURACY * self.smallest_reward)  # never 0
+
+    def aim(self, values: Floats, scale: float) -> float:
+        """`epsilon`, or by default what the state of the smallest scale needs if that is less."""
+        epsilon = self.epsilon(scale)
+        enough = epsilon / LOCAL_ACCURACY
+        if self.asked is not None or (least := least_scale(self.model, values, enough)) >= enough:
+            return epsilon
+        return min(epsilon, LOCAL_ACCURACY * max(least, self.smallest_reward))
+
+    def local_epsilons(self, values: Floats) -> Floats:
+        """The default accuracy of each of the MDP's `values`."""
+        return LOCAL_ACCURACY * np.maximum(np.abs(values), self.smallest_reward)
+
+    def serves_every_state(self, proof: Proof) -> bool:
+        """Whether an accepted `proof` is also good enough on each state's own scale."""
+        if self.asked is not None or proof.errors is not None:
+            return True
+        doubt = 2 * (proof.bound + self.rounding(proof.scale))
+        return doubt <= LOCAL_ACCURACY * self.smallest_reward or (
+            doubt <= LOCAL_ACCURACY * least_scale(self.model, proof.values, 2 * doubt / LOCAL_ACCURACY)
+        )
+
+    def refined(self, proof: Proof) -> Proof:
+        """An accepted `proof`, made exact on each state's own scale. Its policy only gets better."""
+        values, policy, errors = locally_optimal(
+            self.model, self.stopping(proof.policy), self.smallest_reward
+        )
+        moved = (proof.bound + float(np.abs(values - proof.values).max())) * (1 + 4 * EPS)
+        fine = self.quick(values)
+        fine = fine._replace(bound=min(fine.bound, moved))
+        if not self.accepts(fine):
+            fine = self.check(values, policy)
+        return fine._replace(policy=policy, errors=errors)
 
     def scale(self, values: Floats) -> float:
         """The size of the largest finite value that `values` stand for."""
@@ -84,7 +124,7 @@ class Judge:
         """Whether `proof` is good enough."""
         bound = proof.bound + self.reduction.error
         if self.asked is None and proof.scale <= 2 * bound:  # V* may be 0 everywhere
-            return bound <= DEFAULT_ACCURACY / 2 * self._smallest_reward
+            return bound <= DEFAULT_ACCURACY / 2 * self.smallest_reward
         return bound <= self.epsilon(proof.scale - bound) / 2
 
     def rounding(self, scale: float) -> float:
@@ -157,6 +197,7 @@ class Judge:
             )
             scale = self.scale(values)
             epsilon = min(self.epsilon(scale), DEFAULT_ACCURACY * scale)
+            epsilon = min(epsilon, max(self.aim(values, scale), 1e-12 * scale))
             allowance = min(allowance, epsilon / 16 / steps.max())
 
             # Policy iteration, while it gains more than the allowance and more than rounding.
@@ -196,11 +237,15 @@ class Judge:
             q[np.isnan(q)] = -np.inf  # unavailable in a state of endless gain, or a risk of endless loss
         bound = proof.bound + reduction.error
         doubt = min((1 + mdp.gamma) * bound + self.rounding(proof.scale + bound), sys.float_info.max)
+        optimal = rows_within(original, values, q, doubt)
+        if proof.errors is not None:
+            errors = proof.errors[reduction.node] + reduction.error
+            optimal &= q >= values[original.states()] - doubts(original, values, errors)
         return Solution(
             values=values,
             q=q.reshape(mdp.R.shape),
             policy=reduction.restore_policy(proof.policy) - original.first_row[:-1],
-            optimal_actions=rows_within(original, values, q, doubt).reshape(mdp.R.shape),
+            optimal_actions=optimal.reshape(mdp.R.shape),
             start_value=start_value(mdp.initial, values),
             error_bound=bound,
             iterations=iterations,

@@ -6,6 +6,8 @@ cost, becomes one state. In what is left a policy can always end, and one that d
 without limit: a stochastic shortest path problem (Bertsekas and Tsitsiklis 1991).
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from gridmdp_envs.model import MDP
@@ -25,17 +27,24 @@ class Reduction:
         original: The MDP, as kernels see it.
         model: The model to solve.
         error: What going back and forth adds to a bound.
+        finite: Whether every state's optimal value is.
     """
 
     def __init__(self, mdp: MDP, model: Model | None = None) -> None:
         self.mdp = mdp
         self.original = Model.of(mdp)
         self.model = self.original if model is None else model
-        self.error = 0.0
+        self.error, self.finite = 0.0, True
 
-    def nodes(self, states: Ints) -> Ints:
-        """The states of `model` that stand for `states`, in the same order."""
-        return states
+    @cached_property
+    def graph(self) -> Graph:
+        """Searches over `original`."""
+        return Graph(self.original)
+
+    @property
+    def node(self) -> Ints:
+        """The state of `model` that stands for each of the MDP's."""
+        return np.arange(self.mdp.n_states)
 
     def reduce_values(self, values: Floats) -> Floats:
         """Values of the MDP as values of `model`."""
@@ -70,7 +79,7 @@ class _Undiscounted(Reduction):
     def __init__(self, mdp: MDP) -> None:
         super().__init__(mdp)
         model = self.original
-        self._graph = graph = Graph(model)
+        graph = self.graph
         self._fixed_rows = best_rows(model, graph.available + graph.ending)  # where nothing is left to solve
 
         loops = find_loops(graph)
@@ -80,7 +89,7 @@ class _Undiscounted(Reduction):
         self._free = loops.free & self._finite[graph.state_of]
         merged = graph.having(self._free)
         self._potential: Floats = np.where(merged, loops.potential, 0.0)
-        self.error = loops.doubt
+        self.error, self.finite = loops.doubt, bool(self._finite.all())
 
         self._node: Ints = np.arange(mdp.n_states)
         self._origin: Ints = np.arange(len(model.R))
@@ -95,7 +104,7 @@ class _Undiscounted(Reduction):
 
     def _infinite_values(self, loops: Loops, safe: Bools) -> Floats:
         """Each state's value if that is infinite, and otherwise 0. Fixes the rows of the infinite."""
-        graph = self._graph
+        graph = self.graph
         rich, ruined = graph.reaching(safe, loops.growing), ~graph.having(safe)
         gambles = graph.having(graph.entering(rich)) & ~rich if rich.any() else rich
         if gambles.any():
@@ -112,7 +121,7 @@ class _Undiscounted(Reduction):
         A policy can keep that only by coming to rest there, on rows that pay nothing. Otherwise its
         total swings forever, and leaving is preferred if it brings as much.
         """
-        graph = self._graph
+        graph = self.graph
         stay = np.append(np.full(len(label), -np.inf), 0.0)
         np.maximum.at(stay, label[merged], -self._potential[merged])
         still = self._free
@@ -141,9 +150,9 @@ class _Undiscounted(Reduction):
     def _staying(self, rows: Ints) -> Bools:
         return (self._origin[rows] < 0)[self._node] & self._finite
 
-    def nodes(self, states: Ints) -> Ints:
-        nodes = self._node[states]
-        return nodes[np.sort(np.unique(nodes, return_index=True)[1])]
+    @property
+    def node(self) -> Ints:
+        return self._node
 
     def reduce_values(self, values: Floats) -> Floats:
         merged = np.full(len(self.model.live), -np.inf)
@@ -158,7 +167,7 @@ class _Undiscounted(Reduction):
         return values[self._node] + self._potential + self._infinite
 
     def restore_policy(self, rows: Ints) -> Ints:
-        graph, policy = self._graph, self._fixed_rows.copy()
+        graph, policy = self.graph, self._fixed_rows.copy()
         exits = self._origin[rows][self._origin[rows] >= 0]
         policy[graph.state_of[exits]] = exits
         if self._free.any():  # the other states of a merged one make their way to its exit, or come to rest
