@@ -27,7 +27,7 @@ class Target:
             return float((self._gaps(values) / np.maximum(self._tolerance, 1e-300)).max(initial=0.0))
 
     def solution(self, values: Floats) -> Solution:
-        """The optimum with `values` in place of its own, if they have reached it. 0 and infinity stay exact."""
+        """The optimum, with `values` for its own if they have reached it. 0 and infinity stay exact."""
         if not self.distance(values) <= 1:
             return self.optimum
         bound = (self.optimum.error_bound + float(self._gaps(values).max(initial=0.0))) * (1 + 4 * EPS)
