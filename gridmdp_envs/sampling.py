@@ -28,32 +28,36 @@ def reseed(generator: np.random.Generator, seeds: Sequence[int | None]) -> None:
 
 
 class BatchSampler:
-    """Picks, in each row, the first outcome whose cumulative probability is above a uniform draw."""
+    """Picks, in each row, the first outcome whose cumulative probability is above a uniform draw.
+
+    Attributes:
+        cumulative: For each outcome, the running sum of probability within its row; `inf` for a row's last.
+    """
 
     def __init__(self, table: Outcomes) -> None:
         self._offsets = table.offsets
         widths = np.diff(table.offsets)
         self._widest = int(widths.max())
         # Summed within each row, since a running total over the table would lose small probabilities.
-        self._cumulative = table.probability.copy()
+        self.cumulative = table.probability.copy()
         at, remaining = table.offsets[:-1], widths
         for _ in range(self._widest - 1):
             goes_on = remaining > 1
             at, remaining = at[goes_on] + 1, remaining[goes_on] - 1
-            self._cumulative[at] += self._cumulative[at - 1]
-        self._cumulative[table.offsets[1:] - 1] = np.inf  # no draw runs past its row, whatever the rounding
+            self.cumulative[at] += self.cumulative[at - 1]
+        self.cumulative[table.offsets[1:] - 1] = np.inf  # no draw runs past its row, whatever the rounding
 
     def __call__(self, rows: Ints, draws: Floats) -> Ints:
         """The position in the table of the outcome drawn for each row."""
         outcomes = self._offsets.take(rows)
         if self._widest <= _WIDEST_SCAN:
             for _ in range(self._widest - 1):
-                outcomes += draws >= self._cumulative.take(outcomes)
+                outcomes += draws >= self.cumulative.take(outcomes)
             return outcomes
         last = self._offsets.take(rows + 1) - 1
         for power in reversed(range((self._widest - 1).bit_length())):
             stride = 1 << power
-            outcomes += stride * (draws >= self._cumulative.take(np.minimum(outcomes + stride - 1, last)))
+            outcomes += stride * (draws >= self.cumulative.take(np.minimum(outcomes + stride - 1, last)))
         return outcomes
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -4,7 +4,8 @@ from planners.learners.curves import Curves, Training
 from planners.learners.experiments.results import Results
 from planners.learners.experiments.runner import ExperimentError, experiment
 from planners.learners.intervals import Interval
-from planners.learners.settings import LEARNERS, PerVisit
+from planners.learners.rule import PerVisit
+from planners.learners.settings import LEARNERS
 from planners.learners.training import train
 
 __all__ = [

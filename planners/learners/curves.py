@@ -13,7 +13,7 @@ from planners.solvers.results import Record
 MEASURES = ("regret", "reward", "episodes")
 
 
-class Run(NamedTuple):
+class Trial(NamedTuple):
     """One seed: the `MEASURES` at each checkpoint, and the Q-table or policy at the last."""
 
     regret: Floats
@@ -22,7 +22,7 @@ class Run(NamedTuple):
     final: Floats
 
     @classmethod
-    def blank(cls, checkpoints: int, final: Floats) -> "Run":
+    def blank(cls, checkpoints: int, final: Floats) -> "Trial":
         """A run to be filled in by `record`."""
         return cls(np.empty(checkpoints), np.empty(checkpoints), np.empty(checkpoints, np.int64), final)
 
@@ -31,9 +31,9 @@ class Run(NamedTuple):
         self.regret[checkpoint], self.reward[checkpoint], self.episodes[checkpoint] = regret, reward, episodes
 
 
-def stacked(runs: Sequence[Run]) -> Run:
+def stacked(runs: Sequence[Trial]) -> Trial:
     """The runs as one, with a leading axis of seeds."""
-    return Run(*map(np.stack, zip(*runs, strict=True)))
+    return Trial(*map(np.stack, zip(*runs, strict=True)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

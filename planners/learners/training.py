@@ -6,11 +6,11 @@ import numpy as np
 from joblib import cpu_count
 
 from gridmdp_envs.model.numbers import whole_number
-from planners.learners.agent import Agent, Stop, sampled_world
-from planners.learners.curves import Run, Training, stacked
-from planners.learners.loop import World
-from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit, seed_list
-from planners.learners.settings import Baseline, Setting
+from planners.learners.curves import Training, Trial, stacked
+from planners.learners.loop import Stop, Trainer
+from planners.learners.rule import Setting
+from planners.learners.settings import Baseline
+from planners.learners.task import Seeds, Task, checkpoint_steps, episode_limit, seed_list, spec_of
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.solvers.policies import greedy
 from planners.solvers.problem import Problem, adapt
@@ -48,30 +48,31 @@ def train(
     mdp = adapter.mdp(gamma)
     horizon = episode_limit(adapter) if horizon is None else whole_number("horizon", horizon, 1)
     stops = checkpoint_steps(steps, checkpoints, len(chosen), len(chosen) * mdp.R.size)
-    baseline = Baseline(learner, settings, mdp, int(stops[-1]))
+    baseline = Baseline(learner, settings, spec_of(mdp, horizon), int(stops[-1]))
     warn_if_goal_unreachable(mdp, horizon)
-    plan, world, stop = Plan.of(mdp, horizon, stops), sampled_world(mdp, horizon), Stop()
+    task, stop = Task.of(mdp, horizon, stops), Stop()
 
     threads = ThreadPoolExecutor(min(cpu_count(), len(chosen)))
     try:
-        runs = list(threads.map(lambda seed: run_baseline(plan, world, baseline, seed, stop), chosen))
+        runs = list(threads.map(lambda seed: run_baseline(task, baseline, seed, stop), chosen))
     finally:
         stop.requested = True
         threads.shutdown(wait=False, cancel_futures=True)
     return Training(
-        learner, f"{baseline.description} {plan.description}", np.array(chosen), stops, *stacked(runs)
+        learner, f"{baseline.description} {task.description}", np.array(chosen), stops, *stacked(runs)
     )
 
 
-def run_baseline(plan: Plan, world: World, baseline: Baseline, seed: int, stop: Stop) -> Run:
+def run_baseline(task: Task, baseline: Baseline, seed: int, stop: Stop) -> Trial:
     """One seed, ending with its Q-table."""
-    agent = Agent(plan.mdp, world, baseline, seed)
-    run = Run.blank(len(plan.checkpoints), agent.memory.q)
-    scored, regret = b"", np.inf
-    for index, until in enumerate(plan.checkpoints):
-        agent.learn(int(until), stop)
-        policy = greedy(agent.memory.q)
+    trainer, mdp = Trainer(task.mdp, baseline, seed), task.mdp
+    q = trainer.tables.q
+    trial, scored, regret = Trial.blank(len(task.checkpoints), q), b"", np.inf
+    for index, until in enumerate(task.checkpoints):
+        trainer.learn(int(until), stop)
+        policy = greedy(q)
         if policy.tobytes() != scored:
-            scored, regret = policy.tobytes(), plan.regret(policy)
-        run.record(index, regret, agent.progress.reward, agent.progress.episodes)
-    return run
+            scored, regret = policy.tobytes(), task.regret(policy)
+        trial.record(index, regret, trainer.progress.reward, trainer.progress.episodes)
+    q[mdp.available & ~mdp.live[:, None]] = 0  # the learner never acts there, so these were never updated
+    return trial

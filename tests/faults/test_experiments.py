@@ -84,6 +84,15 @@ def test_a_folder_does_not_hand_back_the_runs_of_other_settings(tmp_path, monkey
     assert len(list(tmp_path.glob("*.npz"))) == 2
 
 
+@pytest.mark.parametrize(
+    "learner", ["q_learning", "sarsa", "expected_sarsa", "double_q", "dyna_q", "actor_critic"]
+)
+@pytest.mark.parametrize("huge", [{"pit_reward": -1e9}, {"pit_reward": -1e9, "goal_reward": 1e3}])
+def test_one_huge_penalty_does_not_keep_a_learner_from_the_goal(learner, huge):
+    env = gym.make("gridmdp_envs:GridMDP-v0", slip=0, **huge)
+    assert not planners.train(env, learner, steps=100_000, seeds=3, checkpoints=1).regret.any()
+
+
 ENDLESS = """
 import os, time, joblib, planners
 def mine(env, seed):

@@ -36,11 +36,11 @@ class Spy:
         self.seeds, self.errors, self.real = [], dict(errors), lineup.run_baseline
         monkeypatch.setattr(lineup, "run_baseline", self)
 
-    def __call__(self, plan, world, baseline, seed, stop):
+    def __call__(self, task, baseline, seed, stop):
         if seed in self.errors:
             raise self.errors.pop(seed)
         self.seeds.append(seed)
-        return self.real(plan, world, baseline, seed, stop)
+        return self.real(task, baseline, seed, stop)
 
 
 def test_every_pair_matches_train(scratch):

@@ -12,7 +12,7 @@ from pytest import approx
 
 from gridmdp_envs.model import MDP
 from planners import experiment, greedy, score, train
-from planners.learners import LEARNERS, PerVisit, agent
+from planners.learners import LEARNERS, PerVisit, loop
 from tests.learners.models import deterministic
 
 
@@ -52,6 +52,22 @@ def test_the_defaults_learn_distant_goals_and_repeated_rewards(name, learners, s
         assert np.median(result.regret) <= allowed, learner
 
 
+@pytest.mark.parametrize("learner", ["sarsa", "expected_sarsa", "double_q"])
+def test_the_defaults_learn_the_reference_grid_at_gamma_099(grid, learner):
+    regret = train(grid, learner, steps=200_000, seeds=8, gamma=0.99, checkpoints=1).regret
+    assert np.median(regret) <= 0.03  # of 0.81
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_defaults_know_nothing_of_the_transitions(learner):
+    def corridor(length):
+        return gym.make("GridMDP-v0", layout=["S" + "." * length + "G"]).unwrapped.mdp
+
+    endless = deterministic([[(0, 1), (0, 0)]], gamma=0.9)
+    problems = corridor(3), corridor(40), endless
+    assert len({train(mdp, learner, steps=1, seeds=1).settings for mdp in problems}) == 1
+
+
 def test_q_learning_finds_the_cliffs_edge_but_sarsa_earns_more():
     cliff = gym.make("GridMDP-Cliff-v0")
     off, on = (
@@ -74,7 +90,7 @@ def test_q_learning_finds_the_cliffs_edge_but_sarsa_earns_more():
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_seed_is_the_same_however_the_work_is_split(grid, learner, monkeypatch):
     together = train(grid, learner, steps=3000, seeds=4, checkpoints=30)
-    monkeypatch.setattr(agent, "_ENTRIES_PER_BURST", 100)
+    monkeypatch.setattr(loop, "_LONGEST_BURST", 7)
     alone = train(grid, learner, steps=3000, seeds=[2], checkpoints=3)
     assert np.array_equal(alone.q[0], together.q[2]) and not np.array_equal(alone.q[0], together.q[1])
     for measure in ("regret", "reward", "episodes"):
@@ -175,7 +191,7 @@ def test_bad_requests_are_refused_by_name(grid, change, message):
 @pytest.mark.skipif(os.name == "nt", reason="sends itself a POSIX signal")
 @pytest.mark.parametrize("call", [train, experiment])
 def test_ctrl_c_ends_the_call_and_its_threads(grid, call, monkeypatch):
-    started, running, learn = threading.Event(), [], agent.Agent.learn
+    started, running, learn = threading.Event(), [], loop.Trainer.learn
 
     def watched(self, until, stop):
         running.append(self)
@@ -185,7 +201,7 @@ def test_ctrl_c_ends_the_call_and_its_threads(grid, call, monkeypatch):
         finally:
             running.remove(self)
 
-    monkeypatch.setattr(agent.Agent, "learn", watched)
+    monkeypatch.setattr(loop.Trainer, "learn", watched)
     threading.Thread(target=lambda: started.wait(60) and os.kill(os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         call(grid, "dyna_q", steps=10**11, seeds=8, checkpoints=1)  # hours of work

@@ -5,9 +5,14 @@ import pytest
 from pytest import approx
 
 from gridmdp_envs.model import MDP
-from planners.learners import LEARNERS, PerVisit, loop, train
-from planners.learners.agent import Agent, Stop, sampled_world
+from planners.kernels.jit import inlined
+from planners.learners import LEARNERS, PerVisit, train
+from planners.learners.draws import uniform
+from planners.learners.loop import Stop, Trainer
+from planners.learners.rule import Moment, Rule, Transition
+from planners.learners.rules import RULES
 from planners.learners.settings import Baseline
+from planners.learners.task import spec_of
 from tests.learners.models import deterministic
 
 # Action 0 of state 0 pays 2 and leads to state 1. The largest reward is 4.
@@ -15,43 +20,62 @@ MODEL = deterministic([[(1, 2), (0, -4)], [(0, 0), (1, 1)]], gamma=0.5)
 SEEDS = range(40)
 
 
-def after_one_step(learner, seed=0, memory=(), **settings):
-    """The agent after action 0 in state 0, from Q = [[1, 0], [4, 8]] and a step size of 1/4."""
-    baseline = Baseline(learner, {"step_size": 0.25, **settings}, MODEL, 1)
-    agent = Agent(MODEL, sampled_world(MODEL, None), baseline, seed)
-    for name, values in {"q": [[1, 0], [4, 8]], **dict(memory)}.items():
-        getattr(agent.memory, name)[:] = values
-    agent.progress = agent.progress._replace(state=0, action=0)
-    agent.learn(1, Stop())
-    return agent
+def trainer(mdp, learner, steps, seed=0, horizon=None, **settings):
+    return Trainer(mdp, Baseline(learner, settings, spec_of(mdp, horizon), steps), seed)
+
+
+def shown(learner, q=((1, 0), (4, 8)), prepare=None, counter=0, explore=0.0, next_action=0, **settings):
+    """The tables and memory after being shown action 0 in state 0, with no loop, at a step size of 1/4."""
+    tables, memory = Baseline(learner, settings, spec_of(MODEL, None), 1).blank()
+    tables.q[:], memory = q, RULES[learner].reserve(memory, 1)
+    if prepare:
+        prepare(memory)
+    step, now = Transition(0, 0, 2.0, 0.5, 1, next_action), Moment(0.25, 0.0, explore, 0, counter)
+    getattr(RULES[learner].update, "py_func", RULES[learner].update)(tables, memory, step, now)
+    return tables.q, memory
 
 
 def test_q_learning_backs_up_the_best_action_however_it_explores():
-    for seed in SEEDS:  # 1 + (2 + 8/2 - 1) / 4
-        assert after_one_step("q_learning", seed, explore=1).memory.q.tolist() == [[2.25, 0], [4, 8]]
+    assert shown("q_learning", explore=1.0)[0].tolist() == [[2.25, 0], [4, 8]]  # 1 + (2 + 8/2 - 1) / 4
 
 
 def test_sarsa_backs_up_the_action_that_it_then_takes():
-    agents = [after_one_step("sarsa", seed, explore=1) for seed in SEEDS]
-    # 1 + (2 + 4/2 - 1) / 4 and 1 + (2 + 8/2 - 1) / 4
-    assert {(agent.progress.action, agent.memory.q[0, 0]) for agent in agents} == {(0, 1.75), (1, 2.25)}
+    seen = set()
+    for seed in SEEDS:
+        run = trainer(MODEL, "sarsa", 1, seed, step_size=0.25, explore=1)
+        run.tables.q[:], run.progress = [[1, 0], [4, 8]], run.progress._replace(state=0, action=0)
+        run.learn(1, Stop())
+        seen.add((run.progress.action, run.tables.q[0, 0]))
+    assert seen == {(0, 1.75), (1, 2.25)}  # 1 + (2 + 4/2 - 1) / 4 and 1 + (2 + 8/2 - 1) / 4
 
 
 def test_expected_sarsa_backs_up_the_mean_under_its_policy():
     # The next state is worth 4/4 + 8 * 3/4 = 7, so 1 + (2 + 7/2 - 1) / 4.
-    assert after_one_step("expected_sarsa", explore=0.5).memory.q.tolist() == [[2.125, 0], [4, 8]]
+    assert shown("expected_sarsa", explore=0.5)[0].tolist() == [[2.125, 0], [4, 8]]
 
 
 def test_double_q_chooses_by_one_table_and_values_by_the_other():
-    halves = {"halves": [[[1, 0], [6, 4]], [[3, 0], [2, 12]]]}
-    memories = [after_one_step("double_q", seed, halves).memory for seed in SEEDS]
+    def prepare(both):
+        both[:] = [[[1, 0], [6, 4]], [[3, 0], [2, 12]]]
+
+    results = [shown("double_q", prepare=prepare, counter=seed) for seed in SEEDS]
     # Either 1 + (2 + 2/2 - 1) / 4 or 3 + (2 + 4/2 - 3) / 4.
-    assert {(*m.halves[:, 0, 0], m.q[0, 0]) for m in memories} == {(1.5, 3, 2.25), (1, 3.25, 2.125)}
+    assert {(*both[:, 0, 0], q[0, 0]) for q, both in results} == {(1.5, 3, 2.25), (1, 3.25, 2.125)}
 
 
 def test_dyna_q_replays_only_what_it_has_seen():
     # The real step and two replays each close a quarter of the gap from 1 to 6.
-    assert after_one_step("dyna_q", planning_steps=2).memory.q.tolist() == [[6 - 5 * 0.75**3, 0], [4, 8]]
+    assert shown("dyna_q", planning_steps=2)[0].tolist() == [[6 - 5 * 0.75**3, 0], [4, 8]]
+
+
+def test_dyna_q_keeps_every_distinct_outcome_as_its_memory_grows():
+    rng = np.random.default_rng(0)
+    mdp = MDP.from_arrays(np.full((2, 30, 30), 1 / 30), rng.normal(size=(2, 30, 30)), gamma=0.5)
+    run = trainer(mdp, "dyna_q", 50_000, explore=1)
+    run.learn(50_000, Stop())
+    seen = run.memory.sightings[1 : run.memory.used[0]]
+    assert sorted(seen["reward"]) == sorted(mdp.outcomes.reward)
+    assert seen["count"].sum() == 50_000 and seen["count"] @ seen["reward"] == approx(run.progress.reward)
 
 
 def test_dyna_q_replays_outcomes_as_often_as_they_happen():
@@ -63,11 +87,42 @@ def test_dyna_q_replays_outcomes_as_often_as_they_happen():
 
 
 def test_actor_critic_follows_the_gradient_of_its_softmax():
-    start = {"q": [[np.log(3), 0], [0, 0]], "critic": [1, 6]}
-    memory = after_one_step("actor_critic", memory=start, actor_step_size=2).memory
-    # The surprise is 2 + 6/2 - 1 = 4. The actor moves by 2 * (1/4) * 4 / 4 times (1 - 3/4, -1/4).
-    assert memory.critic.tolist() == [2, 6]
-    assert memory.q == approx(np.array([[np.log(3) + 0.125, -0.125], [0, 0]]))
+    def prepare(critic):
+        critic.values[:] = 1, 6
+
+    q, critic = shown("actor_critic", [[np.log(3), 0], [0, 0]], prepare, actor_step_size=2)
+    # The TD error is 2 + 6/2 - 1 = 4. The actor moves by 2 * (1/4) * 4 / 4 times (1 - 3/4, -1/4).
+    assert critic.values.tolist() == [2, 6]
+    assert q == approx(np.array([[np.log(3) + 0.125, -0.125], [0, 0]]))
+
+
+@inlined
+def by_the_clock(tables, episode, state, now):
+    return now.time % 2
+
+
+@inlined
+def note_reward(tables, episode, step, now):
+    episode[now.time] = step.reward
+
+
+@inlined
+def add_return(tables, episode, now):
+    for time in range(now.time):
+        tables.q[0, 0] += episode[time]
+
+
+def test_a_rule_may_have_its_own_memory_way_to_act_and_end_of_episode(monkeypatch):
+    rule = Rule(
+        lambda spec: {},
+        note_reward,
+        lambda q, spec: np.zeros(spec.time_limit),
+        act=by_the_clock,
+        end_episode=add_return,
+    )
+    monkeypatch.setitem(RULES, "episodic", rule)
+    result = train(MODEL, "episodic", steps=11, seeds=1, horizon=3)
+    assert result.q[0, 0, 0] == 3 * (2 + 1 + 0)  # three whole episodes of the actions 0, 1, 0
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -75,10 +130,10 @@ def test_a_truncation_bootstraps_and_a_termination_does_not(learner):
     def learned(ends):
         table = deterministic([[(0, 1)]], gamma=0.9).outcomes._replace(terminated=np.array([ends]))
         mdp = MDP(table, 1, gamma=0.9)  # the ending leads to a live state, as Taxi's does
-        agent = Agent(mdp, sampled_world(mdp, 1), Baseline(learner, {"step_size": 0.5}, mdp, 5000), 0)
-        agent.learn(5000, Stop())
-        assert agent.progress.episodes == 5000
-        return (agent.memory.critic if learner == "actor_critic" else agent.memory.q).item()
+        run = trainer(mdp, learner, 5000, horizon=1, step_size=0.5)
+        run.learn(5000, Stop())
+        assert run.progress.episodes == 5000
+        return (run.memory.values if learner == "actor_critic" else run.tables.q).item()
 
     assert learned(ends=False) == approx(10)
     assert learned(ends=True) == approx(1)
@@ -98,15 +153,17 @@ def test_schedules_go_by_the_fraction_done(schedule, sizes):
 
 
 def test_a_per_visit_step_size_goes_by_earlier_tries():
-    agent = after_one_step("q_learning", memory={"tries": [30, 0, 0, 0]}, step_size=PerVisit(2))
-    assert agent.memory.q[0, 0] == approx(1 + 5 / 8)  # (2/32) ** 0.75 = 1/8
+    run = trainer(deterministic([[(0, 1)]], gamma=0), "q_learning", 1, step_size=PerVisit(2), initial_value=0)
+    run.tables.visits[:] = 30
+    run.learn(1, Stop())
+    assert run.tables.q.item() == approx(1 / 8)  # (2/32) ** 0.75
 
 
-def test_the_dice_are_splitmix64():
+def test_the_random_numbers_are_splitmix64():
     def reference(n):
         z = n * 0x9E3779B97F4A7C15 % 2**64
         z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
         z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
         return ((z ^ z >> 31) >> 11) / 2**53
 
-    assert [loop.uniform(n) for n in (1, 2, 2**62 + 5)] == [reference(n) for n in (1, 2, 2**62 + 5)]
+    assert [uniform(n) for n in (1, 2, 2**62 + 5)] == [reference(n) for n in (1, 2, 2**62 + 5)]

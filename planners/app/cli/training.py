@@ -12,6 +12,7 @@ from planners.app.cli.problems import load
 from planners.app.cli.progress import working
 from planners.learners import experiment
 from planners.learners.settings import LEARNERS, Baseline
+from planners.learners.task import spec_of
 from planners.solvers.problem import adapt
 
 
@@ -35,7 +36,7 @@ def run(
     output.check_outputs(outs, (".csv", *output.PICTURES), request.files)
     problem, chosen = load(request), {name: (name, settings) for name in learners or LEARNERS}
     for name in chosen:
-        Baseline(name, settings, problem.mdp, steps=1)  # refuses a bad name or setting ahead of any work
+        Baseline(name, settings, spec_of(problem.mdp, None), 1)  # refuses a bad name or setting at once
     problems, gamma = {problem.name: adapt(problem.env)}, problem.mdp.gamma
     with working("Solving the problem and preparing the learners"):  # the bar cannot show this stage
         experiment(problems, chosen, steps=1, seeds=1, gamma=gamma, progress=False)

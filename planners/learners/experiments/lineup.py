@@ -1,4 +1,4 @@
-"""From the many ways to name problems and learners to one checked `Entry` for each pair."""
+"""From the many ways to name problems and learners to one checked `Pairing` for each pair."""
 
 import inspect
 import re
@@ -11,13 +11,14 @@ from gymnasium.vector import VectorEnv
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.sources.adapter import Adapter
-from planners.learners.agent import Stop, sampled_world
-from planners.learners.curves import Run
+from planners.learners.curves import Trial
 from planners.learners.experiments.own import OwnLearner, private_copy, run_own
 from planners.learners.experiments.store import digest
 from planners.learners.experiments.workers import WithModules
-from planners.learners.plan import Plan
-from planners.learners.settings import Baseline, Setting
+from planners.learners.loop import Stop
+from planners.learners.rule import Setting
+from planners.learners.settings import Baseline
+from planners.learners.task import Task, spec_of
 from planners.learners.training import run_baseline
 from planners.solvers.policies import greedy
 from planners.solvers.problem import Problem
@@ -27,12 +28,12 @@ Learner: TypeAlias = str | tuple[str, Mapping[str, Setting]] | OwnLearner
 Several: TypeAlias = _Item | Iterable[_Item] | Mapping[str, _Item]
 
 
-class Entry(NamedTuple):
+class Pairing(NamedTuple):
     """One learner on one problem. `run(seed, stop)` can be sent to another process or machine."""
 
     settings: str
-    plan: Plan
-    run: Callable[[int, Stop], Run]
+    task: Task
+    run: Callable[[int, Stop], Trial]
     compiled: bool
 
 
@@ -49,12 +50,12 @@ def named_learners(learners: Several[Learner]) -> dict[str, object]:
     return _named("learner", [learners] if single else learners, _learner_name)
 
 
-def set_up(problem: Adapter, plan: Plan, learner: object) -> Entry:
+def set_up(problem: Adapter, task: Task, learner: object) -> Pairing:
     """Check `learner`, and set it up for `problem`."""
-    where = f"{plan.description} model={digest(*plan.mdp.outcomes, plan.mdp.initial)}"
+    where = f"{task.description} model={digest(*task.mdp.outcomes, task.mdp.initial)}"
     if built_in := _built_in(learner):
-        baseline = Baseline(*built_in, plan.mdp, int(plan.checkpoints[-1]))
-        return Entry(f"{baseline.description} {where}", plan, partial(_run_built_in, plan, baseline), True)
+        baseline = Baseline(*built_in, spec_of(task.mdp, task.horizon), int(task.checkpoints[-1]))
+        return Pairing(f"{baseline.description} {where}", task, partial(_run_built_in, task, baseline), True)
     if not callable(learner):
         raise TypeError(
             f"a learner is a name, a (name, settings) pair or a generator function, not {learner!r}"
@@ -63,14 +64,14 @@ def set_up(problem: Adapter, plan: Plan, learner: object) -> Entry:
         inspect.signature(learner).bind("env", "seed")
     except TypeError as error:
         raise TypeError(f"the learner {_learner_name(learner)} must take (env, seed): {error}") from None
-    env = problem.env or gym.make("GridMDP-Tabular-v0", mdp=plan.mdp, max_episode_steps=plan.horizon)
+    env = problem.env or gym.make("GridMDP-Tabular-v0", mdp=task.mdp, max_episode_steps=task.horizon)
     view = digest(str(env), str(env.observation_space))
     settings = f"learner={_learner_name(learner)} {where} view={view}"
-    return Entry(settings, plan, WithModules(partial(run_own, plan, private_copy(env), learner)), False)
+    return Pairing(settings, task, WithModules(partial(run_own, task, private_copy(env), learner)), False)
 
 
-def _run_built_in(plan: Plan, baseline: Baseline, seed: int, stop: Stop) -> Run:
-    run = run_baseline(plan, sampled_world(plan.mdp, plan.horizon), baseline, seed, stop)
+def _run_built_in(task: Task, baseline: Baseline, seed: int, stop: Stop) -> Trial:
+    run = run_baseline(task, baseline, seed, stop)
     return run._replace(final=greedy(run.final))
 
 

@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 
 from gridmdp_envs.sampling import independent_seed
 from gridmdp_envs.sources.adapter import Adapter
-from planners.learners.agent import Stop
-from planners.learners.curves import Run
-from planners.learners.plan import Plan
+from planners.learners.curves import Trial
+from planners.learners.loop import Stop
+from planners.learners.task import Task
 from planners.scoring.agents import Agent, Behaviour, agent_policy, uniform_table
 from planners.scoring.regret import discounted
 from planners.solvers.problem import adapt
@@ -40,12 +40,12 @@ class _BudgetSpent(BaseException):
 class _Referee:
     """Counts what the learner does, and scores its latest agent at each checkpoint."""
 
-    def __init__(self, plan: Plan, problem: Adapter, stop: Stop) -> None:
-        self._plan, self._problem, self._stop = plan, problem, stop
-        self._due: list[int] = plan.checkpoints[::-1].tolist()
+    def __init__(self, task: Task, problem: Adapter, stop: Stop) -> None:
+        self._task, self._problem, self._stop = task, problem, stop
+        self._due: list[int] = task.checkpoints[::-1].tolist()
         self.agent: Agent | None = None
         self.steps, self.reward, self.episodes = 0, 0.0, 0
-        self.run = Run.blank(len(self._due), np.empty(plan.mdp.R.shape))
+        self.run = Trial.blank(len(self._due), np.empty(task.mdp.R.shape))
 
     def admit(self, steps: int) -> None:
         """Let the learner take `steps` more steps at once, if the budget allows."""
@@ -60,13 +60,13 @@ class _Referee:
         """Record the present agent at each checkpoint that is left before `step`."""
         if not self._due:
             return
-        mdp = self._plan.mdp
+        mdp = self._task.mdp
         policy = (
             Behaviour(uniform_table(mdp))
             if self.agent is None
             else agent_policy(self._problem, mdp, self.agent)
         )
-        regret = discounted(mdp, policy).regret if len(policy.plan) else self._plan.regret(policy.table)
+        regret = discounted(mdp, policy).regret if len(policy.plan) else self._task.regret(policy.table)
         self.run.final[:] = policy.table
         while self._due and self._due[-1] < step:
             self.run.record(-len(self._due), regret, self.reward, self.episodes)
@@ -138,10 +138,10 @@ def private_copy(env: AnyEnv) -> AnyEnv:
     return deepcopy(env, {id(makers): []} if isinstance(makers, Iterator) else {})
 
 
-def run_own(plan: Plan, template: AnyEnv, learner: OwnLearner, seed: int, stop: Stop) -> Run:
+def run_own(task: Task, template: AnyEnv, learner: OwnLearner, seed: int, stop: Stop) -> Trial:
     """One seed, on a seeded copy of `template`, ending with its policy."""
     with closing(private_copy(template)) as env:
-        referee = _Referee(plan, adapt(env), stop)  # of the copy, whose wrappers may keep running statistics
+        referee = _Referee(task, adapt(env), stop)  # of the copy, whose wrappers may keep running statistics
         counted = _CountedVector(env, referee) if isinstance(env, VectorEnv) else _Counted(env, referee)
         counted.reset(seed=seed)
         actions = counted.action_space = deepcopy(env.action_space)

@@ -14,11 +14,10 @@ from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.sources.adapter import Adapter
-from planners.learners.agent import Stop
-from planners.learners.curves import Run
+from planners.learners.curves import Trial
 from planners.learners.experiments.lineup import (
-    Entry,
     Learner,
+    Pairing,
     Several,
     named_learners,
     named_problems,
@@ -28,7 +27,8 @@ from planners.learners.experiments.results import Results
 from planners.learners.experiments.store import Series, Store
 from planners.learners.experiments.tables import Pair
 from planners.learners.experiments.workers import pool_options
-from planners.learners.plan import Plan, Seeds, checkpoint_steps, episode_limit, seed_list
+from planners.learners.loop import Stop
+from planners.learners.task import Seeds, Task, checkpoint_steps, episode_limit, seed_list
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.solvers.problem import Problem, adapt
 
@@ -96,26 +96,26 @@ def experiment(
     runs_each = len(contestants) * len(chosen)
     table_entries = runs_each * sum(mdp.R.size for mdp in models.values())
     stops = checkpoint_steps(steps, checkpoints, runs_each * len(models), table_entries)
-    entries: dict[Pair, Entry] = {}
+    pairings: dict[Pair, Pairing] = {}
     for name, problem in by_name.items():
         warn_if_goal_unreachable(models[name], episode_limit(problem))
-        plan = Plan.of(models[name], episode_limit(problem), stops)
-        entries |= {(name, label): set_up(problem, plan, learner) for label, learner in contestants.items()}
+        task = Task.of(models[name], episode_limit(problem), stops)
+        pairings |= {(name, label): set_up(problem, task, learner) for label, learner in contestants.items()}
 
     store = Store(folder)
     series = {
-        pair: store.built_in(pair, entry.settings, stops)
-        if entry.compiled
-        else store.own(pair, entry.settings, stops, resume)
-        for pair, entry in entries.items()
+        pair: store.built_in(pair, pairing.settings, stops)
+        if pairing.compiled
+        else store.own(pair, pairing.settings, stops, resume)
+        for pair, pairing in pairings.items()
     }
-    jobs = [_Job(pair, seed) for seed, pair in product(chosen, entries)]
+    jobs = [_Job(pair, seed) for seed, pair in product(chosen, pairings)]
     finished = {job: run for job in jobs if (run := series[job.pair].get(job.seed))}
     failures: dict[tuple[str, str, int], str] = {}
     try:
         with (
             tqdm(total=len(jobs), initial=len(finished), unit="run", disable=not progress) as bar,
-            closing(_in_parallel([job for job in jobs if job not in finished], entries)) as outcomes,
+            closing(_in_parallel([job for job in jobs if job not in finished], pairings)) as outcomes,
         ):
             for job, outcome in outcomes:
                 if isinstance(outcome, str):
@@ -129,7 +129,7 @@ def experiment(
     except BaseException as error:
         if finished:
             how = f"folder={str(store.folder)!r} (--folder)"
-            if not all(entry.compiled for entry in entries.values()):
+            if not all(pairing.compiled for pairing in pairings.values()):
                 how += ", and with resume=True if your learners are unchanged"
             error.add_note(f"{len(finished)} of {len(jobs)} runs are kept: resume with {how}")
         else:
@@ -150,11 +150,13 @@ def _models(problems: Mapping[str, Adapter], gamma: float | Mapping[str, float] 
 
 
 def _in_parallel(
-    jobs: list[_Job], entries: Mapping[Pair, Entry]
-) -> Generator[tuple[_Job, Run | str], None, None]:
+    jobs: list[_Job], pairings: Mapping[Pair, Pairing]
+) -> Generator[tuple[_Job, Trial | str], None, None]:
     """Each job with its run or its traceback, as soon as the backend hands it back."""
     # The compiled loop releases the GIL, so it is spared the start-up of processes.
-    prefer: Literal["threads"] | None = "threads" if all(entries[job.pair].compiled for job in jobs) else None
+    prefer: Literal["threads"] | None = (
+        "threads" if all(pairings[job.pair].compiled for job in jobs) else None
+    )
     backend, n_jobs = get_active_backend(prefer)[0], get_active_backend()[1] or -1
     streams, stop = backend.supports_return_generator, Stop()
     round_size = max(1, len(jobs)) if streams else _RUNS_PER_WORKER * joblib.effective_n_jobs(n_jobs)
@@ -162,21 +164,21 @@ def _in_parallel(
     try:
         for first in range(0, len(jobs), round_size):
             yield from joblib.Parallel(n_jobs, prefer=prefer, batch_size=1, **options)(
-                joblib.delayed(_attempt)(job, entries[job.pair], stop)
+                joblib.delayed(_attempt)(job, pairings[job.pair], stop)
                 for job in jobs[first : first + round_size]
             )
     finally:
         stop.requested = True
 
 
-def _attempt(job: _Job, entry: Entry, stop: Stop) -> tuple[_Job, Run | str]:
+def _attempt(job: _Job, pairing: Pairing, stop: Stop) -> tuple[_Job, Trial | str]:
     try:
-        return job, entry.run(job.seed, stop)
+        return job, pairing.run(job.seed, stop)
     except Exception:
         return job, traceback.format_exc()
 
 
-def _results(series: Mapping[Pair, Series], seeds: list[int], finished: Mapping[_Job, Run]) -> Results:
+def _results(series: Mapping[Pair, Series], seeds: list[int], finished: Mapping[_Job, Trial]) -> Results:
     curves, policies = {}, {}
     for pair in series:
         if runs := {seed: finished[job] for seed in seeds if (job := _Job(pair, seed)) in finished}:

@@ -23,9 +23,9 @@ import numpy as np
 
 from gridmdp_envs.files import replacing
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.learners.curves import Curves, Run, stacked
+from planners.learners.curves import Curves, Trial, stacked
 from planners.learners.experiments.tables import Pair
-from planners.learners.plan import checkpoint_steps
+from planners.learners.task import checkpoint_steps
 
 FORMAT_VERSION = 2
 _FILE_NAME = re.compile(r"(?P<series>[0-9a-f]{16}(-(?P<attempt>\d+))?)-seed(?P<seed>\d+)\.npz")
@@ -51,11 +51,11 @@ class Series:
     settings: str
     steps: Ints
 
-    def get(self, seed: int) -> Run | None:
+    def get(self, seed: int) -> Trial | None:
         """The run with this seed, if it has been finished."""
         return _read(self._path(seed))[1] if self._path(seed).exists() else None
 
-    def put(self, seed: int, run: Run) -> None:
+    def put(self, seed: int, run: Trial) -> None:
         """Keep a finished run, unless another process has finished the same one first."""
         if not self._path(seed).exists():
             about = {"problem": self.pair[0], "learner": self.pair[1], "settings": self.settings}
@@ -65,7 +65,7 @@ class Series:
             with replacing(self._path(seed)) as scratch:
                 np.savez_compressed(scratch, format_version=FORMAT_VERSION, **fields)
 
-    def joined(self, runs: dict[int, Run]) -> tuple[Curves, Floats]:
+    def joined(self, runs: dict[int, Trial]) -> tuple[Curves, Floats]:
         """The curves and the final policies of `runs`, which are by seed."""
         *measures, policies = stacked(list(runs.values()))
         return Curves(self.pair[1], self.settings, np.array(list(runs)), self.steps, *measures), policies
@@ -117,7 +117,7 @@ def read_folder(folder: Path) -> tuple[dict[Pair, Curves], dict[Pair, Floats]]:
     names = [name for path in folder.iterdir() if (name := _FILE_NAME.fullmatch(path.name))]
     if not names:
         raise ValueError(f"{folder}: this folder holds no runs of an experiment")
-    found: dict[str, tuple[Series, dict[int, Run]]] = {}
+    found: dict[str, tuple[Series, dict[int, Trial]]] = {}
     versions = set()
     for name in sorted(
         names, key=lambda name: (int(name["attempt"] or 0), name["series"], int(name["seed"]))
@@ -143,7 +143,7 @@ def read_folder(folder: Path) -> tuple[dict[Pair, Curves], dict[Pair, Floats]]:
     return curves, policies
 
 
-def _read(path: Path) -> tuple[Series, Run, int]:
+def _read(path: Path) -> tuple[Series, Trial, int]:
     try:
         with path.open("rb") as file, np.load(file) as saved:
             format_version, settings = int(saved["format_version"]), str(saved["settings"])
@@ -153,7 +153,7 @@ def _read(path: Path) -> tuple[Series, Run, int]:
                 pair, steps = (words[4], words[1]), checkpoint_steps(int(words[2]), int(words[3]), 1, 0)
             else:
                 raise ValueError(f"its format version is {format_version}; this release reads 1 and 2")
-            run = Run(*(saved[field] for field in Run._fields))
+            run = Trial(*(saved[field] for field in Trial._fields))
     except (ValueError, TypeError, KeyError, EOFError, BadZipFile, ZlibError, NotImplementedError) as error:
         raise ValueError(f"cannot read the run {path} ({error}): delete it to run it again") from None
     return (

@@ -12,6 +12,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.sources.adapter import Adapter
+from planners.learners.rule import Spec
 from planners.scoring.optimum import optimum
 from planners.scoring.regret import policy_regret
 
@@ -25,7 +26,7 @@ MAX_RESULT_BYTES = 2**31
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Task:
     """One problem and one budget. It is all that a worker needs to score a policy.
 
     Attributes:
@@ -54,11 +55,16 @@ class Plan:
 
     @property
     def description(self) -> str:
-        """The plan as `name=value` words."""
+        """The task as `name=value` words."""
         return (
             f"gamma={self.mdp.gamma!r} horizon={self.horizon} steps={self.checkpoints[-1]}"
             f" checkpoints={len(self.checkpoints)}"
         )
+
+
+def spec_of(mdp: MDP, horizon: int | None) -> Spec:
+    """What a learner is told of `mdp`."""
+    return Spec(mdp.available, mdp.gamma, horizon, mdp.extent.lowest_reward, mdp.extent.highest_reward)
 
 
 def episode_limit(problem: Adapter) -> int | None:

@@ -1,0 +1,93 @@
+"""One-step actor-critic, with a softmax over the preferences `q`.
+
+    td_error = r + discount * V(s') - V(s)
+    V(s) += step_size * td_error
+    q(s, .) += actor_step_size * step_size * td_error / scale * gradient of log policy(a | s)
+
+`scale` is the largest size of a reward, but at most ten times the best one. A penalty beyond it reaches the
+actor whole, which then drops that action. The critic heeds it only as far as the action is kept, or it would
+scare the actor away from every state nearby.
+
+Barto, Sutton & Anderson (1983), "Neuronlike adaptive elements that can solve difficult learning control
+problems"; section 13.5.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats
+from planners.kernels.jit import inlined
+from planners.learners.draws import uniform
+from planners.learners.rule import (
+    HUGE,
+    Moment,
+    Rule,
+    Setting,
+    Spec,
+    Tables,
+    Transition,
+    best_value,
+    number_in,
+    or_explore,
+    visit,
+)
+
+_WORST_PENALTY = 10  # times the best reward
+
+
+class Critic(NamedTuple):
+    """The state values, and what the actor's steps are measured by."""
+
+    values: Floats
+    actor_step_size: float
+    scale: float
+
+
+def defaults(spec: Spec) -> dict[str, Setting]:
+    start = spec.fading_optimism(spec.optimistic_value)
+    return {"step_size": (0.3, 0.05), "explore": 0, "initial_value": start, "actor_step_size": 1.5}
+
+
+def new_critic(q: Floats, spec: Spec, actor_step_size: object) -> Critic:
+    values = q.max(axis=1)
+    q[spec.available] = 0
+    penalty = min(-spec.lowest_reward, _WORST_PENALTY * spec.highest_reward or np.inf)
+    size = number_in("actor_step_size", actor_step_size, 0, HUGE)
+    return Critic(values, size, max(spec.highest_reward, penalty) or 1.0)
+
+
+@inlined
+def _softmax_total(preferences: Floats, state: int, best: float) -> float:
+    total = 0.0
+    for action in range(preferences.shape[1]):
+        total += np.exp(preferences[state, action] - best)
+    return total
+
+
+@inlined
+def act(tables: Tables, critic: Critic, state: int, now: Moment) -> int:
+    chance, best = uniform(now.counter + 1), best_value(tables.q, state)
+    left, chosen = chance * _softmax_total(tables.q, state, best), 0
+    for action in range(tables.q.shape[1]):
+        weight = np.exp(tables.q[state, action] - best)
+        if weight > 0 and left >= 0:
+            chosen, left = action, left - weight
+    return or_explore(tables, state, chosen, chance, now)
+
+
+@inlined
+def update(tables: Tables, critic: Critic, step: Transition, now: Moment) -> None:
+    preferences, state, step_size = tables.q, step.state, visit(tables, step, now)
+    td_error = step.reward + step.discount * critic.values[step.next_state] - critic.values[state]
+    push = critic.actor_step_size * step_size * td_error / critic.scale
+    heeded = np.exp(min(push, 0.0)) if step.reward < -critic.scale else 1.0
+    critic.values[state] += heeded * step_size * td_error
+    best = best_value(preferences, state)
+    total = _softmax_total(preferences, state, best)
+    for action in range(preferences.shape[1]):
+        preferences[state, action] -= push * np.exp(preferences[state, action] - best) / total
+    preferences[state, step.action] += push
+
+
+RULE = Rule(defaults, update, new_critic, act=act)
