@@ -3,14 +3,15 @@
 import os
 import traceback
 from collections.abc import Generator, Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import joblib
 from joblib.parallel import get_active_backend
-from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.sources.adapter import Adapter
@@ -112,18 +113,23 @@ def experiment(
     jobs = [_Job(pair, seed) for seed, pair in product(chosen, pairings)]
     finished = {job: run for job in jobs if (run := series[job.pair].get(job.seed))}
     failures: dict[tuple[str, str, int], str] = {}
+    columns = "Runs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+    runs = bar.add_task("", total=len(jobs), completed=len(finished))
     try:
         with (
-            tqdm(total=len(jobs), initial=len(finished), unit="run", disable=not progress) as bar,
+            bar if progress else nullcontext(),
             closing(_in_parallel([job for job in jobs if job not in finished], pairings)) as outcomes,
         ):
+            if progress:
+                bar.console.show_cursor()  # or a process that is killed would leave it hidden
             for job, outcome in outcomes:
                 if isinstance(outcome, str):
                     failures[*job.pair, job.seed] = outcome
                 else:
                     series[job.pair].put(job.seed, outcome)
                     finished[job] = outcome
-                bar.update()
+                bar.advance(runs)
         if failures:
             raise _failure(failures, _results(series, chosen, finished), store.folder)
     except BaseException as error:
