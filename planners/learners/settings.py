@@ -48,7 +48,8 @@ class Baseline:
         )
         self._initial_value, visit_scale = number_in("initial_value", start, -HUGE, HUGE), 0.0
         if isinstance(step_size, PerVisit):
-            step_size, visit_scale = 1, number_in("the scale of PerVisit", step_size.scale, 1 / HUGE, HUGE)
+            visit_scale = number_in("the scale of PerVisit", step_size.scale, 1 / HUGE, HUGE)
+            step_size = 1
         stage_length = -(-steps // _STAGES)
         fractions = np.arange(0, steps, stage_length) / steps
         by_stage = _tabulate("step_size", step_size, fractions), _tabulate("explore", explore, fractions)

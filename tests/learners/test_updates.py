@@ -148,7 +148,14 @@ def test_a_truncation_bootstraps_and_a_termination_does_not(learner):
     ],
 )
 def test_schedules_go_by_the_fraction_done(schedule, sizes):
-    result = train(deterministic([[(0, 1)]], gamma=0), "q_learning", steps=3, seeds=1, step_size=schedule)
+    result = train(
+        deterministic([[(0, 1)]], gamma=0),
+        "q_learning",
+        steps=3,
+        seeds=1,
+        step_size=schedule,
+        initial_value=0,
+    )
     assert result.q.item() == approx(1 - np.prod(1 - np.array(sizes)))
 
 

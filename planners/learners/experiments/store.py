@@ -67,8 +67,9 @@ class Series:
 
     def joined(self, runs: dict[int, Trial]) -> tuple[Curves, Floats]:
         """The curves and the final policies of `runs`, which are by seed."""
-        *measures, policies = stacked(list(runs.values()))
-        return Curves(self.pair[1], self.settings, np.array(list(runs)), self.steps, *measures), policies
+        regret, reward, episodes, policies = stacked(list(runs.values()))
+        seeds = np.array(list(runs))
+        return Curves(self.pair[1], self.settings, seeds, self.steps, regret, reward, episodes), policies
 
     def _path(self, seed: int) -> Path:
         return Path(f"{self.stem}-seed{seed}.npz")

@@ -4,9 +4,9 @@
     V(s) += step_size * td_error
     q(s, .) += actor_step_size * step_size * td_error / scale * gradient of log policy(a | s)
 
-`scale` is the largest size of a reward, but at most ten times the best one. A penalty beyond it reaches the
-actor whole, which then drops that action. The critic heeds it only as far as the action is kept, or it would
-scare the actor away from every state nearby.
+`scale` is the largest size of a reward, but at most ten times the best one. A penalty beyond it lowers only
+the action taken, since so long a step along the gradient would freeze the choice among the others. The
+critic heeds it only as far as that action is kept, or it would scare the actor from every state nearby.
 
 Barto, Sutton & Anderson (1983), "Neuronlike adaptive elements that can solve difficult learning control
 problems"; section 13.5.
@@ -45,7 +45,7 @@ class Critic(NamedTuple):
 
 
 def defaults(spec: Spec) -> dict[str, Setting]:
-    start = spec.fading_optimism(spec.optimistic_value)
+    start = spec.fading_optimism(2 * spec.optimistic_value)
     return {"step_size": (0.3, 0.05), "explore": 0, "initial_value": start, "actor_step_size": 1.5}
 
 
@@ -81,8 +81,11 @@ def update(tables: Tables, critic: Critic, step: Transition, now: Moment) -> Non
     preferences, state, step_size = tables.q, step.state, visit(tables, step, now)
     td_error = step.reward + step.discount * critic.values[step.next_state] - critic.values[state]
     push = critic.actor_step_size * step_size * td_error / critic.scale
-    heeded = np.exp(min(push, 0.0)) if step.reward < -critic.scale else 1.0
-    critic.values[state] += heeded * step_size * td_error
+    if step.reward < -critic.scale:
+        preferences[state, step.action] += push
+        critic.values[state] += np.exp(min(push, 0.0)) * step_size * td_error
+        return
+    critic.values[state] += step_size * td_error
     best = best_value(preferences, state)
     total = _softmax_total(preferences, state, best)
     for action in range(preferences.shape[1]):

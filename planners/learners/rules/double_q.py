@@ -29,10 +29,10 @@ def defaults(spec: Spec) -> dict[str, Setting]:
     # steps are small, unless episodes are long or nothing pays, where the values have far to move.
     is_short = spec.time_limit is not None and spec.highest_reward > 0
     scale = max(250 * (1 - spec.gamma), (spec.time_limit or 0) / 40) if is_short else 20
-    start = 0.15 * spec.fading_optimism(spec.highest_reward)
+    start = 0.25 * spec.fading_optimism(spec.highest_reward)
     return {
         "step_size": PerVisit(round(min(max(scale, 2.5), 20), 9)),
-        "explore": (0.8, 0.4),
+        "explore": (1 - spec.lookahead / 2, 0.5),
         "initial_value": start,
     }
 

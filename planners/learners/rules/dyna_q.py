@@ -72,21 +72,16 @@ def _remember(model: LearnedModel, step: Transition) -> None:
     while at:
         seen = model.sightings[at]
         if (
-            seen.next_state == step.next_state
-            and seen.reward == step.reward
-            and seen.discount == step.discount
+            seen["next_state"] == step.next_state
+            and seen["reward"] == step.reward
+            and seen["discount"] == step.discount
         ):
-            seen.count += 1
+            seen["count"] += 1
             return
-        at = seen.link
+        at = seen["link"]
     new = model.sightings[model.used[0]]
-    new.reward, new.discount, new.next_state, new.count, new.link = (
-        step.reward,
-        step.discount,
-        step.next_state,
-        1,
-        head,
-    )
+    new["reward"], new["discount"], new["next_state"] = step.reward, step.discount, step.next_state
+    new["count"], new["link"] = 1, head
     model.first[step.state, step.action] = model.used[0]
     model.used[0] += 1
     if not head:
@@ -107,10 +102,10 @@ def update(tables: Tables, model: LearnedModel, step: Transition, now: Moment) -
             model.sightings[model.first[state, action]],
             int(uniform(counter + 2 * replay + 1) * visits),
         )
-        while skip >= seen.count:
-            seen, skip = model.sightings[seen.link], skip - seen.count
-        imagined = Transition(state, action, seen.reward, seen.discount, seen.next_state, NONE)
-        backup(q, imagined, best_value(q, seen.next_state), step_size_after(visits - 1, now))
+        while skip >= seen["count"]:
+            seen, skip = model.sightings[seen["link"]], skip - seen["count"]
+        imagined = Transition(state, action, seen["reward"], seen["discount"], seen["next_state"], NONE)
+        backup(q, imagined, best_value(q, seen["next_state"]), step_size_after(visits - 1, now))
 
 
 RULE = Rule(defaults, update, empty_model, reserve)

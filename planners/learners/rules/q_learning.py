@@ -22,9 +22,9 @@ from planners.learners.rule import (
 
 def defaults(spec: Spec) -> dict[str, Setting]:
     # Large steps work off optimism and carry news from afar. Without either they would only add noise.
-    scale = 35 * spec.lookahead if spec.gamma < 1 or not spec.highest_reward else 0
+    scale = max(35 * spec.lookahead, 7) if spec.gamma < 1 or not spec.highest_reward else 5
     start = spec.fading_optimism(spec.highest_reward)
-    return {"step_size": PerVisit(max(scale, 7)), "explore": (1, 0.1), "initial_value": start}
+    return {"step_size": PerVisit(scale), "explore": (1, 0.1), "initial_value": start}
 
 
 @inlined
