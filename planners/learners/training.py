@@ -33,7 +33,7 @@ def train(
 
     Args:
         problem: An environment or an `MDP`. Its model is sampled; the environment is left as it is.
-        learner: `"q_learning"`, `"sarsa"`, `"expected_sarsa"`, `"double_q"`, `"dyna_q"` or `"actor_critic"`.
+        learner: One of `planners.learners.LEARNERS`, such as `"q_learning"`.
         steps: Environment steps for each seed.
         seeds: A count, for seeds 0, 1, ...; or the seeds themselves.
         gamma: The discount, in place of the problem's own.
