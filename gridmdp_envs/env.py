@@ -29,12 +29,14 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         self.world = world
         self.metadata = dict(METADATA)
         self.observation_space = world.view.space()
-        self.action_space = spaces.Discrete(world.mdp.n_actions)
+        self.action_space = spaces.Discrete(world.mdp.n_actions, start=world.origin.first_action)
         self.render_mode = render_mode
         self.renderer = None if render_mode is None else world.renderer(render_mode)
         self.s = _NOT_STARTED
-        self._n_actions = world.mdp.n_actions
-        self._is_plain = self.observation == "state" and not world.has_action_mask and render_mode is None
+        self._n_actions, self._first_action = world.mdp.n_actions, world.origin.first_action
+        self._elapsed = 0  # counted only where rewards decay
+        has_more = world.has_action_mask or world.mdp.reward_decay is not None or render_mode is not None
+        self._is_plain = self.observation == "state" and not has_more
         self._table = self._table_views()
 
     def reset(
@@ -47,7 +49,7 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
             reseed(self.np_random, [seed])
         if chosen is None:
             chosen = self.world.starts(self.np_random.random())
-        self.s = int(chosen)
+        self.s, self._elapsed = int(chosen), 0
         if self.renderer is not None:
             self.renderer.begin(self.s)
         return self._show()
@@ -55,11 +57,11 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Draw one outcome of `action` from the model."""
         try:
-            number = index(action)
+            number = index(action) - self._first_action
         except TypeError:
             number = -1
         if not 0 <= number < self._n_actions:
-            raise ValueError(f"an action is a whole number from 0 to {self._n_actions - 1}, not {action!r}")
+            raise self.world.no_such_action(repr(action))
         state = self.s
         if state < 0:
             raise ResetNeeded("call reset() before step()")
@@ -77,11 +79,14 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
             return state, reward[outcome], terminated[outcome], False, {}
         if reward[outcome] == -np.inf:
             raise self.world.unavailable(state, number)
-        self.s = next_state[outcome]
+        self.s, paid = next_state[outcome], reward[outcome]
+        if (decay := self.world.mdp.reward_decay) is not None:
+            self._elapsed += 1
+            paid -= self._elapsed * decay.item(outcome)
         if self.renderer is not None:
-            self.world.record(self.renderer, state, number, outcome)
+            self.world.record(self.renderer, state, number, outcome, paid)
         observation, info = self._show()
-        return observation, reward[outcome], terminated[outcome], False, info
+        return observation, paid, terminated[outcome], False, info
 
     def render(self) -> Any:
         """A picture or text of the episode, as `render_mode` asks."""
@@ -102,7 +107,7 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
             return self.s, {}
         if self.render_mode == "human":
             self.render()
-        observation = self.s if self.observation == "state" else self.world.view(np.array([self.s]))[0]
+        observation = self.s if self.observation == "state" else self.world.view.each(np.array([self.s]))[0]
         return observation, {
             "action_mask": self.world.action_mask(self.s)
         } if self.world.has_action_mask else {}

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -40,7 +41,12 @@ class View(ABC):
         """A new space of single observations."""
 
     @abstractmethod
-    def __call__(self, states: Ints) -> NDArray[Any]: ...
+    def __call__(self, states: Ints) -> Any: ...
+
+    def each(self, states: Ints) -> Sequence[Any]:
+        """The same observations one by one, as a single environment shows them."""
+        batch = self(states)
+        return batch.tolist() if batch.ndim == 1 else batch  # type: ignore[no-any-return]
 
     def _take_up(self, nbytes: int) -> None:
         if nbytes > MAX_OBSERVATION_BYTES:

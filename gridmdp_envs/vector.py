@@ -53,7 +53,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = world.view.space()
-        self.single_action_space = spaces.Discrete(world.mdp.n_actions)
+        self.single_action_space = spaces.Discrete(world.mdp.n_actions, start=world.origin.first_action)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode = render_mode
@@ -102,11 +102,15 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         rows = self.s * self.world.mdp.n_actions + moves
         outcomes = self._sampler(rows, self.np_random.random(self.num_envs))
         rewards, terminated = table.reward.take(outcomes), table.terminated.take(outcomes)
+        if (decay := self.world.mdp.reward_decay) is not None:
+            rewards -= (self._elapsed + 1) * decay.take(outcomes)
         rewards[waiting], terminated[waiting] = 0.0, False  # their actions are ignored
         if self.world.has_action_mask and rewards.min() == -np.inf:
             raise self.world.unavailable(self.s[rewards.argmin()], moves[rewards.argmin()])
         for number, renderer in enumerate(self.renderers):
-            self.world.record(renderer, int(self.s[number]), int(moves[number]), outcomes[number])
+            self.world.record(
+                renderer, int(self.s[number]), int(moves[number]), outcomes[number], float(rewards[number])
+            )
 
         self.s = table.next_state.take(outcomes).astype(np.int64)
         self._elapsed += 1
@@ -146,7 +150,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
             for number in which[which < len(self.renderers)]:
                 self.renderers[number].begin(int(self.s[number]))
 
-    def _show(self) -> NDArray[Any]:
+    def _show(self) -> Any:
         if self.render_mode == "human":
             self.render()
         return self.world.view(self.s)
@@ -159,7 +163,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
 
     def _final_info(self, finished: Bools) -> Info:
         final = np.full(self.num_envs, None, object)
-        final[finished] = np.fromiter(self.world.view(self.s[finished]), object)
+        final[finished] = np.fromiter(self.world.view.each(self.s[finished]), object)
         return {
             "final_obs": final,
             "_final_obs": finished,
@@ -175,12 +179,11 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
                 f" not {given.dtype} of shape {given.shape}"
             )
         moves = given.astype(np.int64, copy=False)
+        if first := self.world.origin.first_action:
+            moves = moves - first
         unsigned = moves.view(np.uint64)  # a negative action turns huge, so one comparison finds both faults
         if unsigned[worst := unsigned.argmax()] >= n_actions:
-            raise ValueError(
-                f"environment {worst}: an action is a whole number from 0 to {n_actions - 1},"
-                f" not {given[worst]}"
-            )
+            raise self.world.no_such_action(str(given[worst]), f"environment {worst}: ")
         return moves
 
     def _checked_mask(self, mask: ArrayLike | None) -> Bools:

@@ -1,7 +1,8 @@
 """`World`: a model with the map that it came from, and what an environment publishes of it."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,9 +17,30 @@ from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.renderer import MODES
 from gridmdp_envs.rendering.slips import slipped
-from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
 
 METADATA: dict[str, Any] = {"render_modes": list(MODES), "render_fps": 4}
+
+Painter: TypeAlias = Callable[[int, str], Any]
+"""From a state and a render mode to a picture or text, or to `None` if that mode is not on offer."""
+
+
+class Origin(NamedTuple):
+    """What a tabulated environment keeps of its original, besides the model and the observations.
+
+    Attributes:
+        first_action: What `step` calls the model's action 0.
+        masks: `(S, A)`, what the original's `action_masks` returned, or `None`.
+        painter: Draws the original's pictures, or `None`.
+        notes: What a report must say about the meaning of its figures.
+    """
+
+    first_action: int = 0
+    masks: Bools | None = None
+    painter: Painter | None = None
+    notes: tuple[str, ...] = ()
+
+
+_NO_ORIGIN = Origin()
 
 
 class World:
@@ -31,8 +53,10 @@ class World:
         grid: Grid | None = None,
         board: Board | None = None,
         rules: Rules | None = None,
+        origin: Origin = _NO_ORIGIN,
     ) -> None:
         self.mdp, self.view, self.grid, self.board, self.rules = mdp, view, grid, board, rules
+        self.origin = origin
         self.has_action_mask = not mdp.available.all()
         self._starts = np.flatnonzero(mdp.initial)
         self._start_bounds = np.cumsum(mdp.initial[self._starts])[:-1]
@@ -89,6 +113,14 @@ class World:
         mask: NDArray[np.int8] = self.mdp.available[states].astype(np.int8)
         return mask
 
+    def no_such_action(self, given: str, where: str = "") -> ValueError:
+        """The error for a step with something that is no action."""
+        first = self.origin.first_action
+        return ValueError(
+            f"{where}an action is a whole number from {first} to {first + self.mdp.n_actions - 1},"
+            f" not {given}"
+        )
+
     def unavailable(self, state: int, action: int) -> ValueError:
         """The error for a step with an unavailable action."""
         return ValueError(
@@ -98,11 +130,11 @@ class World:
 
     def renderer(self, mode: str) -> Renderer:
         """A new renderer for one agent in this world."""
-        return Renderer(self.board, mode, METADATA["render_fps"], self.mdp.state_name)
+        return Renderer(self.board, mode, METADATA["render_fps"], self.mdp.state_name, self.origin.painter)
 
-    def record(self, renderer: Renderer, state: int, action: int, outcome: int) -> None:
+    def record(self, renderer: Renderer, state: int, action: int, outcome: int, reward: float) -> None:
         """Tell `renderer` of a step that drew the table's entry number `outcome`."""
-        next_state, reward, terminated = (column[outcome].item() for column in self.mdp.outcomes[2:])
+        next_state, _, terminated = (column[outcome].item() for column in self.mdp.outcomes[2:])
         slip = slipped(self.board, self.mdp, state, action, next_state)
         renderer.record(action, next_state, reward, terminated, slip)
 
@@ -114,6 +146,7 @@ class Published:
     """The ground truth that `env.unwrapped` offers, on single and vector environments alike."""
 
     world: World
+    s: Any
 
     @property
     def mdp(self) -> MDP:
@@ -146,6 +179,21 @@ class Published:
         return self.mdp.gamma
 
     @property
+    def nS(self) -> int:
+        """The number of states, under the name that course code uses."""
+        return self.mdp.n_states
+
+    @property
+    def nA(self) -> int:
+        """Likewise the number of actions."""
+        return self.mdp.n_actions
+
+    def action_masks(self) -> Bools:
+        """The actions that can be taken now, as `MaskablePPO` asks for them."""
+        masks = self.world.origin.masks
+        return np.array((self.mdp.available if masks is None else masks)[self.s])
+
+    @property
     def board(self) -> Board | None:
         """The map as arrays to draw, or `None` for a model without one."""
         return self.world.board
@@ -165,16 +213,10 @@ class Published:
         """The kind of observation."""
         return self.world.view.kind
 
-    def observe(self, states: ArrayLike) -> NDArray[Any]:
+    def observe(self, states: ArrayLike) -> Any:
         """What the environment would show in each of `states`."""
         checked = self.world.checked_states(states)
         shown = self.world.view(checked.ravel())
-        return shown.reshape(checked.shape + shown.shape[1:])
-
-
-def to_text(env: AnyEnv) -> str:
-    """The map of a gridworld, as text that `layout=` and `layout_file=` read back."""
-    source = wrapper_chain(env)[-1]
-    if not isinstance(source, Published) or source.world.grid is None:
-        raise ValueError(f"{source} is not one of the gridworlds, so it has no map to write")
-    return source.world.grid.to_text()
+        if isinstance(shown, np.ndarray):
+            return shown.reshape(checked.shape + shown.shape[1:])
+        return shown if checked.ndim else self.world.view.each(checked.ravel())[0]

@@ -19,7 +19,7 @@ PAGES = [
     *sorted(ROOT.glob("docs/*.md")),
 ]
 EXAMPLES = [
-    pytest.param(path, id=path.stem, marks=[pytest.mark.extras] * ("sb3" in path.stem))
+    pytest.param(path, id=path.stem, marks=[pytest.mark.extras] * ("ppo" in path.stem))
     for path in sorted(ROOT.glob("examples/*.py"))
 ]
 pytestmark = pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")

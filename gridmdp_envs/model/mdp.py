@@ -105,9 +105,10 @@ class MDP:
         `gamma` is required where the environment has no discount. `goals` lists the states in which
         an ending is a success. `initial`, a state or a distribution, replaces the start that `reset` gives.
         """
-        from gridmdp_envs.sources.environments import model_of
+        from gridmdp_envs.sources.adapter import Adapter
+        from gridmdp_envs.sources.families import Options
 
-        return model_of(env, gamma, initial).replace(goals=goals)
+        return Adapter(env, Options(initial=initial)).mdp(gamma).replace(goals=goals, initial=initial)
 
     @classmethod
     def from_arrays(

@@ -1,7 +1,7 @@
 """`Renderer`: follows an episode and shows it in one of Gymnasium's render modes."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -30,13 +30,19 @@ class Renderer:
     """
 
     def __init__(
-        self, board: Board | None, mode: str, fps: float, name: Callable[[int], str] = "state {}".format
+        self,
+        board: Board | None,
+        mode: str,
+        fps: float,
+        name: Callable[[int], str] = "state {}".format,
+        painter: Callable[[int, str], Any] | None = None,
     ) -> None:
         if mode not in MODES:
             raise ValueError(f"render_mode must be one of {', '.join(MODES)}, not {mode!r}")
         self.board, self.mode, self.fps = board, mode, fps
         self.layers, self.episode, self.note = Layers(), Episode(), ""
         self._name = name  # of a state, to show where there is no map
+        self._painter = painter  # of a state in a mode: the pictures of the environment that was tabulated
         self._frames: Frames | None = None
         self._window: Window | None = None
 
@@ -68,9 +74,9 @@ class Renderer:
     def render(self) -> Pixels | str | None:
         """A new `(height, width, 3)` array, or text, or nothing once the window is up to date."""
         if self.mode == "ansi":
-            return self.text()
+            return self._painted("ansi") or self.text()
         if self.mode == "rgb_array":
-            return self.frame()
+            return self.frame() if (picture := self._painted("rgb_array")) is None else picture
         from gridmdp_envs.rendering.window import Window
 
         self._window = self._window or Window("GridMDP")
@@ -83,6 +89,7 @@ class Renderer:
         """The picture as a new array, whatever the mode. `scene` stands in for the map."""
         from gridmdp_envs.rendering.frames import Frames, name_card, with_status
 
+        scene = self._painted("rgb_array") if scene is None else scene
         if scene is None and self.board is not None:
             self._frames = self._frames or Frames(self.board, self.layers)
             return self._frames.draw(self.episode, self.note)
@@ -94,6 +101,13 @@ class Renderer:
             scene = self._where() if self.board is None else scene_text(self.board, self.layers, self.episode)
         status = (self.episode.status(), self.episode.event(), self.note)
         return scene.rstrip("\n") + f"\n{'   '.join(filter(None, status))}\n"
+
+    def _painted(self, mode: str) -> Any:
+        """The original's own picture, unless there are layers, which only our map can show."""
+        has_layers = any(layer is not None for layer in vars(self.layers).values())
+        if self._painter is None or has_layers or self.episode.state is None:
+            return None
+        return self._painter(self.episode.state, mode)
 
     def _where(self) -> str:
         return "" if self.episode.state is None else printable(self._name(self.episode.state))

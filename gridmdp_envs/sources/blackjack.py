@@ -7,20 +7,69 @@ once the hand is over.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import product
 from typing import Any, TypeAlias
 
+from gymnasium.envs.toy_text import BlackjackEnv
+
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.names import Listed
+from gridmdp_envs.sources import wrappers
+from gridmdp_envs.sources.copies import shallow_copy
 from gridmdp_envs.sources.function import explore
+from gridmdp_envs.sources.painters import Placed
+from gridmdp_envs.sources.source import Source, Visit
+from gridmdp_envs.sources.tabulation.draws import Forbidden
 
 State: TypeAlias = tuple[Any, ...]
 
 _CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 _NATURAL = "natural"
 _STICK, _HIT = range(2)
+
+
+class Blackjack(Source):
+    """The environment, with none of its code overridden."""
+
+    shows_all = True  # a natural looks like any other 21, and is played in the same way
+
+    def __init__(self, env: Any) -> None:
+        self._rules = env.natural, env.sab
+        self.mdp = blackjack_model(*self._rules)
+        self.painter = Placed((BlackjackEnv(), list(self.mdp.states)), _dealt)
+
+    @staticmethod
+    def reads(env: object) -> bool:
+        """Whether `env` is of this family."""
+        return wrappers.follows(env, BlackjackEnv)
+
+    def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
+        placed = [shallow_copy(layers[0], player=None, dealer=None)]  # the cards say more than a state does
+        placed[0].np_random = Forbidden("the environment's generator")
+        return (Visit(state, placed, observation(self.mdp.states[state])) for state in states)
+
+    def locate(self, layers: Sequence[Any]) -> int:
+        hand, total, ace = layers[0].player, 0, 0
+        for card in hand:
+            total, ace = _with_card(total, ace, card)
+        name = total, layers[0].dealer[0], ace
+        is_natural = total == 21 and len(hand) == 2 and any(self._rules)
+        return self.mdp.index((*name, *[_NATURAL] * is_natural, *["loss"] * (total > 21)))
+
+    def describes(self, layers: Sequence[Any]) -> bool:
+        return (
+            len(layers) == 1 and self.reads(layers[0]) and (layers[0].natural, layers[0].sab) == self._rules
+        )
+
+
+def _dealt(table: tuple[Any, list[State]], state: int) -> Any:
+    """The environment with cards that look like `state`."""
+    env, (total, shown, ace) = table[0], observation(table[1][state])
+    env.player, env.dealer = [1, total - 11] if ace else [total], [shown]
+    env.dealer_top_card_suit, env.dealer_top_card_value_str = "S", {1: "A", 10: "K"}.get(shown, str(shown))
+    return env
 
 
 def blackjack_model(natural: bool, sab: bool) -> MDP:

@@ -1,81 +1,60 @@
-"""Reading environments that publish Gymnasium's toy-text `P`."""
+"""Gymnasium's FrozenLake, CliffWalking and Taxi, whose `step` is known to follow their `P`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
+from numpy.typing import NDArray
 
-from gridmdp_envs.model.names import Cells, Listed
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Bools
+from gridmdp_envs.model.names import Cells, Listed, Names
+from gridmdp_envs.rendering import Board, Look
+from gridmdp_envs.rendering.colours import Pixels
+from gridmdp_envs.sources import wrappers
+from gridmdp_envs.sources.copies import shallow_copy
+from gridmdp_envs.sources.painters import Placed, own_picture
+from gridmdp_envs.sources.source import Source, Twin, Visit
 from gridmdp_envs.sources.table import read_P
+from gridmdp_envs.sources.tabulation.draws import Forbidden, Unlistable
 
 _TAXI_STANDS = ("red", "green", "yellow", "blue")
+_LOOKS = {"S": Look.START, "G": Look.GOAL, "H": Look.HOLE, "C": Look.CLIFF}
+_MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 
 
-def check_supported(env: Any) -> None:
-    """Refuse an environment that has no `P`, or is known not to follow it."""
-    if not hasattr(env, "P"):
-        raise TypeError(f"{type(env).__name__} does not publish its model: it has no attribute P")
-    if getattr(env, "fickle_passenger", False):
-        raise ValueError("with fickle_passenger=True, Taxi's step does not follow its P")
+class Outline(NamedTuple):
+    """What the values of an environment's attribute `s` mean, whatever its dynamics are."""
+
+    states: Names
+    actions: Sequence[Any] | None
+    goals: Bools | None
+    board: Board | None
 
 
-def read(env: Any) -> dict[str, Any]:
-    """The arguments of `MDP`, but for the discount."""
-    n_actions = int(getattr(env.action_space, "n", 0)) or None
-    return {**read_P(env.P, n_actions), "initial": _initial(env), **_names_and_goals(env)}
+def outline_of(env: Any) -> Outline | None:
+    """The outline of one of the three, or of a subclass. Any other environment's goals are never guessed."""
+    if isinstance(env, FrozenLakeEnv):
+        return _of_map(np.char.replace(np.asarray(env.desc, str), "F", "."), ("left", "down", "right", "up"))
+    if isinstance(env, CliffWalkingEnv):
+        symbols = np.full(env.shape, ".")
+        symbols[-1] = ["S", *"C" * (env.shape[1] - 2), "G"]
+        return _of_map(symbols, ("up", "right", "down", "left"))
+    if isinstance(env, TaxiEnv):
+        goals = np.zeros((5, 5, 5, 4), bool)
+        for stand, cell in enumerate(env.locs):
+            goals[*cell, stand, stand] = True
+        actions = "south", "north", "east", "west", "pickup", "dropoff"
+        return Outline(_TaxiStates(np.ndindex(goals.shape)), actions, goals.ravel(), None)
+    return None
 
 
-class Snapshot:
-    """A copy of an environment's model, to tell quickly whether it has been edited since."""
-
-    def __init__(self, env: Any) -> None:
-        self._P = _copy_containers(env.P)
-        self._initial = np.array(_initial(env))
-
-    def matches(self, env: Any) -> bool:
-        """Whether `env` still has the model that was copied."""
-        try:
-            same = bool(self._P == env.P)
-        except ValueError:  # it holds arrays, which do not compare as a whole
-            return False
-        return same and np.array_equal(self._initial, _initial(env))
-
-
-def _copy_containers(item: Any) -> Any:
-    """Like `deepcopy`, but tuples are shared, so that comparing them is a check of identity."""
-    if isinstance(item, Mapping):
-        return {key: _copy_containers(value) for key, value in item.items()}
-    if isinstance(item, list):
-        return [_copy_containers(value) for value in item]
-    return item.copy() if isinstance(item, np.ndarray) else item
-
-
-def _initial(env: Any) -> Any:
-    return getattr(env, "initial_state_distrib", getattr(env, "isd", None))
-
-
-def _names_and_goals(env: Any) -> dict[str, Any]:
-    """What we know of Gymnasium's own environments. Any other's goals are never guessed."""
-    kinds = {kind.__name__ for kind in type(env).__mro__ if kind.__module__.startswith("gymnasium.")}
-    if "FrozenLakeEnv" in kinds:
-        return {
-            "goals": env.desc.ravel() == b"G",
-            "actions": ("left", "down", "right", "up"),
-            "states": Cells(env.nrow, env.ncol),
-        }
-    if "CliffWalkingEnv" in kinds:
-        return {
-            "goals": [len(env.P) - 1],
-            "actions": ("up", "right", "down", "left"),
-            "states": Cells(*env.shape),
-        }
-    if "TaxiEnv" in kinds:
-        return {
-            "goals": [env.encode(*cell, stand, stand) for stand, cell in enumerate(env.locs)],
-            "actions": ("south", "north", "east", "west", "pickup", "dropoff"),
-            "states": _TaxiStates(np.ndindex(5, 5, 5, 4)),
-        }
-    return {}
+def _of_map(symbols: NDArray[np.str_], actions: tuple[str, ...]) -> Outline:
+    looks = np.select([symbols == symbol for symbol in _LOOKS], list(_LOOKS.values()), Look.FLOOR)
+    board = Board(looks.astype(np.uint8), symbols, np.array([_MOVES[action] for action in actions]))
+    return Outline(Cells(*symbols.shape), actions, symbols.ravel() == "G", board)
 
 
 class _TaxiStates(Listed):
@@ -85,3 +64,101 @@ class _TaxiStates(Listed):
         row, column, passenger, destination = name
         where = "aboard" if passenger == len(_TAXI_STANDS) else f"at {_TAXI_STANDS[passenger]}"
         return f"taxi at ({row}, {column}), passenger {where}, bound for {_TAXI_STANDS[destination]}"
+
+
+class ToyText(Source):
+    """One of the three, with none of its code overridden. Its `P` and its start may have been edited."""
+
+    shows_numbers = shows_all = True
+
+    def __init__(self, env: Any) -> None:
+        outline = outline_of(env)
+        assert outline is not None
+        names: dict[str, Any] = {"states": outline.states, "actions": outline.actions}
+        table = read_P(env.P, len(outline.actions or ())) | names
+        self.mdp = MDP(**table, gamma=1, initial=env.initial_state_distrib, goals=outline.goals)
+        self.board, self.painter = (
+            outline.board,
+            Placed(shallow_copy(env, lastaction=None, window=None, window_surface=None), _place),
+        )
+        self._P, self._rest = _copy_containers(env.P), _rest(env)
+
+    @staticmethod
+    def reads(env: object) -> bool:
+        """Whether `env` is of this family."""
+        is_known = any(wrappers.follows(env, kind) for kind in (FrozenLakeEnv, TaxiEnv, CliffWalkingEnv))
+        return (
+            is_known
+            and not vars(env).get("fickle_passenger")
+            and len(vars(env)["P"]) == vars(env)["observation_space"].n
+        )
+
+    def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
+        placed = [shallow_copy(layers[0])]
+        placed[0].__class__ = _without_history(layers[0].__class__)
+        placed[0].np_random = Forbidden("the environment's generator")
+        for state in states:
+            placed[0].s = state
+            yield Visit(state, placed, state)
+
+    def locate(self, layers: Sequence[Any]) -> int:
+        return int(layers[0].s)
+
+    def describes(self, layers: Sequence[Any]) -> bool:
+        env = layers[0]
+        try:
+            return len(layers) == 1 and self.reads(env) and self._rest == _rest(env) and self._P == env.P
+        except ValueError:  # its `P` holds arrays, which do not compare as a whole
+            return False
+
+    def twin(self, layers: Sequence[Any]) -> Twin:
+        return _Twin(shallow_copy(layers[0], render_mode=None, window=None, window_surface=None))
+
+
+def _place(env: Any, state: int) -> None:
+    env.s = state
+
+
+def _rest(env: Any) -> object:
+    """All but `P` that the model depends on."""
+    start, desc = (np.asarray(vars(env).get(name, 0)) for name in ("initial_state_distrib", "desc"))
+    return type(env), start.tobytes(), desc.tobytes()
+
+
+def _copy_containers(item: Any) -> Any:
+    """Like `deepcopy`, but tuples are shared, so that comparing them is a check of identity."""
+    if isinstance(item, Mapping):
+        return {key: _copy_containers(value) for key, value in item.items()}
+    if isinstance(item, list) or (isinstance(item, tuple) and any(isinstance(x, list) for x in item)):
+        return type(item)(map(_copy_containers, item))
+    return item.copy() if isinstance(item, np.ndarray) else item
+
+
+@cache
+def _without_history(kind: type) -> type:
+    """The same class, but for raising if a wrapper asks for more than the state."""
+
+    def refuse(_: object) -> NoReturn:
+        raise Unlistable("it reads the last action")
+
+    return type(kind.__name__, (kind,), {"lastaction": property(refuse)})
+
+
+class _Twin:
+    """Never closed, since that would quit pygame."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+
+    def reset(self, seed: int) -> int:
+        return int(self._env.reset(seed=seed)[0])
+
+    def step(self, action: int) -> tuple[int, float, bool]:
+        state, reward, terminated, _, _ = self._env.step(action)
+        return int(state), float(reward), bool(terminated)
+
+    def frame(self) -> Pixels | None:
+        return np.asarray(own_picture(self._env, "rgb_array"))
+
+    def text(self) -> str | None:
+        return own_picture(self._env, "ansi") if isinstance(self._env, TaxiEnv) else None

@@ -1,97 +1,133 @@
 """What the wrappers around an environment mean for its model."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import gymnasium as gym
-from gymnasium import wrappers
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorObservationWrapper, VectorWrapper
+from gymnasium.vector import VectorEnv, VectorObservationWrapper, VectorRewardWrapper, VectorWrapper
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv
 
-# Wrappers whose own `step` and `reset` only watch, record, cut short or change what is shown.
-_HARMLESS = {
-    "gymnasium": {
-        "ArrayConversion",
-        "Autoreset",
-        "DelayObservation",
-        "DictInfoToList",
-        "FrameStackObservation",
-        "HumanRendering",
-        "NormalizeObservation",
-        "OrderEnforcing",
-        "PassiveEnvChecker",
-        "RecordEpisodeStatistics",
-        "RecordVideo",
-        "RenderCollection",
-        "TimeAwareObservation",
-        "TimeLimit",
-        "VectorizeTransformObservation",
-    },
-    "stable_baselines3": {"Monitor"},
+_PASS_ON = {"Wrapper", "VectorWrapper"}
+_WATCH = {
+    "Autoreset",
+    "DictInfoToList",
+    "HumanRendering",
+    "Monitor",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+    "TimeLimit",
 }
-_BASES = (gym.Wrapper, gym.ObservationWrapper, VectorWrapper, VectorObservationWrapper)
+_FILTER = {
+    "NormalizeObservation",
+    "ObservationWrapper",
+    "VectorizeTransformObservation",
+    "VectorObservationWrapper",
+}
+_SHOW_MORE = {"ArrayConversion", "DelayObservation", "FrameStackObservation", "TimeAwareObservation"}
+_TRANSFORM = {"ActionWrapper", "RewardWrapper", "StickyAction"}
 
 
-def wrapper_chain(env: AnyEnv) -> list[Any]:
-    """`env` and each environment inside it, outermost first.
-
-    A sync or async vector environment leads on to its first member.
-    """
-    chain: list[Any] = [env]
-    while True:
-        layer = chain[-1]
-        if isinstance(layer, gym.Wrapper | VectorWrapper):
-            chain.append(layer.env)
-        elif isinstance(layer, SyncVectorEnv):
-            chain.append(layer.envs[0])
-        elif isinstance(layer, AsyncVectorEnv):
-            # Its members live in other processes, so one is rebuilt here, once.
-            if "_local_member" not in vars(layer):
-                vars(layer)["_local_member"] = layer.env_fns[0]()
-            chain.append(vars(layer)["_local_member"])
-        else:
-            return chain
+def layers_of(env: Any) -> list[Any]:
+    """`env` and each environment inside it, outermost first, down to a single or a vector one."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper | VectorWrapper) else [env]
 
 
-def members(env: AnyEnv) -> Iterable[AnyEnv]:
-    """The separate environments inside a sync or async vector environment."""
-    vector = env.unwrapped
-    if isinstance(vector, AsyncVectorEnv):
-        return (make() for make in vector.env_fns)
-    return vector.envs if isinstance(vector, SyncVectorEnv) else ()
+def has_own(layer: object, name: str) -> bool:
+    """Whether this one layer has an attribute, without asking it for those of the layers inside."""
+    return name in vars(layer) or hasattr(type(layer), name)
 
 
-def model_source(env: AnyEnv) -> Any:
-    """The innermost environment, if no wrapper makes `env` behave unlike its model."""
-    if not isinstance(env, gym.Env | VectorEnv):
-        hint = f": make it with gym.make({env!r})" if isinstance(env, str) else ""
-        raise TypeError(f"expected an environment or an MDP, not {type(env).__name__}{hint}")
-    *layers, source = wrapper_chain(env)
-    for layer in layers:
-        if isinstance(layer, gym.Wrapper | VectorWrapper) and not _keeps_model(type(layer)):
-            raise ValueError(
-                f"the wrapper {type(layer).__name__} may change rewards, actions or dynamics, so the model"
-                " does not describe this environment. Pass env.unwrapped, with horizon= for its time limit;"
-                " or, if the wrapper only watches, set keeps_model = True on its class"
-            )
-    return source
+def follows(env: object, known: type) -> bool:
+    """Whether `env` steps and resets by the code of the class `known`, with no part of it overridden."""
+    return isinstance(env, known) and _keeps_code(type(env), known) and _methods(known).isdisjoint(vars(env))
 
 
-def time_limit(env: object) -> int | None:
-    """The number of steps after which `env` truncates an episode, or `None`."""
-    if not isinstance(env, gym.Env | VectorEnv):
-        return None
-    chain = wrapper_chain(env)
-    limits: list[Any] = [layer._max_episode_steps for layer in chain if isinstance(layer, wrappers.TimeLimit)]
-    if isinstance(chain[-1], VectorEnv):  # a native vector environment truncates by itself
-        limits.append(getattr(chain[-1], "max_episode_steps", None))
-    return min((limit for limit in limits if limit is not None), default=None)
+def is_bystander(layer: Any) -> bool:
+    """Whether a wrapper runs code at each step that changes nothing, but perhaps the time limit."""
+    if _is_vouched_for(layer):
+        return not has_own(layer, "P") and layer.observation_space == layer.env.observation_space
+    return _code(layer) <= _PASS_ON | _WATCH and not _code(layer) <= _PASS_ON
 
 
-def _keeps_model(kind: type) -> bool:
-    def is_harmless(owner: type) -> bool:
-        return owner in _BASES or owner.__name__ in _HARMLESS.get(owner.__module__.split(".")[0], ())
+def keeps_dynamics(layer: Any) -> bool:
+    """Whether a wrapper leaves rewards, actions and endings as they are."""
+    harmless = _code(layer) <= _PASS_ON | _WATCH | _FILTER | _SHOW_MORE
+    return not has_own(layer, "P") and (harmless or _is_vouched_for(layer))
 
+
+def changes_observations(layer: Any) -> bool:
+    """Whether a wrapper that keeps the dynamics shows something else than the layer inside it."""
+    return (
+        bool(_code(layer) & (_FILTER | _SHOW_MORE)) or layer.observation_space != layer.env.observation_space
+    )
+
+
+def is_filter(layer: Any) -> bool:
+    """Whether all that a wrapper does is to pass each observation through its method `observation`."""
+    return isinstance(layer, gym.ObservationWrapper | VectorObservationWrapper) and _code(layer) <= _FILTER
+
+
+def reads_truncation(layer: Any) -> bool:
+    """Whether a wrapper might behave otherwise without the time limit inside it."""
+    return not (keeps_dynamics(layer) or _code(layer) <= _PASS_ON | _TRANSFORM)
+
+
+def reads_observations(layer: Any) -> bool:
+    """Whether a wrapper's `step` or `reset` might look at what the layer inside it shows."""
+    return not _code(layer) <= _PASS_ON | _TRANSFORM | {"TimeLimit"}
+
+
+def normalizers(layers: Sequence[Any]) -> list[Any]:
+    """`NormalizeReward` and the reward wrappers outside it: aids to training, and no part of the problem."""
+    inner = [index for index, layer in enumerate(layers[:-1]) if "NormalizeReward" in _code(layer)]
+    return [
+        layer
+        for index, layer in enumerate(layers[: max(inner, default=-1) + 1])
+        if index in inner or isinstance(layer, gym.RewardWrapper | VectorRewardWrapper)
+    ]
+
+
+def time_limit(layers: Sequence[Any]) -> int | None:
+    """The least limit of the `TimeLimit` wrappers among `layers`, or `None`."""
+    # Gymnasium tells a wrapper's limit only through the spec, which an unregistered environment lacks.
+    limits = (layer._max_episode_steps for layer in layers if isinstance(layer, gym.wrappers.TimeLimit))
+    return min(limits, default=None)
+
+
+def _is_vouched_for(layer: object) -> bool:
+    """Whether a class says `keeps_model = True` of the very `step` and `reset` that a wrapper runs."""
+    for namespace in (vars(layer), *map(vars, type(layer).__mro__)):
+        if "keeps_model" in namespace or "step" in namespace or "reset" in namespace:
+            return bool(namespace.get("keeps_model"))
+    return False
+
+
+def _code(layer: object) -> frozenset[str]:
+    """The library classes whose `step` and `reset` a wrapper runs; an empty name for any other code."""
+    return frozenset({""}) if "step" in vars(layer) or "reset" in vars(layer) else _owners(type(layer))  # type: ignore[arg-type]
+
+
+@cache
+def _owners(kind: type) -> frozenset[str]:
     owners = (next(base for base in kind.__mro__ if method in vars(base)) for method in ("step", "reset"))
-    return getattr(kind, "keeps_model", False) or all(map(is_harmless, owners))
+    libraries = ("gymnasium.", "stable_baselines3.")
+    return frozenset(owner.__name__ * owner.__module__.startswith(libraries) for owner in owners)
+
+
+@cache
+def _methods(known: type) -> frozenset[str]:
+    """The methods and properties on which a step or a reset may depend."""
+    names = (
+        name for base in known.__mro__ for name, member in vars(base).items() if hasattr(member, "__get__")
+    )
+    return frozenset(name for name in names if not name.startswith("__")) - {"render", "close"}
+
+
+def _keeps_code(kind: type, known: type) -> bool:
+    added = (name for base in kind.__mro__ if base not in known.__mro__ for name in vars(base))
+    return {*_methods(known), "P", "s", "initial_state_distrib"}.isdisjoint(added)

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Bools, Floats
 from planners.scoring import Score, score
-from planners.scoring.agents import Agent, Behaviour, agent_policy
+from planners.scoring.agents import Agent, Behaviour, adapt_for, agent_policy
 from planners.scoring.flow import fewest_steps, follow_plan
 from planners.scoring.optimum import optimum
 from planners.solvers.evaluation import policy_values, state_visits
-from planners.solvers.problem import Problem, adapt
+from planners.solvers.problem import Problem
 from planners.solvers.results import AverageSolution, HorizonSolution, Solution
 
 LayerChoice: TypeAlias = str | Iterable[str] | Mapping[str, ArrayLike]
@@ -30,7 +30,7 @@ class Portrait:
     """
 
     def __init__(self, problem: Problem, agent: Agent | None, gamma: float | None) -> None:
-        self.adapter, self._gamma = adapt(problem), gamma
+        self.adapter, self._gamma = adapt_for(problem, agent), gamma
         self._agent: Agent = optimum(self.adapter.mdp(gamma)) if agent is None else agent
         self.dynamics = self.adapter.dynamics if gamma is None else self.adapter.mdp(gamma)
 

@@ -1,12 +1,12 @@
 """`score`: an agent's exact figures, with no rollouts."""
 
-from planners.scoring.agents import Agent, agent_policy
+from planners.scoring.agents import Agent, adapt_for, agent_policy
 from planners.scoring.optimum import problem_notes, warn_if_goal_unreachable
 from planners.scoring.regret import discounted
 from planners.scoring.report import Score
 from planners.scoring.within_limit import WithinLimit, within_limit
 from planners.solvers.backward_induction import checked_horizon
-from planners.solvers.problem import Problem, adapt
+from planners.solvers.problem import Problem
 
 
 def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: float | None = None) -> Score:
@@ -26,7 +26,7 @@ def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: 
     Warns:
         UserWarning: If no goal can be reached, at all or within the time limit, or if nothing pays.
     """
-    adapter = adapt(problem)
+    adapter = adapt_for(problem, agent)
     mdp = adapter.mdp(gamma)
     horizon = adapter.time_limit if horizon is None else horizon
     horizon = None if horizon is None else checked_horizon(mdp, horizon)

@@ -4,19 +4,54 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Discrete
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.wrappers import Autoreset
 from gymnasium.wrappers.vector import DictInfoToList
 
-from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Ints
-from gridmdp_envs.sources.wrappers import AnyEnv, wrapper_chain
+from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.sources.adapter import Adapter
+from gridmdp_envs.sources.wrappers import AnyEnv, layers_of
 from planners.scoring.flow import products
-from planners.scoring.observer import Observation, changes_observations, single_space
-from planners.scoring.optimum import action_gaps
+from planners.scoring.optimum import action_gaps, horizon_gaps, optimum
+from planners.solvers.problem import adapt
 
 Info = dict[str, Any]
+
+
+class _Yardstick:
+    """An environment's action gaps, worked out again if it is edited. A copy starts without them."""
+
+    def __init__(self) -> None:
+        self._adapter: Adapter | None = None
+
+    def of(self, env: AnyEnv, gamma: float | None, check: bool) -> Adapter:
+        """The adapter of `env`; if asked to `check`, one that is right for `env` as it is now."""
+        if self._adapter is None or (check and not self._adapter.is_current()):
+            adapter = adapt(env)
+            mdp = adapter.mdp(gamma)
+            self.gamma, self.shows_numbers, self._adapter = mdp.gamma, adapter.shows_numbers, adapter
+            self._first_action, self._limit = adapter.first_action, adapter.time_limit
+            is_endless = self._limit is not None and np.isinf(optimum(mdp).start_value)
+            self._by_step = horizon_gaps(mdp, self._limit) if self._limit and is_endless else None
+            self._gaps = np.empty((0, 0)) if self._by_step else action_gaps(mdp)
+        return self._adapter
+
+    def gap(self, steps: int, state: int, action: int) -> float:
+        """What `action` gives away in `state`, after so many `steps` of an episode."""
+        if self._by_step is None:
+            return float(self._gaps.item(state, action - self._first_action))
+        return float(self.gaps(np.array([steps]), np.array([state]), np.array([action]))[0])
+
+    def gaps(self, steps: Ints, states: Ints, actions: Ints) -> Floats:
+        """Likewise for many. A member that is being reset may be given any action at all."""
+        table, rows = self._gaps, states
+        if self._by_step is not None and self._limit:
+            table, rows = self._by_step(np.minimum(steps, self._limit - 1), states), np.arange(len(states))
+        gaps: Floats = table.take(rows * table.shape[1] + (actions - self._first_action), mode="clip")
+        return gaps
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Yardstick, ()
 
 
 class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -24,7 +59,8 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
 
     An episode's last step also gets `info["episode_regret"]`, the discounted sum over the steps taken.
     Its mean is the `regret` of `score`, but for what no step shows: the time after a truncation, and at
-    gamma 1 a loop among tied actions. Put this wrapper outside the time limit.
+    gamma 1 a loop among tied actions. Where the optimum is infinite, the gaps are those within the time
+    limit, and the mean is `horizon_regret`. Put this wrapper outside the time limit.
 
     Args:
         env: For a vector environment the result is a vector wrapper, and both keys have `_key` masks.
@@ -37,43 +73,39 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         return VectorRecordRegret(env, gamma) if isinstance(env, VectorEnv) else super().__new__(cls)
 
     def __init__(self, env: Any, gamma: float | None = None) -> None:
-        mdp = MDP.from_env(env, gamma)
+        self._yardstick, self._gamma = _Yardstick(), gamma
+        self._yardstick.of(env, gamma, check=False)
         gym.utils.RecordConstructorArgs.__init__(self, gamma=gamma)
         gym.Wrapper.__init__(self, env)
-        self._gaps, self._gamma, self._source = action_gaps(mdp), mdp.gamma, env.unwrapped
-        self._shows_states = _shows_states(env, mdp)
-        self._resets_itself = any(isinstance(layer, Autoreset) for layer in wrapper_chain(env))
-        self._shown: Observation = None
-        self._sum, self._discount, self._resetting = 0.0, 1.0, False
+        self._resets_itself = any(isinstance(layer, Autoreset) for layer in layers_of(env))
+        self._steps, self._sum, self._discount, self._resetting = 0, 0.0, 1.0, False
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Begin an episode, and a new sum."""
-        observation, info = self.env.reset(seed=seed, options=options)
-        self._begin(observation)
-        return observation, info
+        self._begin()
+        return self.env.reset(seed=seed, options=options)
 
-    def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, Info]:
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         """Take a step and record its regret."""
-        state = getattr(self._source, "s", self._shown if self._shows_states else None)
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        if self._resetting:  # the action was ignored
-            self._begin(observation)
+        if self._resetting:  # the action is ignored
+            self._begin()
+            observation, reward, terminated, truncated, info = self.env.step(action)
             return observation, reward, terminated, truncated, info | {"regret": 0.0}
-        if state is None:
-            raise _hidden_state(self._source)
-        regret = self._gaps.item(int(state), int(action))
+        yardstick = self._yardstick
+        state = yardstick.of(self.env, self._gamma, check=not self._steps).state()
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        regret = yardstick.gap(self._steps, int(state), int(action))
         if self._discount:
             self._sum += self._discount * regret
-        self._discount *= self._gamma
-        self._shown = observation
+        self._discount, self._steps = self._discount * yardstick.gamma, self._steps + 1
         info = info | {"regret": regret}
         if terminated or truncated:
             info["episode_regret"] = self._sum
             self._resetting = self._resets_itself
         return observation, reward, terminated, truncated, info
 
-    def _begin(self, observation: Observation) -> None:
-        self._shown, self._sum, self._discount, self._resetting = observation, 0.0, 1.0, False
+    def _begin(self) -> None:
+        self._steps, self._sum, self._discount, self._resetting = 0, 0.0, 1.0, False
 
 
 class VectorRecordRegret(VectorWrapper):
@@ -82,64 +114,47 @@ class VectorRecordRegret(VectorWrapper):
     keeps_model = True
 
     def __init__(self, env: VectorEnv, gamma: float | None = None) -> None:
-        mdp = MDP.from_env(env, gamma)
+        self._yardstick, self._gamma = _Yardstick(), gamma
+        self._yardstick.of(env, gamma, check=False)
         super().__init__(env)
-        if any(isinstance(layer, DictInfoToList) for layer in wrapper_chain(env)):
+        if any(isinstance(layer, DictInfoToList) for layer in layers_of(env)):
             raise ValueError("RecordRegret needs infos as a dict: put it inside DictInfoToList")
-        self._source: Any = env.unwrapped
-        self._gaps, self._gamma = action_gaps(mdp), mdp.gamma
-        self._shows_states = _shows_states(env, mdp)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._shown: Ints | None = None
         self._sums, self._discounts = np.zeros(env.num_envs), np.ones(env.num_envs)
-        self._acting = np.ones(env.num_envs, bool)
+        self._steps = np.zeros(env.num_envs, np.int64)
+        self._acting, self._may_be_edited = np.ones(env.num_envs, bool), True
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Begin episodes, and new sums, in all members or in those of `options["reset_mask"]`."""
+        self._may_be_edited |= "reset_mask" not in (options or {})
         members = (options or {}).get("reset_mask", slice(None))  # read first: resetting removes it
         observations, infos = self.env.reset(seed=seed, options=options)
         self._sums[members], self._discounts[members], self._acting[members] = 0.0, 1.0, True
+        self._steps[members] = 0
         self._remember(observations)
         return observations, infos
 
-    def step(self, actions: Any) -> tuple[Observation, Any, Any, Any, Info]:
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         """Take a step in each member and record its regret."""
-        states = self._states()
+        yardstick = self._yardstick
+        adapter, self._may_be_edited = yardstick.of(self.env, self._gamma, self._may_be_edited), False
+        states = self._shown if yardstick.shows_numbers and self._shown is not None else adapter.state()
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         self._remember(observations)
         acted, ended = self._acting, terminated | truncated
-        # A member that is being reset ignores its action, which then need not be a valid one.
-        rows = states * self._gaps.shape[1] + np.asarray(actions, np.intp)
-        regrets = np.where(acted, self._gaps.take(rows, mode="clip"), 0.0)
+        regrets = np.where(acted, yardstick.gaps(self._steps, states, np.asarray(actions, np.intp)), 0.0)
         self._sums += products(self._discounts, regrets)
-        self._discounts *= self._gamma
+        self._discounts *= yardstick.gamma
         infos = infos | {"regret": regrets, "_regret": acted}
         if ended.any():
             infos |= {"episode_regret": np.where(ended, self._sums, 0.0), "_episode_regret": ended}
             self._sums[ended] = 0.0
-        self._discounts[ended | ~acted] = 1.0
+        self._steps += 1
+        self._discounts[over := ended | ~acted], self._steps[over] = 1.0, 0
         self._acting = ~ended if self._mode is AutoresetMode.NEXT_STEP else np.ones_like(ended)
         return observations, rewards, terminated, truncated, infos
 
-    def _remember(self, observations: Observation) -> None:
-        if self._shows_states:
-            self._shown = np.array(observations, np.intp)
-
-    def _states(self) -> Ints:
-        if self._shown is not None:
-            return self._shown
-        has_members = isinstance(self._source, SyncVectorEnv | AsyncVectorEnv)
-        return np.array(self._source.get_attr("s") if has_members else self._source.s, np.intp)
-
-
-def _shows_states(env: AnyEnv, mdp: MDP) -> bool:
-    return single_space(env) == Discrete(mdp.n_states) and not any(
-        map(changes_observations, wrapper_chain(env))
-    )
-
-
-def _hidden_state(source: AnyEnv) -> ValueError:
-    return ValueError(
-        f"{type(source).__name__} does not keep its state in the attribute s:"
-        " put RecordRegret inside any observation wrapper, and call reset after wrapping"
-    )
+    def _remember(self, observations: Any) -> None:
+        self._yardstick.of(self.env, self._gamma, check=False)
+        self._shown = np.array(observations, np.intp) if self._yardstick.shows_numbers else None

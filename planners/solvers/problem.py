@@ -1,6 +1,7 @@
 """The arguments that the planners have in common."""
 
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +10,18 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats
 from gridmdp_envs.model.numbers import number
 from gridmdp_envs.sources.adapter import Adapter
+from gridmdp_envs.sources.families import Memory
 from gridmdp_envs.sources.wrappers import AnyEnv
 
 Problem: TypeAlias = MDP | AnyEnv | Adapter
 
+# So that what has been worked out for a toy-text environment is found again, for as long as it is not edited.
+_toy_text: Memory = WeakKeyDictionary()
+
 
 def adapt(problem: Problem) -> Adapter:
     """The adapter of `problem`. A public function calls this once, and hands the result on as the problem."""
-    return problem if isinstance(problem, Adapter) else Adapter(problem)
+    return problem if isinstance(problem, Adapter) else Adapter(problem, memory=_toy_text)
 
 
 def as_mdp(problem: Problem, gamma: float | None = None) -> MDP:

@@ -6,14 +6,12 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium import wrappers
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.sparse import csr_array, csr_matrix
 
 from gridmdp_envs import MDP
-from gridmdp_envs.sources.wrappers import time_limit
 
 
 def random_arrays(n_states=3, n_actions=2, seed=0):
@@ -130,47 +128,6 @@ def test_one_next_state_keeps_two_rewards():
 
 def test_impossible_outcomes_are_dropped():
     assert MDP.from_env(gym.make("FrozenLake-v1", success_rate=1), gamma=1).P[0][2] == [(1.0, 1, 0.0, False)]
-
-
-def test_an_edited_environment_is_read_again():
-    env = gym.make("FrozenLake-v1")
-    assert MDP.from_env(env, 0.9) is MDP.from_env(env, 0.9)
-    env.unwrapped.P[0][0][:] = [(1.0, 15, 7.0, True)]
-    assert MDP.from_env(env, 0.9).R[0, 0] == 7
-
-
-def test_fickle_taxi_is_refused():
-    with pytest.raises(ValueError, match="fickle_passenger"):
-        MDP.from_env(gym.make("Taxi-v4", fickle_passenger=True), gamma=0.9)
-
-
-class Bonus(gym.Wrapper):
-    def step(self, action):
-        observation, reward, *rest = self.env.step(action)
-        return observation, reward + 1, *rest
-
-
-@pytest.mark.parametrize(
-    "wrap",
-    [
-        Bonus,
-        wrappers.NormalizeReward,
-        lambda env: wrappers.ClipReward(env, 0, 0.5),
-        lambda env: wrappers.StickyAction(env, 0.5),
-        lambda env: wrappers.TransformAction(env, lambda a: 3 - a, env.action_space),
-    ],
-)
-def test_a_wrapper_that_changes_the_problem_is_refused(wrap):
-    env = wrap(gym.make("FrozenLake-v1"))
-    with pytest.raises(ValueError, match=f"{type(env).__name__}.*env.unwrapped.*horizon="):
-        MDP.from_env(wrappers.RecordEpisodeStatistics(env), gamma=0.9)
-
-
-def test_wrappers_that_only_watch_are_understood():
-    env = wrappers.TimeLimit(wrappers.FlattenObservation(gym.make("FrozenLake-v1")), 30)
-    env = wrappers.RecordEpisodeStatistics(wrappers.NormalizeObservation(env))
-    assert MDP.from_env(env, gamma=0.9).n_states == 16 and time_limit(env) == 30
-    assert time_limit(env.unwrapped) is None
 
 
 def test_a_model_cannot_be_changed():

@@ -102,17 +102,28 @@ class Noisy(gym.ObservationWrapper):
 
 
 @pytest.mark.parametrize(
-    "wrap",
+    ("wrap", "present"),
     [
-        lambda env: wrappers.FrameStackObservation(env, 2),
-        lambda env: wrappers.DelayObservation(env, 1),
-        wrappers.TimeAwareObservation,
-        Noisy,
+        (lambda env: wrappers.FrameStackObservation(env, 2), lambda frames: frames[-1]),
+        (wrappers.TimeAwareObservation, lambda seen: seen[:2]),
     ],
 )
-def test_wrappers_with_a_memory_or_noise_refuse_only_callables(best, wrap):
-    env = wrap(gym.make("GridMDP-v0", observation="coordinates"))
-    with pytest.raises(ValueError, match=type(env).__name__):
+def test_a_wrappers_memory_joins_the_state_for_an_agent_that_reads_it(best, wrap, present):
+    env = wrap(gym.make("GridMDP-v0", observation="coordinates", max_episode_steps=12))
+    by_state, by_sight = score(env, best), score(env, lambda seen: best(int(present(seen) @ (5, 1))))
+    assert by_state.value == score(env, best.policy).value == approx(OPTIMAL)
+    assert (by_sight.success, by_sight.timeout) == approx((by_state.success, by_state.timeout))
+
+
+def test_an_agent_that_sees_late_is_scored_on_what_it_sees():
+    env = wrappers.DelayObservation(gym.make("GridMDP-v0", layout="S.G", slip=0), 1)
+    assert score(env, lambda seen: RIGHT if seen == 0 else 2).value == approx(0.9)  # it sees S twice
+    assert score(env.env, lambda seen: RIGHT if seen == 0 else 2).value == 0
+
+
+def test_continuous_noise_refuses_only_callables(best):
+    env = Noisy(gym.make("GridMDP-v0", observation="coordinates"))
+    with pytest.raises(ValueError, match="Noisy"):
         score(env, lambda seen: 0)
     assert score(env, best).value == score(env, best.policy).value == approx(OPTIMAL)
 
@@ -166,7 +177,7 @@ def test_the_agents_own_error_says_where():
     assert "cell (0, 1)" in caught.value.__notes__[0]
 
 
-@pytest.mark.parametrize("explore", [1, 0.1, 0.05, 0.01])
+@pytest.mark.parametrize("explore", [1, 0.1, 0.01, 0.0003])
 @pytest.mark.parametrize("seed", range(5))
 def test_a_callable_that_samples_is_caught(explore, seed):
     rng = np.random.default_rng(seed)
@@ -175,6 +186,14 @@ def test_a_callable_that_samples_is_caught(explore, seed):
             gym.make("GridMDP-v0", layout="SG"),
             lambda _: rng.integers(4) if rng.random() < explore else RIGHT,
         )
+
+
+def test_so_is_one_that_breaks_a_single_tie_at_random():
+    env = gym.make("GridMDP-Random-v0", size=40)
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        with pytest.raises(ValueError, match="cell \\(39, 0\\)"):
+            score(env, lambda state, rng=rng: rng.integers(2) if state == 1560 else 0)
 
 
 def test_only_states_that_need_an_action_are_asked_about():

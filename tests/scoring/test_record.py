@@ -66,13 +66,10 @@ def test_copies_continue_and_the_spec_remakes_it():
 
 def test_an_environment_that_keeps_its_state_elsewhere():
     P = {0: {0: [(1, 1, 0, False)], 1: [(1, 0, 0, True)]}, 1: {0: [(1, 0, 4, True)], 1: [(1, 0, 1, True)]}}
-    env = RecordRegret(Listed(P, [1, 0]), gamma=0.5)
-    env.reset()
-    assert infos(env, [0, 1]) == [{"regret": 0}, {"regret": approx(3), "episode_regret": approx(1.5)}]
-    env = RecordRegret(wrappers.FlattenObservation(Listed(P, [1, 0])), gamma=0.5)
-    env.reset()
-    with pytest.raises(ValueError, match="attribute s"):
-        env.step(0)
+    for env in (Listed(P, [1, 0]), wrappers.FlattenObservation(Listed(P, [1, 0]))):
+        env = RecordRegret(env, gamma=0.5)
+        env.reset()
+        assert infos(env, [0, 1]) == [{"regret": 0}, {"regret": approx(3), "episode_regret": approx(1.5)}]
 
 
 def test_infinite_values_give_no_nan():
@@ -161,7 +158,5 @@ def test_among_vector_wrappers():
 def test_what_it_cannot_follow_is_refused():
     with pytest.raises(ValueError, match="gamma="):
         RecordRegret(gym.make("FrozenLake-v1"))
-    with pytest.raises(ValueError, match="StickyAction"):
-        RecordRegret(wrappers.StickyAction(gym.make("GridMDP-v0"), 0.5))
     with pytest.raises(ValueError, match="member 1"):
         RecordRegret(SyncVectorEnv([lambda: gym.make("GridMDP-v0"), lambda: gym.make("GridMDP-v0", slip=0)]))

@@ -194,8 +194,6 @@ def test_bad_arguments(env):
         score(env, UNIFORM, horizon=10**12)
     with pytest.raises(ValueError, match="gamma="):
         score(gym.make("FrozenLake-v1"), np.zeros(16, int))
-    with pytest.raises(ValueError, match="ClipReward"):
-        score(gym.wrappers.ClipReward(env, 0, 1), UNIFORM)
 
 
 def test_the_report():

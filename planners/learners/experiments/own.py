@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from gridmdp_envs.sampling import independent_seed
 from gridmdp_envs.sources.adapter import Adapter
+from gridmdp_envs.sources.copies import copy_of
 from planners.learners.curves import Trial
 from planners.learners.loop import Stop
 from planners.learners.task import Task
@@ -134,8 +135,7 @@ def private_copy(env: AnyEnv) -> AnyEnv:
             "each run needs its own copy of the environment, and an async one cannot be copied:"
             ' use vectorization_mode="sync", or the default. The runs are in parallel already'
         )
-    makers = getattr(env.unwrapped, "env_fns", None)  # Gymnasium 1.3 leaves a spent generator here
-    return deepcopy(env, {id(makers): []} if isinstance(makers, Iterator) else {})
+    return copy_of(env)
 
 
 def run_own(task: Task, template: AnyEnv, learner: OwnLearner, seed: int, stop: Stop) -> Trial:

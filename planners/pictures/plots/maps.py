@@ -17,7 +17,7 @@ from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_d
 from planners.pictures.routes import Route, RouteChoice, chosen_route, futility_note
 from planners.pictures.stage import required_board
 from planners.scoring import Score
-from planners.scoring.agents import Agent
+from planners.scoring.agents import Agent, adapt_for
 from planners.solvers.problem import Problem, adapt
 from planners.solvers.results import AverageSolution
 
@@ -95,7 +95,7 @@ def plot_mistakes(
 
     `agent` is a `Score`, or anything that `score` takes. Without a map, the costliest mistakes are bars.
     """
-    adapter = adapt(problem)
+    adapter = adapt_for(problem, None if isinstance(agent, Score) else agent)
     result = agent if isinstance(agent, Score) else Portrait(adapter, agent, gamma).score
     board = adapter.board
     if board is None:

@@ -1,0 +1,91 @@
+"""Noticing that other people's code has drawn random numbers, and undoing that."""
+
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from types import CellType, FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from gridmdp_envs.sources.copies import GENERATORS, global_names
+from gridmdp_envs.sources.tabulation.values import hashable
+
+_DEPTH = 4  # of attributes, closures and calls, within which generators are looked for
+
+
+@contextmanager
+def watching_generators(users: Sequence[object]) -> Iterator[Callable[[], list[str]]]:
+    """Yield a function that puts generators back as they were, and names those that had moved.
+
+    They are the global ones, and those that `users`, which may be classes, functions or objects, can name.
+    """
+    watched: dict[object, tuple[str, Callable[[], Any], Callable[[Any], Any]]] = {
+        np: ("np.random", np.random.get_state, np.random.set_state),
+        random: ("the module random", random.getstate, random.setstate),
+    }
+    if torch := sys.modules.get("torch"):
+        watched[torch] = (
+            "torch",
+            lambda: torch.get_rng_state().numpy(),
+            lambda s: torch.set_rng_state(torch.tensor(s)),
+        )
+    seen, found = set[int](), [("", user) for user in users]
+    for _ in range(_DEPTH):
+        fresh = {id(value): value for _, value in found if id(value) not in seen}
+        seen |= fresh.keys()
+        found = [named for value in fresh.values() for named in _named_by(value)]
+        watched |= {
+            id(value): (name, *_accessors(value)) for name, value in found if isinstance(value, GENERATORS)
+        }
+    saved = [(name, get, put, get()) for name, get, put in watched.values()]
+
+    def restore() -> list[str]:
+        moved = [entry for entry in saved if hashable(entry[1]()) != hashable(entry[3])]
+        for _, _, put, state in moved:
+            put(state)
+        return [name for name, *_ in moved]
+
+    try:
+        yield restore
+    finally:
+        restore()
+
+
+def _named_by(value: Any) -> list[tuple[str, Any]]:
+    """What the code of `value` can reach by one name."""
+    if isinstance(value, FunctionType):
+        cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+        enclosed = [(name, cell.cell_contents) for name, cell in cells if cell != CellType()]
+        defaults = [("a default", default) for default in value.__defaults__ or ()]
+        return [
+            *enclosed,
+            *defaults,
+            *((name, value.__globals__.get(name)) for name in global_names(value.__code__)),
+        ]
+    if isinstance(value, MethodType):
+        return [("self", value.__self__), (value.__name__, value.__func__)]
+    if isinstance(value, partial):
+        return [*(("", part) for part in (value.func, *value.args)), *value.keywords.items()]
+    if isinstance(value, type):
+        own = (
+            kind
+            for kind in value.__mro__
+            if not kind.__module__.startswith(("builtins", "gymnasium.", "torch."))
+        )
+        return [named for kind in own for named in vars(kind).items()]
+    is_object = type(value).__module__ != "builtins" and hasattr(value, "__dict__")
+    return [("", type(value)), *vars(value).items()] if is_object else []
+
+
+def _accessors(generator: Any) -> tuple[Callable[[], Any], Callable[[Any], Any]]:
+    if isinstance(generator, np.random.Generator):
+        bits = generator.bit_generator
+        return lambda: bits.state, lambda state: setattr(bits, "state", state)
+    if isinstance(generator, random.SystemRandom):  # it has no state
+        return tuple, tuple
+    if isinstance(generator, random.Random):
+        return generator.getstate, generator.setstate
+    return generator.get_state, generator.set_state

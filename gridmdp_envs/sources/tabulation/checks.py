@@ -1,0 +1,137 @@
+"""Checks of a search against real episodes, and of a published `P` against a search."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.sources.tabulation.draws import Unlistable
+from gridmdp_envs.sources.tabulation.search import Row, Search
+from gridmdp_envs.sources.tabulation.values import hashable
+
+_STEPS, _LONGEST_EPISODE, _MOST_EPISODES = 3000, 1000, 300
+_DEVIATIONS = 6
+
+
+def check_episodes(search: Search) -> None:
+    """Play real episodes on a new copy, and refuse if anything happens that the search has not found."""
+    job, states, choices = search.job, search.states, np.random.default_rng(0)
+    env, steps = job.copy()[0][0], 0
+
+    def look(number: int) -> Hashable:
+        return states[number].replay.look(states[number].arrival)
+
+    def mismatch(what: str) -> Unlistable:
+        kept = (
+            "in what state= leaves out"
+            if job.state
+            else "outside its own attributes, or from one episode to the next"
+        )
+        return Unlistable(
+            f"{what}, which never happened on replay. It may keep something {kept}, or draw from"
+            " another generator than self.np_random"
+        )
+
+    starts: dict[Hashable, set[int]] = {}
+    for number in search.initial:
+        starts.setdefault(look(number), set()).add(number)
+    for episode in range(_MOST_EPISODES):
+        seed = job.seeds[episode % len(job.seeds)] if job.seeds else None if episode else 0
+        observation, _ = env.reset(seed=seed)
+        if not (possible := starts.get(hashable(observation))):
+            raise mismatch(f"real episode {episode + 1} began with {_short(observation)}")
+        for step in range(1, min(search.time_limit or _LONGEST_EPISODE, _LONGEST_EPISODE) + 1):
+            tables: list[Any] = [states[number].rows or [] for number in possible]
+            allowed = [
+                a
+                for a, rows in enumerate(zip(*tables, strict=False))
+                if all(isinstance(r, list) for r in rows)
+            ]
+            if not allowed:
+                break
+            action = allowed[choices.integers(len(allowed))]
+            observation, reward, terminated, truncated, _ = env.step(job.actions[action])
+            seen, steps = hashable(observation), steps + 1
+            possible = {
+                outcome.next_state
+                for rows in tables
+                for outcome in rows[action]
+                if outcome.terminated == terminated
+                and (terminated or outcome.truncated == truncated or step == search.time_limit)
+                and math.isclose(
+                    outcome.reward - step * outcome.decay,
+                    reward,
+                    rel_tol=1e-6,
+                    abs_tol=1e-6 * abs(outcome.decay),
+                )
+                and look(outcome.next_state) == seen
+            }
+            if not possible:
+                raise mismatch(
+                    f"on step {step} of real episode {episode + 1}, action {job.actions[action]} gave"
+                    f" {_short((observation, reward, terminated, truncated))}"
+                )
+            if terminated or truncated:
+                break
+        if steps >= _STEPS:
+            return
+
+
+def first_difference(search: Search, published: MDP, numbers: Sequence[int | None]) -> str | None:
+    """Where `step` does not follow `published`, if the states found have these `numbers` in it; else
+    `None`.
+    """
+    P = published.P
+    for state, number in zip(search.states, numbers, strict=True):
+        if number is None and state.queued:
+            return "it reaches a state that is not in P"
+        for action, row in enumerate(state.rows or ()):
+            assert number is not None
+            if published.available[number, action] and not _agrees(
+                search, row, P[number][action], numbers, published
+            ):
+                return f"in {published.state_name(number)}, {published.action_name(action)}"
+    return None
+
+
+def _agrees(
+    search: Search, row: Row, listed: list[Any], numbers: Sequence[int | None], published: MDP
+) -> bool:
+    if isinstance(row, Exception):
+        return isinstance(row, NotImplementedError)  # there is no step that P could be at odds with
+
+    def key(next_state: int | None, reward: float, terminated: bool) -> Hashable:
+        place_matters = not terminated or published.goals is not None
+        return next_state if place_matters else None, f"{reward + 0.0:.9g}", terminated
+
+    found, expected = Counter[Hashable](), Counter[Hashable]()
+    for outcome in row:
+        cut_short = outcome.truncated and not search.timed
+        found[key(numbers[outcome.next_state], outcome.reward, outcome.terminated or cut_short)] += (
+            outcome.probability
+        )  # type: ignore[assignment]
+    for probability, *rest in listed:
+        expected[key(*rest)] += probability
+    return same_distribution(found, expected, search.job.samples)
+
+
+def same_distribution(found: Mapping[Any, float], expected: Mapping[Any, float], samples: int) -> bool:
+    """Whether `found` is `expected`: up to rounding, or to chance if it comes from so many `samples`."""
+
+    def is_close(share: float, probability: float) -> bool:
+        if not samples:
+            return math.isclose(share, probability, rel_tol=1e-6, abs_tol=1e-15)
+        deviation = math.sqrt(probability * max(0, 1 - probability) / samples)
+        return abs(share - probability) <= _DEVIATIONS * (deviation + 1 / samples)
+
+    return found.keys() <= expected.keys() and all(
+        is_close(found.get(k, 0.0), p) for k, p in expected.items()
+    )
+
+
+def _short(value: object) -> str:
+    text = " ".join(repr(value).split())
+    return text if len(text) <= 80 else f"{text[:40]} ... {text[-35:]}"

@@ -1,0 +1,262 @@
+"""A stand-in for `np_random` that takes every branch in turn, and tells how likely each was."""
+
+import math
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from itertools import pairwise
+from numbers import Real
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+_Result = TypeVar("_Result")
+
+MAX_BRANCHES = 200_000  # of one step or reset
+_MOST_DRAWS = 500
+_SLIVER = 1e-13  # what rounding leaves between the sum of some probabilities and 1
+
+
+class Unlistable(BaseException):
+    """The draws cannot be listed. Not an `Exception`, so that the environment lets it through."""
+
+
+class Draws:
+    """The methods of NumPy's `Generator` that have finitely many results that matter.
+
+    Attributes:
+        allowed: Whether anything may be drawn at present.
+    """
+
+    def __init__(self) -> None:
+        self._choices: list[int] = []  # the branch taken at each draw so far, of so many `_counts`
+        self._counts: list[int] = []
+        self._depth, self._probability = 0, 1.0
+        self.allowed = True
+
+    def branches(self, run: Callable[[], _Result]) -> list[tuple[float, _Result]]:
+        """Call `run` under every sequence of draws: the probability of each, and what it returned."""
+        choices, counts, results = self._choices, self._counts, list[tuple[float, _Result]]()
+        del choices[:], counts[:]
+        covered = 0.0  # the share of the tree that is done, were all its branches alike
+        while True:
+            self._depth, self._probability = 0, 1.0
+            result = run()
+            results.append((self._probability, result))
+            if not counts:
+                return results
+            covered += 1 / math.prod(counts)
+            if len(results) > MAX_BRANCHES or (len(results) == 1000 and covered < 1e-6):
+                raise Unlistable(f"its random draws can come out in over {MAX_BRANCHES:,} ways")
+            while choices and choices[-1] + 1 == counts[-1]:
+                del choices[-1], counts[-1]
+            if not choices:
+                return results
+            choices[-1] += 1
+
+    def pick(self, weights: Sequence[float]) -> int:
+        """An index into `weights`, which need not sum to 1."""
+        possible = [index for index, weight in enumerate(weights) if weight > 0]
+        index = possible[self._branch(len(possible))]
+        self._probability *= weights[index] / math.fsum(weights)
+        return index
+
+    def _pick_evenly(self, count: int) -> int:
+        if count < 1:
+            raise ValueError("there is nothing to draw from")
+        self._probability /= count
+        return self._branch(count)
+
+    def _branch(self, count: int) -> int:
+        if count == 1:
+            return 0
+        if not self.allowed:
+            raise Unlistable("it draws a random number")
+        if count > MAX_BRANCHES:
+            raise Unlistable(f"it draws one of {count:,} values")
+        if self._depth == len(self._choices):
+            if self._depth == _MOST_DRAWS:
+                raise Unlistable("it draws again and again until it likes the result, which has no end")
+            self._choices.append(0)
+            self._counts.append(count)
+        self._depth += 1
+        return self._choices[self._depth - 1]
+
+    def random(self, size: Any = None, dtype: Any = None) -> Any:
+        """As in NumPy, but not yet decided."""
+        return Undecided(self, [0.0, 1.0]) if size is None else self.uniform(size=size)
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+        """As in NumPy, but not yet decided."""
+        return _each(lambda a, b: Undecided(self, [0.0, 1.0], b - a, a), size, object, low, high)
+
+    def integers(
+        self, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: bool = False
+    ) -> Any:
+        """As in NumPy."""
+        low, high = (0, low) if high is None else (low, high)
+        kind = np.dtype(dtype).type
+        return _each(lambda a, b: kind(a + self._pick_evenly(int(b - a + endpoint))), size, dtype, low, high)
+
+    def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
+        """As in NumPy."""
+
+        def draw(n: int, p: float) -> int:
+            return self.pick([math.comb(int(n), k) * p**k * (1 - p) ** (n - k) for k in range(int(n) + 1)])
+
+        return _each(draw, size, np.int64, n, p)
+
+    def multinomial(self, n: int, pvals: Any) -> Any:
+        """As in NumPy."""
+        weights = np.asarray(pvals, float).tolist()
+        return np.bincount([self.pick(weights) for _ in range(n)], minlength=len(weights))
+
+    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0) -> Any:
+        """As in NumPy."""
+        options = np.asarray(a)
+        count = options.shape[axis] if options.ndim else int(options)
+        weights = [1.0] * min(count, MAX_BRANCHES + 1) if p is None else np.asarray(p, float).tolist()
+        if p is not None and (len(weights) != count or min(weights) < 0 or not abs(sum(weights) - 1) < 1e-4):
+            raise ValueError(f"p must hold {count} probabilities that sum to 1, not {p}")
+
+        def draw() -> int:
+            index = self._pick_evenly(count) if p is None and replace else self.pick(weights)
+            if not replace:
+                weights[index] = 0.0
+            return index
+
+        indices = _each(draw, size, np.int64)
+        return options.take(indices, axis) if options.ndim else indices
+
+    def permutation(self, x: Any) -> Any:
+        """As in NumPy."""
+        return self.choice(x, len(x) if np.ndim(x) else x, replace=False)
+
+    def shuffle(self, x: MutableSequence[Any]) -> None:
+        """As in NumPy."""
+        order = self.permutation(len(x))
+        shuffled = x[order] if isinstance(x, np.ndarray) else [x[index] for index in order]
+        for index, item in enumerate(shuffled):
+            x[index] = item
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise Unlistable(f"it calls np_random.{name}, whose results are continuous or endless")
+
+    def __deepcopy__(self, memo: object) -> "Draws":
+        return self
+
+
+class Forbidden:
+    """Stands in for a generator whose draws cannot be followed."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise Unlistable(f"it draws from {self._what}, not from self.np_random")
+
+    def __deepcopy__(self, memo: object) -> "Forbidden":
+        return self
+
+
+def _each(draw: Callable[..., Any], size: Any, dtype: Any, *parameters: Any) -> Any:
+    """One draw, or an array of them shaped by `size` and by the `parameters`."""
+    if size is None and all(isinstance(parameter, Real) for parameter in parameters):
+        return draw(*parameters)
+    shape = np.broadcast_shapes(() if size is None else size, *map(np.shape, parameters))
+    columns, drawn = [np.broadcast_to(parameter, shape) for parameter in parameters], np.empty(shape, dtype)
+    for index in np.ndindex(shape):
+        drawn[index] = draw(*(column[index].item() for column in columns))
+    return drawn[()]
+
+
+class Undecided:
+    """`offset + scale * u`, where `u` is uniform on an `interval` that each comparison narrows."""
+
+    __array_ufunc__ = None  # so that NumPy leaves comparisons and arithmetic to us
+
+    def __init__(self, draws: Draws, interval: list[float], scale: float = 1.0, offset: float = 0.0) -> None:
+        self._draws, self._interval, self._scale, self._offset = draws, interval, scale, offset
+
+    def _decide(self, thresholds: Iterator[float] | Sequence[float]) -> list[bool]:
+        """Settle on which side of each threshold this number lies: whether it is below."""
+        if not self._scale:
+            return [self._offset < threshold for threshold in thresholds]
+        low, high = self._interval
+        cuts = [(threshold - self._offset) / self._scale for threshold in thresholds]
+        cuts = [1.0 if cut > 1 - _SLIVER else cut for cut in cuts]
+        ends = [low, *sorted({cut for cut in cuts if low < cut < high}), high]
+        if len(ends) > 2:
+            part = self._draws.pick([end - begin for begin, end in pairwise(ends)])
+            low, high = self._interval[:] = ends[part : part + 2]
+        return [(high <= cut) == (self._scale > 0) for cut in cuts]
+
+    def __lt__(self, other: Any) -> Any:
+        if other is self:  # as `np.searchsorted` asks
+            return False
+        if isinstance(other, int | float):
+            return self._decide([other])[0]
+        thresholds = np.asarray(other, float)
+        return np.array(self._decide(thresholds.ravel().tolist())).reshape(thresholds.shape)[()]
+
+    def __gt__(self, other: Any) -> Any:
+        return (self < other) ^ (other is not self)
+
+    __le__, __ge__ = __lt__, __gt__  # it equals no given number
+
+    def __floor__(self) -> int:
+        least, most = sorted(self._offset + self._scale * end for end in self._interval)
+        if most - least > MAX_BRANCHES:
+            self._refuse()
+        steps = range(math.floor(least) + 1, math.ceil(most))
+        return math.floor(least) + self._decide(steps).count(False)
+
+    def __ceil__(self) -> int:
+        return math.floor(self) + 1
+
+    def __int__(self) -> int:
+        return math.ceil(self) if self < 0 else math.floor(self)
+
+    def __round__(self, digits: int | None = None) -> float:
+        return math.floor(self + 0.5) if digits is None else round(self * 10**digits) / 10**digits
+
+    def __floordiv__(self, other: Any) -> float:
+        return float(math.floor(self / other))
+
+    def __add__(self, other: Any) -> "Undecided":
+        return Undecided(self._draws, self._interval, self._scale, self._offset + self._number(other))
+
+    def __mul__(self, other: Any) -> "Undecided":
+        factor = self._number(other)
+        return Undecided(self._draws, self._interval, self._scale * factor, self._offset * factor)
+
+    def __sub__(self, other: Any) -> "Undecided":
+        return self + -self._number(other)
+
+    def __rsub__(self, other: Any) -> "Undecided":
+        return -self + self._number(other)
+
+    def __neg__(self) -> "Undecided":
+        return self * -1
+
+    def __truediv__(self, other: Any) -> "Undecided":
+        return self * (1 / self._number(other))
+
+    def _number(self, other: Any) -> float:
+        return float(other) if isinstance(other, Real) else self._refuse()
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise Unlistable(
+            "it keeps or computes with a continuous random number, where it could only compare it"
+        )
+
+    __radd__, __rmul__ = __add__, __mul__
+    __float__ = __index__ = __bool__ = __hash__ = __eq__ = __abs__ = __pow__ = __rpow__ = _refuse
+    __mod__ = __rtruediv__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self._refuse()

@@ -1,0 +1,89 @@
+"""Agents that are tables. Their entries go by state, by cell or by observation."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gridmdp_envs.model.given import plain
+from gridmdp_envs.sources.adapter import Adapter
+from gridmdp_envs.sources.showing import Unseeable
+from gridmdp_envs.sources.tabulation.values import hashable
+from planners.solvers.results import AverageSolution, HorizonSolution, Solution
+
+
+def goes_by_observation(adapter: Adapter, agent: Any) -> bool:
+    """Whether a table's entries can only be meant for observations, as a tabular learner's are."""
+    mdp = adapter.dynamics
+    if adapter.shows_numbers or isinstance(agent, HorizonSolution):
+        return False
+    if not isinstance(agent, Mapping):
+        shape, axes = _shape(_entries(agent)), _axes(adapter.space)
+        fits_states = shape in ((mdp.n_states,), mdp.R.shape) or _is_like_the_map(adapter, shape)
+        return not fits_states and axes is not None and shape in (axes[0], (*axes[0], mdp.n_actions))
+    if all(mdp.states[state] in agent for state in np.flatnonzero(mdp.live).tolist()):
+        return False
+    with suppress(Unseeable):
+        return bool(_by_name(adapter.seeing(), agent))
+    return False
+
+
+def by_state(adapter: Adapter, agent: Any) -> Any:
+    """`agent` with an entry for each state."""
+    mdp, table = adapter.dynamics, _entries(agent)
+    if isinstance(agent, Mapping):
+        return _by_name(adapter, agent) if goes_by_observation(adapter, agent) else agent
+    shape = _shape(table)
+    if goes_by_observation(adapter, agent):
+        live, (_, first) = np.flatnonzero(mdp.live), _axes(adapter.space) or ((), 0)
+        shown = np.reshape(list(adapter.observations(live.tolist())), (len(live), -1)).astype(int) - first
+        places = np.zeros((mdp.n_states, shown.shape[1]), int)
+        places[live] = shown
+        table = np.asarray(plain(table, "the policy", masked=np.nan))[*places.T]
+    elif adapter.board is not None and _is_like_the_map(adapter, shape):
+        cell = adapter.board.cell
+        table = np.reshape(plain(table, "the policy", masked=np.nan), (-1, *shape[2:]))[
+            slice(None) if cell is None else cell
+        ]
+    if adapter.first_action and len(_shape(table)) == 1 and not isinstance(agent, Solution | AverageSolution):
+        raise ValueError(
+            f"this environment's actions start at {adapter.first_action}, so an array of actions"
+            " could count from"
+            " there or from 0: pass a dict, a function or a table of probabilities"
+        )
+    return table
+
+
+def _entries(agent: Any) -> Any:
+    return agent.policy if isinstance(agent, Solution | AverageSolution) else agent
+
+
+def _shape(table: Any) -> tuple[int, ...]:
+    return (
+        tuple(table.shape) if hasattr(table, "shape") else np.shape(plain(table, "the policy", masked=np.nan))
+    )
+
+
+def _is_like_the_map(adapter: Adapter, shape: tuple[int, ...]) -> bool:
+    return len(shape) in (2, 3) and adapter.board is not None and shape[:2] == adapter.board.looks.shape
+
+
+def _by_name(adapter: Adapter, agent: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The entry for what each live state shows, under the name of that state."""
+    mdp, entries = adapter.dynamics, {hashable(key): entry for key, entry in agent.items()}
+    live = np.flatnonzero(mdp.live).tolist()
+    looks = zip(live, map(hashable, adapter.observations(live)), strict=True)
+    return {mdp.states[state]: entries[look] for state, look in looks if look in entries}
+
+
+def _axes(space: object) -> tuple[tuple[int, ...], Any] | None:
+    """The shape of an array with an entry for each observation, and the observation at its first entry."""
+    if isinstance(space, spaces.MultiDiscrete):
+        return tuple(space.nvec.ravel().tolist()), space.start.ravel()
+    parts = space.spaces if isinstance(space, spaces.Tuple) else [space]
+    counted = [part for part in parts if isinstance(part, spaces.Discrete)]
+    if len(counted) < len(parts):
+        return None
+    return tuple(int(part.n) for part in counted), [int(part.start) for part in counted]

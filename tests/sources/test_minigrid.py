@@ -1,0 +1,127 @@
+"""Unmodified MiniGrid, against its published optima and its own episodes."""
+
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from minigrid import wrappers
+from pytest import approx
+
+import planners
+from gridmdp_envs import tabulate
+from planners import score, solve
+from tests.sources.classes import assert_mean, returns
+
+
+def make(name, **keywords):
+    return gym.make(f"MiniGrid-{name}-v0", **keywords)
+
+
+@pytest.mark.parametrize(
+    ("name", "best", "steps"),
+    [
+        ("Empty-8x8", 0.961328, 11),
+        ("DoorKey-8x8", 0.976094, 17),
+        ("LavaCrossingS9N1", 0.961111, 14),
+        ("FourRooms", 0.865, 15),
+        ("Unlock", 0.953125, 15),
+        ("KeyCorridorS3R1", 0.95, 15),
+    ],
+)
+def test_the_optimum_is_earned_in_the_real_environment(name, best, steps):
+    env = make(name)
+    truth = tabulate(env, gamma=0.99, seeds=[0])
+    solution = solve(truth)
+    result = score(truth, solution)
+    assert (result.best_return, result.expected_return) == approx((best, best), abs=1e-6)
+    assert (result.success, result.expected_length, result.value) == approx((1, steps, 0.99 ** (steps - 1)))
+    assert "count a success as 1" in str(result)
+    real, tabulated = env.reset(seed=0), truth.reset()
+    for _ in range(steps):
+        assert np.array_equal(real[0]["image"], tabulated[0]["image"])
+        action = solution(truth.unwrapped.s)
+        real, tabulated = env.step(action), truth.step(action)
+    assert real[1:4] == tabulated[1:4] == (approx(best, abs=1e-6), True, False)
+
+    table, rng, totals = planners.greedy(solution.q, explore=0.5), np.random.default_rng(0), []
+    for _ in range(25):
+        env.reset(seed=0), truth.reset()
+        over = False
+        while not over:
+            action = rng.choice(7, p=table[truth.unwrapped.s])
+            (_, reward, terminated, truncated, _), _ = env.step(action), truth.step(action)
+            over = terminated or truncated
+        totals.append(reward)
+    assert_mean(np.array(totals), score(truth, table).expected_return)
+
+
+def blundering(seen):
+    image = seen["image"] if isinstance(seen, dict) else seen
+    if image.shape == (7, 7, 3) and image[3, 5, 0] in (4, 5):  # a door or a key ahead
+        return [0.1, 0.1, 0.25, 0.25, 0.02, 0.26, 0.02]
+    return np.roll([0.15, 0.2, 0.4, 0.1, 0.05, 0.1, 0], 0 if image.sum() % 5 else 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "wrap"),
+    [
+        ("DoorKey-5x5", lambda env: env),
+        ("LavaGapS5", wrappers.ImgObsWrapper),
+        ("LavaGapS5", lambda env: wrappers.NoDeath(env, ("lava",), -0.25)),
+        (
+            "Empty-Random-5x5",
+            lambda env: wrappers.StochasticActionWrapper(wrappers.FullyObsWrapper(env), 0.5, 2),
+        ),
+        ("Empty-5x5", lambda env: gym.wrappers.TransformReward(env, lambda reward: 10 * reward - 0.1)),
+        ("Empty-5x5", lambda env: gym.wrappers.FrameStackObservation(wrappers.ImgObsWrapper(env), 2)),
+        ("Empty-5x5", lambda env: wrappers.ViewSizeWrapper(env, 3)),
+    ],
+)
+def test_a_stochastic_agent_earns_its_expected_return(name, wrap):
+    env = wrap(make(name, max_steps=25))
+    truth = tabulate(env, gamma=0.99, seeds=range(2))
+    exact = score(truth, blundering).expected_return
+    assert_mean(returns(truth, blundering, 100), exact)
+    if "Stochastic" not in type(env).__name__:  # whose draws a seed would fix
+        assert_mean(returns(env, blundering, 100, seeds=range(2)), exact)
+
+
+def test_mistakes_are_told_in_minigrids_words():
+    truth = tabulate(make("DoorKey-5x5"), gamma=0.99, seeds=[0])
+    policy, mdp = solve(truth).policy.copy(), truth.unwrapped.mdp
+    policy[policy == mdp.actions.index("toggle")] = mdp.actions.index("forward")
+    assert score(truth, policy).mistakes[0].description == (
+        "at (1, 1) facing east, holding the key: takes forward; better is toggle"
+    )
+
+
+def test_starts_that_can_be_listed_need_no_seeds():
+    env = make("Empty-5x5")
+    assert score(env, solve(env, gamma=0.9), gamma=0.9).best_return == approx(1 - 0.9 * 5 / 100)
+    recorded = planners.RecordRegret(env, gamma=0.9)
+    recorded.reset()
+    assert [recorded.step(action)[4]["regret"] for action in (2, 6)] == approx([0, 0.9**3 - 0.9**4])
+    with pytest.raises(ValueError, match="seeds="):
+        solve(make("DoorKey-5x5"), gamma=0.9)
+
+
+def test_it_pickles_vectorises_and_draws_as_minigrid_does(tmp_path):
+    env = make("DoorKey-5x5", render_mode="rgb_array")
+    truth = pickle.loads(pickle.dumps(tabulate(env, gamma=0.99, seeds=[3])))
+    envs, solution = gym.make_vec(truth.spec, 3, render_mode=None), solve(truth)
+    env.reset(seed=3), truth.reset(), envs.reset()
+    terminated = False
+    while not terminated:
+        assert np.array_equal(env.render(), truth.render())
+        action = solution(truth.unwrapped.s)
+        (seen, reward, terminated, *_), batch = env.step(action), envs.step(np.full(3, action))
+        truth.step(action)
+        assert batch[0] in envs.observation_space and batch[0]["mission"][1] == seen["mission"]
+        assert np.array_equal(batch[0]["image"][2], seen["image"]) and batch[1] == approx([reward] * 3)
+    assert planners.save_gif(truth, None, tmp_path / "door.gif").stat().st_size > 1000
+
+
+def test_a_reward_that_does_not_fall_evenly_is_refused():
+    with pytest.raises(ValueError, match="evenly"):
+        tabulate(gym.wrappers.ClipReward(make("Empty-5x5"), 0, 0.5), gamma=0.9)
