@@ -117,7 +117,9 @@ def test_vec_normalize_is_applied_and_missed_after_loading(sb3, torch, vec_env, 
     count = normalized.obs_rms.count
     result = score(env, model)
     assert normalized.obs_rms.count == count
-    assert abs(result.value - score(env, model.policy).value) > 0.05
+    raw = model.policy.obs_to_tensor(env.unwrapped.observe(np.arange(6)))[0]
+    unnormalized = model.policy.get_distribution(raw).distribution.probs
+    assert abs(result.value - score(env, unnormalized).value) > 0.05
     assert_rollouts_agree(result, model, seen=normalized.normalize_obs, observation="coordinates")
     model.save(tmp_path / "model")
     with pytest.raises(ValueError, match="VecNormalize"):
