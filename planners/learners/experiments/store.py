@@ -155,7 +155,7 @@ def _read(path: Path) -> tuple[Series, Trial, int]:
             else:
                 raise ValueError(f"its format version is {format_version}; this release reads 1 and 2")
             run = Trial(*(saved[field] for field in Trial._fields))
-    except (ValueError, TypeError, KeyError, EOFError, BadZipFile, ZlibError, NotImplementedError) as error:
+    except (ValueError, TypeError, KeyError, EOFError, OSError, RuntimeError, BadZipFile, ZlibError) as error:
         raise ValueError(f"cannot read the run {path} ({error}): delete it to run it again") from None
     return (
         Series(path.with_name(path.name.rpartition("-seed")[0]), pair, settings, steps),
