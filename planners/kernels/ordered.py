@@ -9,8 +9,8 @@ from planners.kernels.graphs import approach
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.lanes import LANES
 from planners.kernels.model import Model, span
+from planners.kernels.patches import Patches, best_value
 from planners.kernels.residuals import TIE
-from planners.kernels.tiles import Tiles, best_value
 
 BLOCK = 16  # states that are updated, or passed over, together
 _SEED_ROUNDS = 6
@@ -24,16 +24,16 @@ class Readers(NamedTuple):
 
 
 @inlined
-def _readers(tiles: Tiles, block: int) -> Readers:
+def _readers(patches: Patches, block: int) -> Readers:
     """Who reads whom, among blocks of `block` states."""
-    n = (len(tiles.first) + block - 1) // block  # with room for the state after the last, which may be read
-    offsets, reader = np.zeros(n + 2, np.uint32), np.empty(len(tiles.reads) + 1, np.uint32)
+    n = (len(patches.first) + block - 1) // block  # with room for the state after the last, which may be read
+    offsets, reader = np.zeros(n + 2, np.uint32), np.empty(len(patches.reads) + 1, np.uint32)
     for filling in (False, True):
         last = np.full(n, -1, np.int32)
         for b in range(n):
-            stop = tiles.first[min(block * (b + 1), len(tiles.first) - 1)]
-            for k in range(np.uint64(LANES * tiles.first[block * b]), np.uint64(LANES * stop)):
-                read = np.uint32(tiles.reads[k]) // np.uint32(block)
+            stop = patches.first[min(block * (b + 1), len(patches.first) - 1)]
+            for k in range(np.uint64(LANES * patches.first[block * b]), np.uint64(LANES * stop)):
+                read = np.uint32(patches.reads[k]) // np.uint32(block)
                 if last[read] != b:
                     last[read] = b
                     if filling:
@@ -46,18 +46,18 @@ def _readers(tiles: Tiles, block: int) -> Readers:
 
 
 @inlined
-def _outward_order(tiles: Tiles, readers: Readers, floor: float) -> tuple[Ints, Ints]:
+def _outward_order(patches: Patches, readers: Readers, floor: float) -> tuple[Ints, Ints]:
     """The live states by breadth-first search backwards from the sources of value, and each one's depth.
 
     A source is a state whose first backup gains at least half as much over `floor` as any other's.
     States that lead to none are searched again from the best among them.
     """
-    n = len(tiles.first) - 1
+    n = len(patches.first) - 1
     flat, gain, depth = np.full(n, floor), np.empty(n), np.full(n, -1)
     order, n_live = np.empty(n + 1, np.uint32), 0
     for state in range(n):
-        live = tiles.first[state] < tiles.first[state + 1]
-        gain[state] = best_value(tiles, flat, state) - floor if live else np.nan
+        live = patches.first[state] < patches.first[state + 1]
+        gain[state] = best_value(patches, flat, state) - floor if live else np.nan
         n_live += live
     queued = done = rounds = 0
     while queued < n_live:
@@ -82,51 +82,51 @@ def _outward_order(tiles: Tiles, readers: Readers, floor: float) -> tuple[Ints, 
 
 
 @inlined
-def _renumbered(tiles: Tiles, order: Ints) -> Tiles:
-    """The same tiles with state `order[i]` as state `i`. States left out become state `len(order)`."""
-    number = np.full(len(tiles.first), len(order), np.uint32)
+def _renumbered(patches: Patches, order: Ints) -> Patches:
+    """The same patches with state `order[i]` as state `i`. States left out become state `len(order)`."""
+    number = np.full(len(patches.first), len(order), np.uint32)
     for i in range(len(order)):
         number[order[i]] = i
     first, reads, rewards = (
         np.zeros(len(order) + 1, np.uint32),
-        np.empty_like(tiles.reads),
-        np.empty_like(tiles.rewards),
+        np.empty_like(patches.reads),
+        np.empty_like(patches.rewards),
     )
-    pattern, extends, t = np.empty_like(tiles.pattern), np.zeros_like(tiles.extends), 0
+    pattern, extends, t = np.empty_like(patches.pattern), np.zeros_like(patches.extends), 0
     for i in range(len(order)):
-        for old in span(tiles.first, order[i]):
-            pattern[t], extends[t] = tiles.pattern[old], tiles.extends[old]
+        for old in span(patches.first, order[i]):
+            pattern[t], extends[t] = patches.pattern[old], patches.extends[old]
             for j in range(LANES):
-                read = number[tiles.reads[LANES * old + j]]
+                read = number[patches.reads[LANES * old + j]]
                 reads[LANES * t + j] = read
-                rewards[LANES * t + j] = tiles.rewards[LANES * old + j]
+                rewards[LANES * t + j] = patches.rewards[LANES * old + j]
             t += 1
         first[i + 1] = t
-    return Tiles(first, reads, pattern, extends, rewards, tiles.weights)
+    return Patches(first, reads, pattern, extends, rewards, patches.weights)
 
 
 @kernel
-def arrange(tiles: Tiles, floor: float) -> tuple[Tiles, Readers, Ints, Ints, Floats, Floats]:
-    """All that `settle` needs: tiles in the order of sweeping and the readers of their blocks; that order
+def arrange(patches: Patches, floor: float) -> tuple[Patches, Readers, Ints, Ints, Floats, Floats]:
+    """All that `settle` needs: patches in the order of sweeping and the readers of their blocks; that order
     and each state's depth in it; values that start at `floor`, and blocks that are all pending.
     """
-    order, depth = _outward_order(tiles, _readers(tiles, 1), floor)
-    tiles = _renumbered(tiles, order)
+    order, depth = _outward_order(patches, _readers(patches, 1), floor)
+    patches = _renumbered(patches, order)
     values, pending = np.full(len(order) + 1, floor), np.full((len(order) + BLOCK - 1) // BLOCK, np.inf)
     values[-1] = 0.0
-    return tiles, _readers(tiles, BLOCK), order, depth, values, pending
+    return patches, _readers(patches, BLOCK), order, depth, values, pending
 
 
 @kernel
 def settle(
-    tiles: Tiles, readers: Readers, values: Floats, pending: Floats, tolerance: float, budget: int
+    patches: Patches, readers: Readers, values: Floats, pending: Floats, tolerance: float, budget: int
 ) -> tuple[int, int, bool]:
     """Sweep until no block has more than `tolerance` pending, or for about `budget` updates.
 
     `pending` adds up the changes in what a block reads since its last update, so it bounds the
     block's residual. Returns the sweeps, the updates, and whether all has settled.
     """
-    n = len(tiles.first) - 1
+    n = len(patches.first) - 1
     sweeps = updates = 0
     while updates + sweeps * (len(pending) // 6) < budget:
         before = updates
@@ -134,7 +134,7 @@ def settle(
             if pending[b] > tolerance:
                 change = pending[b] = 0.0
                 for state in range(np.uint32(BLOCK * b), np.uint32(min(BLOCK * (b + 1), n))):
-                    best = best_value(tiles, values, state)
+                    best = best_value(patches, values, state)
                     change = max(change, abs(best - values[state]))
                     values[state] = best
                     updates += 1

@@ -1,18 +1,18 @@
-"""Packing a model into tiles."""
+"""Packing a model into patches."""
 
 import numpy as np
 
 from planners.kernels.jit import kernel
 from planners.kernels.lanes import LANES
 from planners.kernels.model import Model, span
-from planners.kernels.tiles import Tiles
+from planners.kernels.patches import Patches
 
 AREA = LANES * LANES
 _MEMORY = 4096  # slots in the table of recent patterns
 
 
-def pack(model: Model, fold: bool) -> Tiles:
-    """The tiles of `model`.
+def pack(model: Model, fold: bool) -> Patches:
+    """The patches of `model`.
 
     With `fold`, an action is repeated for as long as it stays in place: its row is divided by
     1 - gamma P(stay). That keeps V* and reaches it in fewer sweeps, but not the textbook's.
@@ -21,16 +21,16 @@ def pack(model: Model, fold: bool) -> Tiles:
     most = (len(model.R) + len(model.probability)) // LANES + 2 * n
     room = [min(most, 2 * n + 1024), min(most, _MEMORY)]
     while True:
-        tiles, packed = _pack(model, fold, *room)
+        patches, packed = _pack(model, fold, *room)
         if packed == n:
-            return tiles
-        used = len(tiles.pattern), len(tiles.weights) // AREA  # go by the part that fitted
+            return patches
+        used = len(patches.pattern), len(patches.weights) // AREA  # go by the part that fitted
         room = [min(most, max(2 * r, 5 * u * n // (4 * packed + 4))) for r, u in zip(room, used, strict=True)]
 
 
 @kernel
-def _pack(model: Model, fold: bool, room: int, room_for_patterns: int) -> tuple[Tiles, int]:
-    """The tiles of as many states as there is room for, and their number."""
+def _pack(model: Model, fold: bool, room: int, room_for_patterns: int) -> tuple[Patches, int]:
+    """The patches of as many states as there is room for, and their number."""
     n, gamma = len(model.live), model.gamma
     first, reads, pattern = (
         np.zeros(n + 1, np.uint32),
@@ -99,7 +99,7 @@ def _pack(model: Model, fold: bool, room: int, room_for_patterns: int) -> tuple[
                 t += 1
         first[state + 1] = t
     extends[t] = False
-    tiles = Tiles(
+    patches = Patches(
         first, reads[: LANES * t], pattern[:t], extends[: t + 1], rewards[: LANES * t], weights[:stored]
     )
-    return tiles, packed
+    return patches, packed

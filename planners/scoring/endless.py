@@ -59,7 +59,7 @@ def losses_per_step(mdp: MDP, table: Floats, plan: Ints) -> Losses:
     chain = Chain(Model.of(mdp), table.flatten())
     stationary = chain.stationary  # first, since it may move the anchors
     counts = chain.visits(start)
-    frequency = stationary * np.append(counts[chain.anchors], 0.0)[chain.loop]
+    frequency = stationary * np.append(counts[chain.anchors], 0.0)[chain.recurrent_class]
     visits = planned + (counts + frequency)[:, None] * table
     lasting = products(frequency[:, None] * table, np.where(gaps.gain > 0, 0.0, gaps.overall))
     return Losses((visits * gaps.gain + lasting).sum(axis=1), visits, gaps.overall)

@@ -176,7 +176,7 @@ def _charge_ties(mdp: MDP, table: Floats, recurrent: Bools, lost_on_entry: Float
     The optimal policy stays in no class that loses, so the state where the agent follows it least is charged.
     """
     states = np.flatnonzero(recurrent)
-    classes = np.unique(Chain(Model.of(mdp), table.flatten()).loop[states], return_inverse=True)[1]
+    classes = np.unique(Chain(Model.of(mdp), table.flatten()).recurrent_class[states], return_inverse=True)[1]
     order = np.lexsort((table[states, optimum(mdp).policy[states]], classes))
     charged = states[order[np.unique(classes[order], return_index=True)[1]]]
     is_tied = np.bincount(classes, shares[states]) == 0

@@ -55,13 +55,13 @@ def policy_values(mdp: MDP, table: Floats) -> Floats:
     paid = graph.rewards.reshape(table.shape)
     rewards = _mean(table, paid)
     rewards[np.abs(rewards) <= mdp.n_actions * EPS * _mean(table, np.abs(paid))] = 0.0
-    rises, falls = chain.per_loop(rewards > 0) > 0, chain.per_loop(rewards < 0) > 0
-    if (rises & falls).any():  # such a loop goes by its gain; with none, its total swings both ways
-        gains, noise = chain.loop_gains(rewards), ZERO_GAIN * chain.loop_gains(np.abs(rewards))
+    rises, falls = chain.per_class(rewards > 0) > 0, chain.per_class(rewards < 0) > 0
+    if (rises & falls).any():  # such a class goes by its gain; with none, its total swings both ways
+        gains, noise = chain.class_gains(rewards), ZERO_GAIN * chain.class_gains(np.abs(rewards))
         rises, falls = rises & (~falls | (gains >= -noise)), falls & (~rises | (gains <= noise))
 
-    def leading_to(loops: Bools) -> Bools:
-        return graph.reaching(share > 0, np.append(loops, False)[chain.loop])
+    def leading_to(classes: Bools) -> Bools:
+        return graph.reaching(share > 0, np.append(classes, False)[chain.recurrent_class])
 
     up, down = leading_to(rises), leading_to(falls)
     finite = chain.total(np.where(up | down, 0.0, rewards))
@@ -73,7 +73,7 @@ def state_visits(mdp: MDP, table: Floats, start: Floats | None = None) -> Floats
     chain = Chain(Model.of(mdp), _shares(table))
     visits = chain.visits(mdp.initial if start is None else start)
     if len(chain.anchors):
-        visits[np.append(visits[chain.anchors] > 0, False)[chain.loop]] = np.inf
+        visits[np.append(visits[chain.anchors] > 0, False)[chain.recurrent_class]] = np.inf
     return visits
 
 

@@ -16,7 +16,7 @@ from planners.solvers.core.chain import Chain
 from planners.solvers.core.proof import Proof
 from planners.solvers.core.run import Run
 
-_TILES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
+_PATCHES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
 _EVALUATION_COST = 150  # in sweeps
 _MOST_EVALUATIONS = 100
 
@@ -27,7 +27,7 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
     if not len(live):
         return judge.quick(np.zeros(len(model.live)))
     floor = _floor(run, live)
-    tiles, readers, order, depth, swept, pending = arrange(pack(model, fold=True), floor)
+    patches, readers, order, depth, swept, pending = arrange(pack(model, fold=True), floor)
     values, route = np.zeros(len(model.live)), int(depth.max()) + 1
     backups, leak = count_backups(model), 1 - model.gamma or 1 / (64 * route)
 
@@ -36,14 +36,16 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
         return aim * max(0.45 * leak, 2 * EPS * scale / judge.epsilon(scale))
 
     # News takes about a sweep for each step backwards on its route. Slower than that is a slow cycle.
-    sweep_cost = len(order) + 256 * len(order) // len(tiles.pattern)  # in updates; Python takes its time too
+    sweep_cost = len(order) + 256 * len(order) // len(
+        patches.pattern
+    )  # in updates; Python takes its time too
     breadth = len(order) // route  # a narrow model is cheap to evaluate, however long it is
     patience, evaluations = (_EVALUATION_COST + min(route, 16 * breadth)) * sweep_cost, 0
-    per_call = 1 + _TILES_PER_CALL * len(order) // len(tiles.pattern)
+    per_call = 1 + _PATCHES_PER_CALL * len(order) // len(patches.pattern)
     scale = max(-floor, run.mdp.extent.largest_reward)
     enough = tolerance(scale, judge.epsilon(scale))
     while True:
-        sweeps, updates, settled = settle(tiles, readers, swept, pending, enough, min(patience, per_call))
+        sweeps, updates, settled = settle(patches, readers, swept, pending, enough, min(patience, per_call))
         values[order] = swept[:-1]
         patience -= min(patience, per_call)
         run.backups += updates * backups // len(order)

@@ -13,21 +13,23 @@ from planners.solvers.core.linear import LinearSystem
 class Chain:
     """The chain of the policy that takes each row with probability `share`.
 
-    At gamma 1 it may have *loops*: classes of states that it never leaves. One state of each is
+    At gamma 1 it may have *recurrent classes*: sets of states that it never leaves. One state of each is
     its *anchor*, where `total` and `visits` stop counting, so that both are always finite.
 
     Attributes:
-        loop: For each state, the number of its loop, or -1.
-        anchors: The anchor of each loop.
+        recurrent_class: For each state, the number of its class, or -1.
+        anchors: The anchor of each class.
     """
 
     def __init__(self, model: Model, share: Floats) -> None:
         self._model, self._share = model, share
         self._edges = chain_edges(model, share)
-        self.loop = _loops(self._edges) if model.gamma == 1 else np.full(len(model.live), -1)
+        self.recurrent_class = (
+            _recurrent_classes(self._edges) if model.gamma == 1 else np.full(len(model.live), -1)
+        )
         self.anchors: Ints = np.empty(0, int)
-        if model.gamma == 1 and self.loop.max() >= 0:
-            self._anchor_at_peaks(_settled_mass(self._edges, self.loop >= 0))
+        if model.gamma == 1 and self.recurrent_class.max() >= 0:
+            self._anchor_at_peaks(_settled_mass(self._edges, self.recurrent_class >= 0))
         else:
             self._system = LinearSystem(self._edges)
 
@@ -46,22 +48,22 @@ class Chain:
         """The expected discounted visits to each state from the distribution `start`."""
         return self._system.solve(start, transposed=True)
 
-    def per_loop(self, per_state: Floats | Bools) -> Floats:
-        """Add up one number per state over each loop."""
-        return np.bincount(self.loop + 1, per_state, len(self.anchors) + 1)[1:].astype(float)
+    def per_class(self, per_state: Floats | Bools) -> Floats:
+        """Add up one number per state over each class."""
+        return np.bincount(self.recurrent_class + 1, per_state, len(self.anchors) + 1)[1:].astype(float)
 
-    def loop_gains(self, rewards: Floats) -> Floats:
-        """Each loop's reward per step."""
-        return self.per_loop(self.stationary * rewards)
+    def class_gains(self, rewards: Floats) -> Floats:
+        """Each class's reward per step."""
+        return self.per_class(self.stationary * rewards)
 
     def gain(self, rewards: Floats) -> Floats:
         """From each state, the reward per step in the long run."""
         at_anchors = np.zeros(len(rewards))
         if not len(self.anchors):
             return at_anchors
-        gains = self.loop_gains(rewards)
+        gains = self.class_gains(rewards)
         at_anchors[self.anchors] = gains
-        return np.where(self.loop >= 0, gains[self.loop], self.total(at_anchors))
+        return np.where(self.recurrent_class >= 0, gains[self.recurrent_class], self.total(at_anchors))
 
     def bias(self, rewards: Floats, gain: Floats) -> Floats:
         """From each state, the total by which the rewards exceed their `gain`."""
@@ -72,31 +74,31 @@ class Chain:
 
     @cached_property
     def stationary(self) -> Floats:
-        """The share of its time that a loop spends in each state."""
+        """The share of its time that a class spends in each state."""
         visits = self._visits_between_anchors()
         if visits.max() > 1e3:  # sums between rare returns to an anchor would be large, and cancel
             self._anchor_at_peaks(visits)
             visits = self._visits_between_anchors()
-        shares: Floats = visits / np.append(self.per_loop(visits), 1.0)[self.loop]
+        shares: Floats = visits / np.append(self.per_class(visits), 1.0)[self.recurrent_class]
         return shares
 
     def _visits_between_anchors(self) -> Floats:
-        leaving = np.zeros(len(self.loop))
+        leaving = np.zeros(len(self.recurrent_class))
         leaving[self.anchors] = 1.0
         visits = self.visits(_flow(self._edges, leaving))
         visits[self.anchors] = 1.0
         return visits
 
     def _anchor_at_peaks(self, mass: Floats) -> None:
-        looping = np.flatnonzero(self.loop >= 0)
-        ranked = looping[np.argsort(-mass[looping], kind="stable")]
-        self.anchors = ranked[np.unique(self.loop[ranked], return_index=True)[1]]
+        recurrent = np.flatnonzero(self.recurrent_class >= 0)
+        ranked = recurrent[np.argsort(-mass[recurrent], kind="stable")]
+        self.anchors = ranked[np.unique(self.recurrent_class[ranked], return_index=True)[1]]
         acts = np.ones(len(mass))
         acts[self.anchors] = 0.0
         self._system = LinearSystem(chain_edges(self._model, self._share * acts[self._model.states()]))
 
 
-def _loops(edges: Edges) -> Ints:
+def _recurrent_classes(edges: Edges) -> Ints:
     component, sizes = strong_components(edges)
     source = np.repeat(component, np.diff(edges.offsets))
     closed = np.ones(len(sizes), bool)
@@ -111,10 +113,10 @@ def _flow(edges: Edges, mass: Floats) -> Floats:
     return np.bincount(edges.target, moved, len(mass)).astype(float)
 
 
-def _settled_mass(edges: Edges, looping: Bools) -> Floats:
-    """A rough guess at where the loops spend their time: mass piles up where a drift ends."""
-    source = np.repeat(np.arange(len(looping)), np.diff(edges.offsets))
-    mass, leaving = looping.astype(float), np.bincount(source, edges.weight, len(looping))
+def _settled_mass(edges: Edges, recurrent: Bools) -> Floats:
+    """A rough guess at where the classes spend their time: mass piles up where a drift ends."""
+    source = np.repeat(np.arange(len(recurrent)), np.diff(edges.offsets))
+    mass, leaving = recurrent.astype(float), np.bincount(source, edges.weight, len(recurrent))
     for _ in range(3):
         mass += (_flow(edges, mass) - leaving * mass) / 2
     return mass

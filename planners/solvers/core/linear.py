@@ -150,25 +150,26 @@ def _norm(vector: Floats, transposed: bool) -> float:
     return float(np.abs(vector).sum() if transposed else np.abs(vector).max())
 
 
-def _bicgstab(times: Callable[[Floats], Floats], b: Floats) -> Floats:
-    """Solve `times(x) = b` to 8 digits (van der Vorst 1992).
+def _bicgstab(A: Callable[[Floats], Floats], b: Floats) -> Floats:
+    """Solve `A(x) = b` to 8 digits, in the symbols of van der Vorst (1992).
 
     SciPy's takes its inner products from BLAS, whose last digits depend on the number of threads.
     """
-    shadow, enough = np.cos(np.arange(len(b))) + 2, 1e-8 * np.abs(b).max()
-    x, residual, direction = np.zeros(len(b)), b, b
-    overlap = (shadow * residual).sum()
+    r_hat, enough = np.cos(np.arange(len(b))) + 2, 1e-8 * np.abs(b).max()
+    x, r, p = np.zeros(len(b)), b, b
+    rho = (r_hat * r).sum()
     for _ in range(_MOST_KRYLOV_STEPS):
-        if not np.abs(residual).max() > enough:
+        if not np.abs(r).max() > enough:
             break
-        image = times(direction)
-        stride = overlap / (shadow * image).sum()
-        x, residual = x + stride * direction, residual - stride * image
-        if not np.abs(residual).max() > enough:
+        v = A(p)
+        alpha = rho / (r_hat * v).sum()
+        x, s = x + alpha * p, r - alpha * v
+        if not np.abs(s).max() > enough:
             break
-        bent = times(residual)
-        polish = (bent * residual).sum() / (bent * bent).sum()
-        x, residual = x + polish * residual, residual - polish * bent
-        previous, overlap = overlap, (shadow * residual).sum()
-        direction = residual + overlap / previous * stride / polish * (direction - polish * image)
+        t = A(s)
+        omega = (t * s).sum() / (t * t).sum()
+        x, r = x + omega * s, s - omega * t
+        rho_before, rho = rho, (r_hat * r).sum()
+        beta = rho / rho_before * alpha / omega
+        p = r + beta * (p - omega * v)
     return x

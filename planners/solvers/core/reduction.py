@@ -15,8 +15,8 @@ from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.backups import best_rows
 from planners.kernels.model import Model
 from planners.solvers.core.chain import Chain
+from planners.solvers.core.end_components import EndComponents, classify_components, whole_sets
 from planners.solvers.core.graph import Graph
-from planners.solvers.core.loops import Loops, find_loops, whole_sets
 from planners.solvers.core.quotient import merge
 
 
@@ -82,14 +82,14 @@ class _Undiscounted(Reduction):
         graph = self.graph
         self._fixed_rows = best_rows(model, graph.available + graph.ending)  # where nothing is left to solve
 
-        loops = find_loops(graph)
-        safe = graph.safe_rows(loops.growing | graph.having(loops.free))
-        self._infinite: Floats = self._infinite_values(loops, safe)
+        components = classify_components(graph)
+        safe = graph.safe_rows(components.growing | graph.having(components.free))
+        self._infinite: Floats = self._infinite_values(components, safe)
         self._finite: Bools = self._infinite == 0
-        self._free = loops.free & self._finite[graph.state_of]
+        self._free = components.free & self._finite[graph.state_of]
         merged = graph.having(self._free)
-        self._potential: Floats = np.where(merged, loops.potential, 0.0)
-        self.error, self.finite = loops.doubt, bool(self._finite.all())
+        self._potential: Floats = np.where(merged, components.potential, 0.0)
+        self.error, self.finite = components.doubt, bool(self._finite.all())
 
         self._node: Ints = np.arange(mdp.n_states)
         self._origin: Ints = np.arange(len(model.R))
@@ -97,23 +97,27 @@ class _Undiscounted(Reduction):
         if not merged.any() and self._finite.all():
             return
         keep = safe & ~self._free & self._finite[graph.state_of]
-        label = np.where(self._finite, loops.label, mdp.n_states)  # all the infinite become one, worth 0
+        label = np.where(self._finite, components.label, mdp.n_states)  # all the infinite become one, worth 0
         self.model, self._node, self._origin = merge(
             model, label, keep, self._staying_rewards(label, merged), self._shaped_rewards()
         )
 
-    def _infinite_values(self, loops: Loops, safe: Bools) -> Floats:
+    def _infinite_values(self, components: EndComponents, safe: Bools) -> Floats:
         """Each state's value if that is infinite, and otherwise 0. Fixes the rows of the infinite."""
         graph = self.graph
-        rich, ruined = graph.reaching(safe, loops.growing), ~graph.having(safe)
-        gambles = graph.having(graph.entering(rich)) & ~rich if rich.any() else rich
+        plus_infinite, minus_infinite = graph.reaching(safe, components.growing), ~graph.having(safe)
+        gambles = (
+            graph.having(graph.entering(plus_infinite)) & ~plus_infinite
+            if plus_infinite.any()
+            else plus_infinite
+        )
         if gambles.any():
             raise self._no_limit(gambles, "its chance of endless gain comes with one of endless loss")
-        self._fixed_rows[loops.growing] = loops.policy[loops.growing]
-        graph.steer(self._fixed_rows, safe, loops.growing)
-        if ruined.any():  # any action is as bad as another, but a way out is the natural one
-            graph.steer(self._fixed_rows, graph.available & ruined[graph.state_of], ~ruined)
-        return np.where(rich, np.inf, np.where(ruined, -np.inf, 0.0))
+        self._fixed_rows[components.growing] = components.policy[components.growing]
+        graph.steer(self._fixed_rows, safe, components.growing)
+        if minus_infinite.any():  # any action is as bad as another, but a way out is the natural one
+            graph.steer(self._fixed_rows, graph.available & minus_infinite[graph.state_of], ~minus_infinite)
+        return np.where(plus_infinite, np.inf, np.where(minus_infinite, -np.inf, 0.0))
 
     def _staying_rewards(self, label: Ints, merged: Bools) -> Floats:
         """By label, the most that staying in a free component can bring: the fall to its lowest potential.

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels import backups, tiles
+from planners.kernels import backups, patches
 from planners.kernels.graphs import probe_spread
 from planners.kernels.model import Model
 from planners.kernels.packing import pack
@@ -16,7 +16,7 @@ _SMALL = 200  # live states that are too few to tell a map from a tangle, and qu
 
 
 def mixes_fast(model: Model, live: Ints) -> bool:
-    """Whether a few steps lead almost anywhere, so that neither an order of states nor tiles help."""
+    """Whether a few steps lead almost anywhere, so that neither an order of states nor patches help."""
     if len(live) < _SMALL:
         return model.dense
     return sum(probe_spread(model.first_row, model.offsets, model.next_state, live)) > 1
@@ -34,20 +34,20 @@ class Sweeps:
         live = np.flatnonzero(model.live)
         self._model = model
         self._states = (live if order is None else order[model.live[order]]).astype(np.uint32)
-        self._tiles = None if mixes_fast(model, live) else pack(model, fold=False)
+        self._patches = None if mixes_fast(model, live) else pack(model, fold=False)
         self.size, self.backups = len(self._states), backups.count_backups(model)
 
     def optimal(self, values: Floats, out: Floats, actions: Ints | None = None) -> float:
         """Take the best action in each state, and note it in `actions`."""
-        if self._tiles is None:
+        if self._patches is None:
             return backups.optimal_sweep(self._model, self._states, values, out, actions)
-        return tiles.optimal_sweep(self._tiles, self._states, values, out, actions)
+        return patches.optimal_sweep(self._patches, self._states, values, out, actions)
 
     def following(self, actions: Ints) -> Callable[[Floats, Floats], float]:
         """The sweep `(values, out)` that takes `actions`."""
-        if self._tiles is not None:
-            chosen = tiles.locate(self._tiles, self._states, actions.astype(np.uint32, copy=False))
-            return partial(tiles.policy_sweep, self._tiles, self._states, *chosen)
+        if self._patches is not None:
+            chosen = patches.locate(self._patches, self._states, actions.astype(np.uint32, copy=False))
+            return partial(patches.policy_sweep, self._patches, self._states, *chosen)
         taken = np.zeros(len(self._model.R), bool)
         taken[self._model.first_row[:-1] + actions] = True
         return partial(backups.optimal_sweep, shortlisted(self._model, taken), self._states, actions=None)

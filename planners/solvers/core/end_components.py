@@ -11,7 +11,7 @@ from planners.solvers.core.gain import ZERO_GAIN, best_gain
 from planners.solvers.core.graph import Graph
 
 
-class Loops(NamedTuple):
+class EndComponents(NamedTuple):
     """The end components that are worth staying in.
 
     Attributes:
@@ -36,7 +36,7 @@ def whole_sets(label: Ints, states: Bools) -> Bools:
     return marked[label]
 
 
-def find_loops(graph: Graph) -> Loops:
+def classify_components(graph: Graph) -> EndComponents:
     """Narrow the end components down to their best rows, until only free ones are left.
 
     Rounding grows with the largest numbers in a component. So each round only drops the rows that
@@ -49,7 +49,7 @@ def find_loops(graph: Graph) -> Loops:
     while True:
         label, inside = graph.end_components(candidates)
         if not (inside & (rewards != 0)).any():
-            return Loops(growing, policy, inside, label, np.zeros(len(label)), 0.0)
+            return EndComponents(growing, policy, inside, label, np.zeros(len(label)), 0.0)
         found = _judge_components(graph, label, inside)
         growing |= found.growing
         policy[found.growing] = found.policy[found.growing]
@@ -65,7 +65,7 @@ def _chance_to_move(graph: Graph) -> Floats:
     return model.per_row(np.add, model.probability * moves)
 
 
-def _judge_components(graph: Graph, label: Ints, inside: Bools) -> Loops:
+def _judge_components(graph: Graph, label: Ints, inside: Bools) -> EndComponents:
     """One round. Its `free` rows are those of `inside` that may yet turn out to be."""
     model, rewards, state_of = graph.model, graph.rewards, graph.state_of
     paid = graph.having(inside & (rewards > 0))
@@ -74,7 +74,7 @@ def _judge_components(graph: Graph, label: Ints, inside: Bools) -> Loops:
     policy = best_rows(model, np.where(inside, rewards, -np.inf))
     graph.steer(policy, inside, paid)
     if not mixed.any():
-        return Loops(growing, policy, unpaid, label, np.zeros(len(label)), 0.0)
+        return EndComponents(growing, policy, unpaid, label, np.zeros(len(label)), 0.0)
 
     # Signs alone do not tell, so find the best gain inside each. At gain 0 the bias is a potential.
     gain, turnover, bias, policy, _ = best_gain(model, inside & mixed[state_of], policy)
@@ -89,4 +89,4 @@ def _judge_components(graph: Graph, label: Ints, inside: Bools) -> Loops:
     narrowed = whole_sets(label, graph.having(inside & ~balanced))
     level &= narrowed | whole_sets(label, gain >= -ZERO_GAIN * turnover)
     free = np.where(level[state_of], inside & balanced, unpaid)
-    return Loops(growing, policy, free, label, potential, float(noise[level].max(initial=0.0)))
+    return EndComponents(growing, policy, free, label, potential, float(noise[level].max(initial=0.0)))
