@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Ints
+from gridmdp_envs.model.arrays import Bools, Ints
 from planners.kernels.graphs import Edges
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.model import span
@@ -69,101 +69,140 @@ def _unlink(after: Ints, before: Ints, state: int) -> None:
     after[before[state]], before[after[state]] = after[state], before[state]
 
 
+class _Remaining(NamedTuple):
+    """The graph that is left. State `s` is joined to `joined[start[s]:end[s]]`: states, and front f as n + f.
+
+    `seen` holds the last front to meet each state or front, and `outside` how much of an older front's
+    border the newest one lacks. A `hub` is never rescanned, which for its many neighbours would be slow.
+    """
+
+    start: Ints
+    end: Ints
+    joined: Ints
+    seen: Ints
+    outside: Ints
+    degree: Ints
+    hub: Bools
+
+
+@inlined
+def _gather(graph: _Remaining, fronts: Fronts, f: int, pivot: int) -> None:
+    """List the pivot, its neighbours, and the borders of the fronts that it is in, which `f` takes over."""
+    offsets, members, pivots, parent, _ = fronts
+    joined, seen, n, at = graph.joined, graph.seen, len(graph.hub), offsets[f] + 1
+    members[offsets[f]], seen[pivot], pivots[f] = pivot, f, 1
+    for k in range(graph.start[pivot], graph.end[pivot]):
+        older = joined[k] - n
+        if older < 0 and seen[joined[k]] != f:
+            members[at], seen[joined[k]] = joined[k], f
+            at += 1
+        elif older >= 0 and parent[older] < 0:
+            parent[older] = f
+            for j in range(offsets[older] + pivots[older], offsets[older + 1]):
+                if seen[members[j]] != f:
+                    members[at], seen[members[j]] = members[j], f
+                    at += 1
+    offsets[f + 1] = at
+
+
+@inlined
+def _count_outside(graph: _Remaining, fronts: Fronts, f: int) -> None:
+    """Fill in `outside` for each older front that shares a state with the border of `f`."""
+    offsets, members, pivots, _, _ = fronts
+    n = len(graph.hub)
+    for j in range(offsets[f] + pivots[f], offsets[f + 1]):
+        state = members[j]
+        for k in range(graph.start[state], 0 if graph.hub[state] else graph.end[state]):
+            older = graph.joined[k] - n
+            if older >= 0:
+                if graph.seen[n + older] != f:
+                    graph.seen[n + older] = f
+                    graph.outside[older] = offsets[older + 1] - offsets[older] - pivots[older]
+                graph.outside[older] -= 1
+
+
+@inlined
+def _prune_border(graph: _Remaining, fronts: Fronts, f: int) -> None:
+    """In each border state's list, put `f` in place of all that it covers. `degree` counts the rest."""
+    offsets, members, pivots, parent, _ = fronts
+    joined, outside, n, first = graph.joined, graph.outside, len(graph.hub), offsets[f]
+    for j in range(first + pivots[f], offsets[f + 1]):
+        state = members[j]
+        if graph.hub[state]:
+            continue
+        kept, beyond = graph.start[state], 0
+        for k in range(graph.start[state], graph.end[state]):
+            older = joined[k] - n
+            if older >= 0 and parent[older] < 0 and outside[older] == 0:
+                parent[older] = f
+            elif parent[older] < 0 if older >= 0 else graph.seen[joined[k]] != f:
+                joined[kept] = joined[k]
+                kept += 1
+                beyond += outside[older] if older >= 0 else 1
+        joined[kept], graph.end[state], graph.degree[state] = n + f, kept + 1, beyond
+        if not beyond:  # it has no neighbour outside the front, so eliminating it too is free
+            members[j], members[first + pivots[f]] = members[first + pivots[f]], state
+            pivots[f] += 1
+
+
 @kernel
 def plan_fronts(edges: Edges, component: Ints, sizes: Ints) -> Fronts:
     """Fronts that eliminate each strong component by itself."""
     n = len(component)
-    start, end, joined = _neighbours(edges, component)  # lists come to hold fronts too, front f as n + f
+    start, end, joined = _neighbours(edges, component)
+    degree, hub = np.empty(n, np.int64), np.zeros(n, np.bool_)
+    graph = _Remaining(start, end, joined, np.full(2 * n, -1), np.empty(n, np.int64), degree, hub)
     offsets, members = np.zeros(n + 1, np.int64), np.empty(4 * n, np.uint32)
     pivots, parent, front_of = np.zeros(n, np.int64), np.full(n, -1), np.full(n, -1)
-    seen, degree = np.full(2 * n, -1), np.empty(n, np.int64)
-    outside = np.empty(n, np.int64)  # how much of an older front's border the newest front lacks
 
-    # Waiting states stand in rings, one for each degree, whose heads are n + degree. A hub would be
-    # rescanned for each of its many neighbours, so hubs wait in the last ring and go together.
+    # Waiting states stand in rings, one for each degree below n, whose heads are n + degree.
+    # Hubs wait in one more ring, and those of a component go together.
     after, before = np.arange(2 * n + 1), np.arange(2 * n + 1)
     last_hub, next_hub = np.full(len(sizes), -1), np.full(n, -1)
     for state in range(n):
         degree[state] = end[state] - start[state]
-        if degree[state] > 16 + 4 * np.sqrt(sizes[component[state]]):
-            degree[state] = n
+        hub[state] = degree[state] > 16 + 4 * np.sqrt(sizes[component[state]])
+        if hub[state]:
             next_hub[state], last_hub[component[state]] = last_hub[component[state]], state
-        _link(after, before, n + degree[state], state)
+        _link(after, before, 2 * n if hub[state] else n + degree[state], state)
 
-    front = least = eliminated = 0
+    f = least = eliminated = 0
     while eliminated < n:
-        while after[n + least] == n + least:
-            least += 1
-        pivot, first = after[n + least], offsets[front]
-        if first + n > len(members):
-            members = np.concatenate((members, members))
-        size = 0
-        if least == n:
-            hub = last_hub[component[pivot]]
-            while hub >= 0:
-                members[first + size], hub = hub, next_hub[hub]
-                size += 1
-            pivots[front] = size
-        else:  # the pivot, its neighbours, and the borders of the fronts that it is in
-            members[first], seen[pivot], size, pivots[front] = pivot, front, 1, 1
-            for k in range(start[pivot], end[pivot]):
-                older = joined[k] - n
-                if older < 0 and seen[joined[k]] != front:
-                    members[first + size], seen[joined[k]] = joined[k], front
-                    size += 1
-                elif older >= 0 and parent[older] < 0:
-                    parent[older] = front
-                    for j in range(offsets[older] + pivots[older], offsets[older + 1]):
-                        if seen[members[j]] != front:
-                            members[first + size], seen[members[j]] = members[j], front
-                            size += 1
-        offsets[front + 1] = first + size
+        members = np.concatenate((members, members)) if f else members
+        fronts = Fronts(offsets, members, pivots, parent, front_of)
+        while eliminated < n and offsets[f] + n <= len(members):  # while there is room for any front
+            while after[n + least] == n + least:
+                least += 1
+            pivot = after[n + least]
+            if hub[pivot]:
+                state = last_hub[component[pivot]]
+                while state >= 0:
+                    members[offsets[f] + pivots[f]], state = state, next_hub[state]
+                    pivots[f] += 1
+                offsets[f + 1] = offsets[f] + pivots[f]
+            else:
+                _gather(graph, fronts, f, pivot)
+                _count_outside(graph, fronts, f)
+                _prune_border(graph, fronts, f)
 
-        for j in range(first + pivots[front], first + size):
-            state = members[j]
-            for k in range(start[state], end[state] if degree[state] < n else 0):
-                older = joined[k] - n
-                if older >= 0:
-                    if seen[n + older] != front:
-                        seen[n + older] = front
-                        outside[older] = offsets[older + 1] - offsets[older] - pivots[older]
-                    outside[older] -= 1
-        for j in range(first + pivots[front], first + size):
-            state = members[j]
-            if degree[state] == n:
-                continue
-            kept, beyond = start[state], 0  # drop from its list all that the new front covers
-            for k in range(start[state], end[state]):
-                older = joined[k] - n
-                if older >= 0 and parent[older] < 0 and outside[older] == 0:
-                    parent[older] = front
-                elif parent[older] < 0 if older >= 0 else seen[joined[k]] != front:
-                    joined[kept] = joined[k]
-                    kept += 1
-                    beyond += outside[older] if older >= 0 else 1
-            joined[kept], end[state] = n + front, kept + 1
-            degree[state] = min(beyond, n - 1)  # borders overlap, so the sum can reach n, the mark of a hub
-            if not beyond:  # it has no neighbour outside the front, so eliminating it too is free
-                members[j], members[first + pivots[front]] = members[first + pivots[front]], state
-                pivots[front] += 1
+            border = offsets[f] + pivots[f]
+            for j in range(offsets[f], border):
+                _unlink(after, before, members[j])
+                front_of[members[j]] = f
+            for j in range(border, offsets[f + 1]):
+                state = members[j]
+                if not hub[state]:  # borders overlap, so the sum can pass the last ring
+                    degree[state] = min(degree[state] + offsets[f + 1] - border - 1, n - 1)
+                    _unlink(after, before, state)
+                    _link(after, before, n + degree[state], state)
+                    least = min(least, degree[state])
+            eliminated += pivots[f]
+            f += 1
 
-        for j in range(size):
-            state = members[first + j]
-            if j < pivots[front]:
-                _unlink(after, before, state)
-                front_of[state] = front
-            elif degree[state] < n:
-                _unlink(after, before, state)
-                degree[state] = min(degree[state] + size - pivots[front] - 1, n - 1)
-                _link(after, before, n + degree[state], state)
-                least = min(least, degree[state])
-        eliminated += pivots[front]
-        front += 1
-
-    for f in range(front):  # borders that consist of hubs alone
-        if parent[f] < 0 and offsets[f] + pivots[f] < offsets[f + 1]:
-            parent[f] = front_of[members[offsets[f + 1] - 1]]
-    return Fronts(offsets[: front + 1], members, pivots[:front], parent[:front], front_of)
+    for older in range(f):  # borders that consist of hubs alone
+        if parent[older] < 0 and offsets[older] + pivots[older] < offsets[older + 1]:
+            parent[older] = front_of[members[offsets[older + 1] - 1]]
+    return Fronts(offsets[: f + 1], members, pivots[:f], parent[:f], front_of)
 
 
 @kernel

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from planners.kernels.jit import kernel
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.jit import inlined, kernel
 from planners.kernels.lanes import LANES
 from planners.kernels.model import Model, span
 from planners.kernels.patches import Patches
@@ -28,9 +29,39 @@ def pack(model: Model, fold: bool) -> Patches:
         room = [min(most, max(2 * r, 5 * u * n // (4 * packed + 4))) for r, u in zip(room, used, strict=True)]
 
 
+@inlined
+def _repeats(model: Model, state: int, row: int) -> float:
+    """The discounted number of times that `row` is taken, if it is repeated while it stays in place."""
+    leaving = 0.0
+    for k in span(model.offsets, row):
+        leaving += model.probability[k] * ((model.next_state[k] != state) | model.terminated[k])
+    return 1 / (1 - model.gamma + model.gamma * leaving)
+
+
+@inlined
+def _hash(bits: Ints, at: int) -> np.uint64:
+    """The slot, among the recent patterns, of the one that starts at `at`."""
+    key = np.uint64(0)
+    for j in range(AREA):
+        key += (bits[np.uint32(at + j)] >> np.uint64(j + 16)) * np.uint64(0x9E3779B97F4A7C15)
+    return (key >> np.uint64(40)) % np.uint64(_MEMORY)
+
+
+@inlined
+def _same_pattern(weights: Floats, known: int, block: Floats, at: int) -> bool:
+    same = True
+    for j in range(AREA):
+        same &= weights[known + j] == block[np.uint32(at + j)]
+    return same
+
+
 @kernel
 def _pack(model: Model, fold: bool, room: int, room_for_patterns: int) -> tuple[Patches, int]:
-    """The patches of as many states as there is room for, and their number."""
+    """The patches of as many states as there is room for, and their number.
+
+    Four rows at a time are spread out in `block`, with a column for each state that they read, which `slot`
+    finds again. The block is then cut into patterns, and one that is among the `recent` is not stored twice.
+    """
     n, gamma = len(model.live), model.gamma
     first, reads, pattern = (
         np.zeros(n + 1, np.uint32),
@@ -62,12 +93,7 @@ def _pack(model: Model, fold: bool, room: int, room_for_patterns: int) -> tuple[
                     continue
                 rewards[start + lane] = model.R[row]
                 if fold:
-                    leaving = 0.0
-                    for k in span(model.offsets, row):
-                        leaving += model.probability[k] * (
-                            (model.next_state[k] != state) | model.terminated[k]
-                        )
-                    repeats = 1 / (1 - gamma + gamma * leaving)
+                    repeats = _repeats(model, state, row)
                     rewards[start + lane], scale = model.R[row] * repeats, gamma * repeats
                 for k in span(model.offsets, row):
                     to = model.next_state[k]
@@ -76,19 +102,14 @@ def _pack(model: Model, fold: bool, room: int, room_for_patterns: int) -> tuple[
                             slot[to], reads[used] = used, to
                             used += 1
                         block[np.uint32(LANES * (slot[to] - start) + lane)] += scale * model.probability[k]
-            while used == start or used % LANES:
+            while used == start or used % LANES:  # fill the last patch with reads of weight 0
                 reads[used] = state
                 used += 1
 
             for at in range(0, LANES * (used - start), AREA):
-                key = np.uint64(0)
-                for j in range(AREA):
-                    key += (bits[np.uint32(at + j)] >> np.uint64(j + 16)) * np.uint64(0x9E3779B97F4A7C15)
-                key = (key >> np.uint64(40)) % np.uint64(_MEMORY)
-                known, same = recent[key], True
-                for j in range(AREA):
-                    same &= weights[known + j] == block[np.uint32(at + j)]
-                if not same:
+                key = _hash(bits, at)
+                known = recent[key]
+                if not _same_pattern(weights, known, block, at):
                     known = recent[key] = np.uint32(stored)
                     stored += AREA
                     for j in range(AREA):

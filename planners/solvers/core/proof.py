@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.backups import action_values, best_rows
+from planners.kernels.backups import action_values
 from planners.kernels.compensated import precise_advantages
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import TIE, advantages, largest_finite, residual, rows_within, start_value
@@ -27,6 +27,7 @@ from planners.solvers.core.graph import Graph
 from planners.solvers.core.local import LOCAL_ACCURACY, doubts, locally_optimal
 from planners.solvers.core.plateaus import Enclosure, enclosures
 from planners.solvers.core.reduction import Reduction
+from planners.solvers.core.sharp import enclose, surely_better
 from planners.solvers.problem import check_epsilon
 from planners.solvers.results import Solution
 
@@ -183,7 +184,16 @@ class Judge:
         proof, _ = Judge(Reduction(self.reduction.mdp, model), self.asked)._optimise(policy, precise=False)
         return Enclosure(proof.values, proof.policy, proof.bound)
 
+    def _allowance(self, values: Floats, scale: float, steps: Floats) -> float:
+        """What each step may lose, so that all of them stay well within the accuracy aimed at."""
+        aim = max(self.aim(values, scale), 1e-12 * scale)
+        return float(min(self.epsilon(scale), DEFAULT_ACCURACY * scale, aim) / 16 / steps.max())
+
     def _optimise(self, policy: Ints, precise: bool) -> tuple[Proof, int]:
+        """Policy iteration in two phases. The first switches while that gains more than the allowance and
+        rounding. The second tries the sharp proof, and takes the rows that stand in its way. It never hands
+        back, as the two would undo each other's switches.
+        """
         model = self.model
         policy = self.stopping(policy)
         chain, allowance, bound, sharp_rounds = Chain.of(model, policy), np.inf, np.inf, 0
@@ -196,26 +206,18 @@ class Judge:
                 precise_advantages(model, values) if precise else advantages(model, values, True)
             )
             scale = self.scale(values)
-            epsilon = min(self.epsilon(scale), DEFAULT_ACCURACY * scale)
-            epsilon = min(epsilon, max(self.aim(values, scale), 1e-12 * scale))
-            allowance = min(allowance, epsilon / 16 / steps.max())
-
-            # Policy iteration, while it gains more than the allowance and more than rounding.
-            best = best_rows(model, advantage - error)
+            allowance = min(allowance, self._allowance(values, scale, steps))
             noise = allowance + 256 * EPS * np.abs(values).max()
-            switch = (advantage - error)[best] - (advantage + error)[policy] > noise
-            # Then on the rewards plus the allowance, for good: the two would undo each other's switches.
-            if sharp_rounds or not switch.any() or rounds > 10 * len(values) + 1000:
-                remainder, width, best = _enclose(model, chain, policy, advantage, error, allowance, steps)
-                switch = best != policy
+            better = surely_better(model, policy, advantage, error, noise)
+            if sharp_rounds or np.array_equal(better, policy) or rounds > 10 * len(values) + 1000:
+                remainder, width, better = enclose(model, chain, policy, advantage, error, allowance, steps)
                 sharp_rounds += 1
                 patience = _MOST_SHARP_ROUNDS if EPS * steps.max() < 1 else 4  # margins drown in rounding
-                if not switch.any() or sharp_rounds > patience:
+                if np.array_equal(better, policy) or sharp_rounds > patience:
                     if width < np.inf:
                         values = values + remainder
                         bound = (width + EPS * float(np.abs(values).max())) * (1 + 4 * EPS)
                     break
-            better = np.where(switch, best, policy)
             better_chain = Chain.of(model, better)
             if not len(better_chain.anchors):
                 policy, chain = better, better_chain
@@ -251,34 +253,3 @@ class Judge:
             iterations=iterations,
             backups=backups,
         )
-
-
-def _enclose(
-    model: Model,
-    chain: Chain,
-    policy: Ints,
-    advantage: Floats,
-    error: Floats,
-    allowance: float,
-    steps: Floats,
-) -> tuple[Floats, float, Ints]:
-    """The sharp proof, for the values whose `advantage` is given: V* = values + remainder +- width.
-
-    Keeping values and remainder apart gives twice the digits of float64. Where the proof fails, the
-    width is infinite, and the policy returned takes the rows that stood in its way.
-    """
-    remainder, margin = chain.total(advantage[policy]), chain.total(2 * error[policy])
-    least = 1024 * EPS * float((np.abs(remainder) + margin).max())
-    margin += max(allowance, least) * steps
-    upper, lower = remainder + margin, remainder - margin
-    excess = _shifted(model, advantage + error, upper, 1)
-    best = best_rows(model, excess)
-    proven = (excess <= 0).all() and (_shifted(model, advantage - error, lower, -1)[policy] >= 0).all()
-    width = float((margin + EPS * np.abs(remainder)).max()) if proven else np.inf
-    return remainder, width, np.where(excess[best] > 0, best, policy)  # even a tie, if it takes longer
-
-
-def _shifted(model: Model, advantage: Floats, shift: Floats, side: int) -> Floats:
-    """The advantages after adding `shift` to the values, rounded up (`side` 1) or down (-1)."""
-    change, error = advantages(model, shift, False)
-    return advantage + change + side * 2 * error
