@@ -86,12 +86,18 @@ class _Remaining(NamedTuple):
 
 
 @inlined
+def _list_of(graph: _Remaining, state: int) -> range:
+    """Where the list of `state` lies in `joined`. Unsigned, as in `span`."""
+    return range(np.uint64(graph.start[state]), np.uint64(graph.end[state]))
+
+
+@inlined
 def _gather(graph: _Remaining, fronts: Fronts, f: int, pivot: int) -> None:
     """List the pivot, its neighbours, and the borders of the fronts that it is in, which `f` takes over."""
     offsets, members, pivots, parent, _ = fronts
     joined, seen, n, at = graph.joined, graph.seen, len(graph.hub), offsets[f] + 1
     members[offsets[f]], seen[pivot], pivots[f] = pivot, f, 1
-    for k in range(graph.start[pivot], graph.end[pivot]):
+    for k in _list_of(graph, pivot):
         older = joined[k] - n
         if older < 0 and seen[joined[k]] != f:
             members[at], seen[joined[k]] = joined[k], f
@@ -112,7 +118,9 @@ def _count_outside(graph: _Remaining, fronts: Fronts, f: int) -> None:
     n = len(graph.hub)
     for j in range(offsets[f] + pivots[f], offsets[f + 1]):
         state = members[j]
-        for k in range(graph.start[state], 0 if graph.hub[state] else graph.end[state]):
+        if graph.hub[state]:
+            continue
+        for k in _list_of(graph, state):
             older = graph.joined[k] - n
             if older >= 0:
                 if graph.seen[n + older] != f:
@@ -131,7 +139,7 @@ def _prune_border(graph: _Remaining, fronts: Fronts, f: int) -> None:
         if graph.hub[state]:
             continue
         kept, beyond = graph.start[state], 0
-        for k in range(graph.start[state], graph.end[state]):
+        for k in _list_of(graph, state):
             older = joined[k] - n
             if older >= 0 and parent[older] < 0 and outside[older] == 0:
                 parent[older] = f
@@ -185,14 +193,15 @@ def plan_fronts(edges: Edges, component: Ints, sizes: Ints) -> Fronts:
                 _count_outside(graph, fronts, f)
                 _prune_border(graph, fronts, f)
 
-            border = offsets[f] + pivots[f]
+            border, stop = offsets[f] + pivots[f], offsets[f + 1]
             for j in range(offsets[f], border):
-                _unlink(after, before, members[j])
-                front_of[members[j]] = f
-            for j in range(border, offsets[f + 1]):
+                state = members[j]
+                _unlink(after, before, state)
+                front_of[state] = f
+            for j in range(border, stop):
                 state = members[j]
                 if not hub[state]:  # borders overlap, so the sum can pass the last ring
-                    degree[state] = min(degree[state] + offsets[f + 1] - border - 1, n - 1)
+                    degree[state] = min(degree[state] + stop - border - 1, n - 1)
                     _unlink(after, before, state)
                     _link(after, before, n + degree[state], state)
                     least = min(least, degree[state])
