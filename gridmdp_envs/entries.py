@@ -12,7 +12,7 @@ from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.model import MDP
 from gridmdp_envs.world import World
 
-_DISPLAY_KEYWORDS = ("observation", "render_mode")
+_KEYWORDS_OF_EVERY_ID = ("reward", "observation", "render_mode")
 _RULES_OF_EVERY_GRID = ("gamma", "moves", "slip", "slip_to", "step_reward", "bump_reward")
 
 
@@ -48,7 +48,10 @@ class Entry(ABC):
                     f"{name} has no keyword {keyword!r}{hint}; it takes {', '.join(self.keywords)}."
                 )
         given = {keyword: value for keyword, value in keywords.items() if value is not None}
-        return self._build(given.pop("observation", "state"), given)
+        reward = given.pop("reward", None)
+        world = self._build(given.pop("observation", "state"), given)
+        world.mdp = world.mdp.replace(reward=reward)
+        return world
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +72,7 @@ class Gridworld(Entry):
     def keywords(self) -> tuple[str, ...]:
         """The names that `gym.make` accepts for this id."""
         own = inspect.signature(self.draw).parameters
-        return (*own, *_RULES_OF_EVERY_GRID, *self.adjustable, *_DISPLAY_KEYWORDS)
+        return (*own, *_RULES_OF_EVERY_GRID, *self.adjustable, *_KEYWORDS_OF_EVERY_ID)
 
     def _build(self, observation: str, given: dict[str, Any]) -> World:
         changes = {rule.name: given.pop(rule.name) for rule in fields(Rules) if rule.name in given}
@@ -83,7 +86,7 @@ class Tabular(Entry):
     @property
     def keywords(self) -> tuple[str, ...]:
         """The names that `gym.make` accepts for this id."""
-        return ("mdp", "gamma", *_DISPLAY_KEYWORDS)
+        return ("mdp", "gamma", *_KEYWORDS_OF_EVERY_ID)
 
     def _build(self, observation: str, given: dict[str, Any]) -> World:
         mdp = given.get("mdp")

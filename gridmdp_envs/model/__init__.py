@@ -2,6 +2,7 @@
 
 from gridmdp_envs.model.mdp import MDP
 from gridmdp_envs.model.outcomes import Outcomes
+from gridmdp_envs.model.parts import Parts
 from gridmdp_envs.model.view import Transitions
 
-__all__ = ["MDP", "Outcomes", "Transitions"]
+__all__ = ["MDP", "Outcomes", "Parts", "Transitions"]

@@ -11,6 +11,8 @@ from gridmdp_envs.model.arrays import Bools, Floats, frozen
 from gridmdp_envs.model.names import Names, Numbers, as_names, is_number, quoted
 from gridmdp_envs.model.numbers import fraction
 from gridmdp_envs.model.outcomes import Extent, Outcomes, checked, extent_of
+from gridmdp_envs.model.parts import Parts, checked_parts
+from gridmdp_envs.model.rewards import Reward, with_reward
 from gridmdp_envs.model.states import Start, States, start_distribution, state_mask
 from gridmdp_envs.model.view import Transitions
 
@@ -33,6 +35,7 @@ class MDP:
         goals: `(S,)` bool, the states in which an ending is a success, or `None` if unknown.
         reward_decay: `None`, or for each outcome what it pays less with every step: on step t, counted
             from 1, it pays `reward - t * reward_decay`. Discounted figures leave this out.
+        parts: `None`, or the separate problems that the model holds, such as the maps of a family.
     """
 
     n_states: int
@@ -48,6 +51,7 @@ class MDP:
     extent: Extent
     goals: Bools | None
     reward_decay: Floats | None
+    parts: Parts | None = None
     _variants: dict[tuple[float, bytes | None, bytes | None], Self]
 
     def __init__(
@@ -61,6 +65,7 @@ class MDP:
         states: Sequence[Hashable] | None = None,
         actions: Sequence[Hashable] | None = None,
         reward_decay: Floats | None = None,
+        parts: Parts | None = None,
     ) -> None:
         gamma = fraction("gamma", gamma)
         states = as_names(states, (len(outcomes.offsets) - 1) // n_actions, "states")
@@ -88,6 +93,7 @@ class MDP:
                 "extent": extent_of(table, len(live)),
                 "goals": None if goals is None else state_mask(goals, states, "goals"),
                 "reward_decay": None if reward_decay is None else reward_decay[outcomes.probability > 0],
+                "parts": None if parts is None else checked_parts(parts, table, states),
             }
         )
 
@@ -202,9 +208,22 @@ class MDP:
         return matrices.write(self.outcomes, self.R, self.live, sparse)
 
     def replace(
-        self, *, gamma: float | None = None, goals: States | None = None, initial: Start | None = None
+        self,
+        *,
+        gamma: float | None = None,
+        goals: States | None = None,
+        initial: Start | None = None,
+        reward: Reward | None = None,
     ) -> Self:
-        """This model with another discount, other goals or another start. The table is shared, not copied."""
+        """This model with another discount, goals, start or reward. All else is shared, not copied.
+
+        `reward` is `(S, A)`, or a function of the arrays `(state, action, next_state, reward)`, which
+        hold one entry for each outcome. Unavailable actions and states that are not live stay as they are.
+        """
+        if reward is not None:
+            repaid = object.__new__(type(self))
+            repaid.__setstate__(self.__getstate__() | with_reward(self, reward))
+            return repaid.replace(gamma=gamma, goals=goals, initial=initial)
         gamma = self.gamma if gamma is None else fraction("gamma", gamma)
         if gamma == self.gamma and goals is None and initial is None:
             return self

@@ -1,0 +1,40 @@
+"""Several problems side by side in one model, such as a family of maps."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Ints, frozen
+from gridmdp_envs.model.names import Names, quoted
+from gridmdp_envs.model.outcomes import Outcomes
+
+
+class Parts(NamedTuple):
+    """A division of the states that no transition crosses.
+
+    Attributes:
+        labels: A name for each part, such as its map's seed.
+        of_state: `(S,)`, the index in `labels` of each state's part.
+    """
+
+    labels: tuple[Hashable, ...]
+    of_state: Ints
+
+
+def checked_parts(parts: Parts, table: Outcomes, states: Names) -> Parts:
+    """A frozen copy of `parts`, if they divide the states of `table`."""
+    labels, of_state = tuple(parts.labels), np.array(parts.of_state)
+    if len(set(labels)) < len(labels):
+        raise ValueError("parts: no two labels may be the same")
+    if of_state.shape != (len(states),) or of_state.dtype.kind not in "iu":
+        raise ValueError(f"parts: of_state must be whole numbers of shape ({len(states)},)")
+    if not 0 <= of_state.min() <= of_state.max() < len(labels):
+        raise ValueError(f"parts: of_state must index the {len(labels)} labels")
+    bounds = table.offsets[:: (len(table.offsets) - 1) // len(states)]
+    of_state = of_state.astype(np.int32)
+    crossing = of_state.take(table.next_state) != np.repeat(of_state, np.diff(bounds))
+    if crossing.any():
+        state = int(bounds.searchsorted(crossing.argmax(), side="right")) - 1
+        raise ValueError(f"parts: a transition from state {quoted(states[state])} leaves its part")
+    return Parts(labels, frozen(of_state))

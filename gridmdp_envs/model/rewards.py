@@ -1,0 +1,72 @@
+"""Other rewards on the same transitions."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.given import plain
+from gridmdp_envs.model.names import place
+from gridmdp_envs.model.outcomes import extent_of
+
+if TYPE_CHECKING:
+    from gridmdp_envs.model.mdp import MDP
+
+Reward: TypeAlias = ArrayLike | Callable[[Ints, Ints, Ints, Floats], ArrayLike]
+
+
+def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
+    """The attributes of `mdp` that change with its rewards. Only available actions in live states pay."""
+    table, rows = mdp.outcomes, mdp.outcomes.rows()
+    paying = np.flatnonzero((mdp.available & mdp.live[:, None]).ravel()[rows])
+    rows = rows[paying]
+
+    def pay(old: Floats) -> Floats:
+        if callable(given):
+            next_states = table.next_state[paying].astype(np.int64)
+            new = _numbers(given(*np.divmod(rows, mdp.n_actions), next_states, old), "reward's result")
+            if new.shape not in ((), rows.shape):
+                raise ValueError(f"reward must return one number an outcome, {rows.shape}, not {new.shape}")
+            return np.broadcast_to(new, rows.shape)
+        new = _numbers(plain(given, "reward", mdp.states, mdp.actions), "reward")
+        if new.shape != mdp.R.shape:
+            raise ValueError(
+                f"reward must have shape (S, A), here {mdp.R.shape}, not {new.shape},"
+                " or be a function of the arrays (state, action, next_state, reward)"
+            )
+        return new.take(rows)
+
+    reward = table.reward.copy()
+    reward[paying] = new = pay(table.reward[paying])
+    if not (finite := np.isfinite(new)).all():
+        state, action = divmod(int(rows[finite.argmin()]), mdp.n_actions)
+        where = place(mdp.states[state], mdp.actions[action])
+        raise ValueError(f"{where}: reward {new[finite.argmin()]} is not a finite number")
+
+    decay = None
+    if mdp.reward_decay is not None:
+        soon, late = (new - pay((table.reward - t * mdp.reward_decay)[paying]) for t in (1, 10_000))
+        if not np.allclose(late / 10_000, soon, rtol=1e-6, atol=1e-12):
+            raise ValueError(
+                "this model's rewards shrink with each step, so a new one must be linear in them"
+            )
+        if soon.any():
+            decay = np.zeros(len(reward))
+            decay[paying] = late / 10_000
+
+    table = table._replace(reward=reward)
+    return {
+        "outcomes": table,
+        "R": table.row_sums(table.probability * reward).reshape(mdp.R.shape),
+        "extent": extent_of(table, mdp.n_states),
+        "reward_decay": decay,
+    }
+
+
+def _numbers(given: Any, what: str) -> Floats:
+    array = np.asarray(given)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{what} must hold numbers, not {type(given).__name__} of {array.dtype}")
+    return array.astype(float)
