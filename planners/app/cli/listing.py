@@ -16,4 +16,6 @@ def run() -> None:
             size, gamma = "{}x{}".format(*env.get_wrapper_attr("shape")), f"{MDP.from_env(env).gamma:g}"
         rows.append((name, size, gamma, str(entry.max_episode_steps), entry.probes))
     print_table({"id": "<", "size": ">", "gamma": ">", "limit": ">", "what it probes": "<"}, rows)
-    print("\nA map file works too, and so does a toy-text id such as Taxi-v4 with --gamma.")
+    print(
+        "\nA map file works too, and so does any small Gymnasium environment, such as Taxi-v4, with --gamma."
+    )

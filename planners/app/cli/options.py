@@ -4,12 +4,13 @@ import ast
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
 _NOT_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
+_PYTHON_ONLY = ("observation", "render_mode", "mdp")
 
 
 class Request(NamedTuple):
@@ -35,6 +36,13 @@ class _Keyword(NamedTuple):
 def flag(keyword: str) -> str:
     """How the command line spells a keyword."""
     return f"--{keyword.replace('_', '-')}" if keyword in KEYWORDS else f"--set {keyword}"
+
+
+def check_keywords(title: str, keywords: Collection[str], accepted: Collection[str]) -> None:
+    """Refuse an option that the problem called `title` has no use for."""
+    usable = ["tile" if name == "tiles" else name for name in accepted if name not in _PYTHON_ONLY]
+    if unused := [name for name in keywords if name not in usable]:
+        raise ValueError(f"{title} has no use for {flag(unused[0])}; it takes {', '.join(map(flag, usable))}")
 
 
 def literal(text: str) -> Any:
@@ -81,7 +89,7 @@ def _tiles(texts: list[str]) -> dict[str, dict[str, Any]]:
 
 
 KEYWORDS = {
-    "gamma": _Keyword(float, "0..1", "The discount. A toy-text id needs it."),
+    "gamma": _Keyword(float, "0..1", "The discount. Another package's id needs it."),
     "slip": _Keyword(float, "0..1", "The chance that a move goes astray."),
     "slip_to": _Keyword(str, "sides|others", "Where a slip goes."),
     "moves": _Keyword(int, "4|5|8|9", "5 adds staying, 8 diagonals, 9 both."),
@@ -99,6 +107,7 @@ KEYWORDS = {
     "goal": _Keyword(list[str], "ROW,COL", "A goal. Repeatable.", _cells),
     "tile": _Keyword(list[str], "C:FIELDS", "A new kind of cell, like '~:reward=-5'. Repeatable.", _tiles),
     "max_episode_steps": _Keyword(int, "N", "The time limit; -1 for none."),
+    "reset_seeds": _Keyword(int, "N", "For another package's id: start as reset does with seeds 0 to N-1."),
     "set": _Keyword(
         list[str],
         "NAME=VALUE",
@@ -125,7 +134,7 @@ def takes_problem(command: Callable[..., None]) -> Callable[..., None]:
             raise ValueError(f"--set {own[0]} clashes with {flag(own[0])}")
         command(Request(problem, keywords | others), **given)
 
-    about = "An id from 'gridmdp list', a toy-text id such as Taxi-v4, or a map file."
+    about = "An id from 'gridmdp list', any Gymnasium id such as Taxi-v4, MODULE:ID, or a map file."
     argument = Annotated[str, typer.Argument(metavar="PROBLEM", help=about)]
     request, *rest = inspect.signature(command).parameters.values()
     default = request.default.name if isinstance(request.default, Request) else request.empty

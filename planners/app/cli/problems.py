@@ -1,29 +1,24 @@
 """From PROBLEM and its options to an environment."""
 
-import difflib
-import inspect
-from collections.abc import Collection
 from dataclasses import fields
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import load_env_creator
 
 from gridmdp_envs import MDP, SUITE, Tile
 from gridmdp_envs.rendering import Board, Look
 from gridmdp_envs.sources.adapter import Adapter
 from planners.app.cli.messages import one_line
-from planners.app.cli.options import Request, flag
+from planners.app.cli.options import Request, check_keywords, flag
 from planners.app.cli.progress import working
+from planners.app.cli.registry import foreign_problem, registered_id
 from planners.files.arrays import read_terrain
 from planners.pictures.routes import futility_note
 from planners.scoring.flow import fewest_steps
 from planners.solvers.problem import adapt
 
 _OWN_MAP = "GridMDP-v0"
-_PYTHON_ONLY = ("observation", "render_mode", "tiles", "mdp")
 _SHORTEST_LIMIT, _STEPS_PER_MOVE = 100, 10
 
 
@@ -33,11 +28,6 @@ class Loaded(NamedTuple):
     name: str
     adapter: Adapter
     mdp: MDP
-
-    @property
-    def env(self) -> Any:
-        """The environment itself."""
-        return self.adapter.env
 
     @property
     def board(self) -> Board | None:
@@ -72,52 +62,27 @@ def load(request: Request) -> Loaded:
     limit = keywords.pop("max_episode_steps", None)
     if limit is not None and not (type(limit) is int and (limit > 0 or limit == -1)):
         raise ValueError(f"--max-episode-steps must be at least 1, or -1 for no limit, not {limit!r}")
-    name = _registered_id(request.name)
-    with working(f"Building {name or request.name}"):
-        if name is None:
-            env = _map_file(request.name, keywords, limit)
-        elif name in SUITE:
-            env = _ours(name, name, keywords, limit)
-        else:
-            env = _toy_text(name, keywords, limit)
-        adapter = adapt(env)
-        return Loaded(name or one_line(request.name), adapter, adapter.mdp(keywords.get("gamma")))
-
-
-def _registered_id(text: str) -> str | None:
-    """The id that `text` spells, in any letter case or in short, like `maze`; `None` for a file."""
-    if text in gym.registry:
-        return text
-    path = Path(text).expanduser()
-    if path.exists() and not path.is_dir():
-        return None
-    ids = [
-        name for name, spec in gym.registry.items() if name in SUITE or "toy_text" in str(spec.entry_point)
-    ]
-    spellings = {
-        spelling.lower(): name
-        for name in ids
-        for spelling in (name, gym.spec(name).name, gym.spec(name).name.removeprefix("GridMDP-"))
-    }
-    wanted = text.lower().removeprefix("gridmdp_envs:")
-    if wanted in spellings:
-        return spellings[wanted]
-    close = difflib.get_close_matches(wanted, spellings, n=1, cutoff=0.75)
-    advice = f"did you mean {spellings[close[0]]}?" if close else "'gridmdp list' shows the ids"
-    raise ValueError(f"{text!r} is neither an id nor a map file; {advice}")
-
-
-def _check_keywords(title: str, keywords: Collection[str], accepted: Collection[str]) -> None:
-    usable = ["tile" if name == "tiles" else name for name in accepted]
-    usable = [name for name in usable if name not in _PYTHON_ONLY]
-    if unused := [name for name in keywords if name not in usable]:
-        raise ValueError(f"{title} has no use for {flag(unused[0])}; it takes {', '.join(map(flag, usable))}")
+    name = registered_id(request.name)
+    if name is not None and name not in SUITE:
+        adapter = foreign_problem(name, keywords, limit)  # tabulating shows its own progress
+    else:
+        with working(f"Building {name or request.name}"):
+            adapter = adapt(
+                _ours(name, name, keywords, limit) if name else _map_file(request.name, keywords, limit)
+            )
+    try:
+        mdp = adapter.mdp(keywords.get("gamma"))
+    except ValueError:
+        if "gamma" in keywords:
+            raise
+        raise ValueError(f"{name} has no discount of its own: pass one, such as --gamma 0.99") from None
+    return Loaded(one_line(name or request.name), adapter, mdp)
 
 
 def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gym.Env[Any, Any]:
     if "mdp" in SUITE[name].keywords:
         raise ValueError(f"{name} takes an MDP built in Python, so the command cannot make it")
-    _check_keywords(title, given, SUITE[name].keywords)
+    check_keywords(title, given, SUITE[name].keywords)
     keywords = dict(given)
     if "tile" in keywords:
         keywords["tiles"] = {symbol: _tile(given) for symbol, given in keywords.pop("tile").items()}
@@ -134,7 +99,7 @@ def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gy
 
 
 def _map_file(path: str, keywords: dict[str, Any], limit: int | None) -> gym.Env[Any, Any]:
-    _check_keywords("a map file", keywords, [k for k in SUITE[_OWN_MAP].keywords if "layout" not in k])
+    check_keywords("a map file", keywords, [k for k in SUITE[_OWN_MAP].keywords if "layout" not in k])
     env = _ours(_OWN_MAP, path, keywords | {"layout_file": path}, limit or -1)
     if limit is not None:
         return env
@@ -142,24 +107,6 @@ def _map_file(path: str, keywords: dict[str, Any], limit: int | None) -> gym.Env
     moves = fewest_steps(env.get_wrapper_attr("mdp"))
     longest = max(sum(env.get_wrapper_attr("shape")), int(moves[np.isfinite(moves)].max(initial=0)))
     return gym.wrappers.TimeLimit(env, max(_SHORTEST_LIMIT, _STEPS_PER_MOVE * longest))
-
-
-def _toy_text(name: str, given: dict[str, Any], limit: int | None) -> gym.Env[Any, Any]:
-    entry_point = str(gym.spec(name).entry_point)
-    if "toy_text" not in entry_point or "blackjack" in entry_point:
-        raise ValueError(f"{name} does not publish its model as a table P, so it cannot be solved")
-    parameters = inspect.signature(load_env_creator(entry_point)).parameters
-    _check_keywords(name, given, ["gamma", *parameters])
-    if given.get("gamma") is None:
-        raise ValueError(f"{name} has no discount of its own: pass one, such as --gamma 0.99")
-    keywords = {keyword: value for keyword, value in given.items() if keyword != "gamma"}
-    for keyword, value in keywords.items():
-        if isinstance(parameters[keyword].default, bool) and value not in (True, False):
-            raise ValueError(f"{flag(keyword)} must be true or false, not {value!r}")
-    try:
-        return gym.make(name, max_episode_steps=limit, **keywords)
-    except Exception as error:  # these environments check nothing, so a bad value fails in any way
-        raise ValueError(f"{name} cannot be made with {keywords}: {error!r}") from None
 
 
 def _tile(given: dict[str, Any]) -> Tile:

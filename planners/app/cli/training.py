@@ -13,7 +13,6 @@ from planners.app.cli.progress import working
 from planners.learners import experiment
 from planners.learners.settings import LEARNERS, Baseline
 from planners.learners.task import spec_of
-from planners.solvers.problem import adapt
 
 
 class Budget(NamedTuple):
@@ -37,7 +36,7 @@ def run(
     problem, chosen = load(request), {name: (name, settings) for name in learners or LEARNERS}
     for name in chosen:
         Baseline(name, settings, spec_of(problem.mdp, None), 1)  # refuses a bad name or setting at once
-    problems, gamma = {problem.name: adapt(problem.env)}, problem.mdp.gamma
+    problems, gamma = {problem.name: problem.adapter}, problem.mdp.gamma
     with working("Solving the problem and preparing the learners"):  # the bar cannot show this stage
         experiment(problems, chosen, steps=1, seeds=1, gamma=gamma, progress=False)
     try:
