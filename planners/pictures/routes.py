@@ -151,7 +151,7 @@ def as_text(
         sections = layer_sections(board, Layers.on(board, values=values, policy=table))
     if way := chosen_route(adapter, route, table):
         sections.append(f"{way.title}\n{_route_text(adapter, way)}")
-    elif route is True or route is np.True_:
+    elif isinstance(route, bool | np.bool_) and route:
         sections.append(futility_note(mdp))
     return "\n\n".join(sections) if sections or board is None else map_text(board)
 

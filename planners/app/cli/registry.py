@@ -41,7 +41,7 @@ def registered_id(text: str) -> str | None:
             importlib.import_module(module)
         if wanted in gym.registry:
             return wanted
-    spellings = {}  # of two ids with the same short form, ours wins, and then the later version
+    spellings: dict[str, str] = {}  # of ids with the same short form, ours wins, and then the latest
     for name in sorted(gym.registry, key=lambda name: (name in SUITE, gym.spec(name).version or 0)):
         short = name.removesuffix(f"-v{gym.spec(name).version}")
         spellings |= {form.lower(): name for form in (name, short, short.removeprefix("GridMDP-"))}

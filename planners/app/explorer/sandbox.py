@@ -93,5 +93,5 @@ def _design_of(world: World | None, mdp: MDP) -> tuple[Grid, Rules] | None:
         return None
     design = world.grid, replace(world.rules, gamma=mdp.gamma)
     built = build_mdp(*design)
-    same = all(map(np.array_equal, (*built.outcomes, built.initial), (*mdp.outcomes, mdp.initial)))
+    same = all(map(np.array_equal, built.outcomes, mdp.outcomes)) and (built.initial == mdp.initial).all()
     return design if same else None

@@ -198,8 +198,8 @@ def _by_state(ax: Axes | None, mdp: MDP, numbers: Floats, label: str) -> Axes:
         marked = states[:: max(1, -(-len(states) // _NAMES))]
         names = [mdp.state_name(state).removeprefix("state ") for state in marked]
         if (longest := max(map(len, names), default=0)) <= _LONGEST_NAME:
-            slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest > 4 else {}
-            ax.set_xticks(marked, list(map(plain, names)), **slant)
+            angle, side = (45, "right") if longest > 4 else (0, "center")
+            ax.set_xticks(marked, list(map(plain, names)), rotation=angle, ha=side, rotation_mode="anchor")
     return ax
 
 
