@@ -57,12 +57,13 @@ def gridmdp(capsys, tmp_path, monkeypatch):
     ("problem", "value"),
     [
         ("gridmdp_envs:GridMDP-Cliff-v0", -13),
+        ("Blackjack-v1 --gamma 1", -0.0431131054),
         ("my_walk:Walk-v0 --gamma 1", -3),
         ("my_walk:walk --gamma 0.5 --set length=2", -1.5),
         ("my_walk:Walk-v0 --gamma 1 --set seeded=true --reset-seeds 2", -1.5),
     ],
 )
-def test_a_module_registers_its_ids(gridmdp, problem, value):
+def test_any_id_is_solved(gridmdp, problem, value):
     assert gridmdp(f"solve {problem} --json")["start_value"] == pytest.approx(value)
 
 
