@@ -4,13 +4,11 @@ from collections.abc import Mapping
 
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.env import GridMDPEnv
-from gridmdp_envs.model import MDP
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.rendering.slips import slipped
 from gridmdp_envs.sources.adapter import Adapter, Twin
-from gridmdp_envs.world import World
+from gridmdp_envs.sources.painters import PaintedTwin
 
 
 def required_board(adapter: Adapter, purpose: str) -> Board:
@@ -32,7 +30,7 @@ class Stage:
         self.renderer = Renderer(board, "ansi", fps=1, name=adapter.dynamics.state_name)
         self.renderer.overlay(**layers)
         self._mdp, self._has_layers = adapter.dynamics, bool(layers)
-        self._twin: Twin = adapter.twin() or _ModelTwin(self._mdp)
+        self._twin: Twin = adapter.twin() or PaintedTwin(self._mdp, lambda state, mode: None)
         self.state = 0
 
     def reset(self, seed: int) -> None:
@@ -55,22 +53,3 @@ class Stage:
     def text(self) -> str:
         """The same as text."""
         return self.renderer.text(None if self._has_layers else self._twin.text())
-
-
-class _ModelTwin:
-    """Samples the model as our environments do, so that a seed gives the same episode."""
-
-    def __init__(self, mdp: MDP) -> None:
-        self._env = GridMDPEnv(World.of_model(mdp, "state"))
-
-    def reset(self, seed: int) -> int:
-        return int(self._env.reset(seed=seed)[0])
-
-    def step(self, action: int) -> tuple[int, float, bool]:
-        return self._env.step(action)[:3]
-
-    def frame(self) -> None:
-        return None
-
-    def text(self) -> None:
-        return None

@@ -154,3 +154,9 @@ def test_a_map_whose_model_has_more_to_it_cannot_be_edited():
         sandbox = Sandbox(adapter)
     sandbox.turn("gamma", 0.5)
     assert not sandbox.editable and list(sandbox.dials) == ["gamma"] and sandbox.mdp.initial[0] == 1
+
+
+def test_a_wrapper_that_changes_rewards_is_never_edited_away():
+    sandbox = Sandbox(gym.wrappers.TransformReward(gym.make("GridMDP-v0"), lambda reward: 2 * reward))
+    sandbox.turn("gamma", 0.9)
+    assert not sandbox.editable and planners.solve(sandbox.mdp).start_value == pytest.approx(2 * 0.2932992)

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
 from gridmdp_envs.model import MDP
+from gridmdp_envs.sources.source import same_problem
 from gridmdp_envs.world import World
 from planners.pictures.stage import required_board
 from planners.solvers.problem import Problem, adapt
@@ -92,6 +91,4 @@ def _design_of(world: World | None, mdp: MDP) -> tuple[Grid, Rules] | None:
     if world is None or world.grid is None or world.rules is None:
         return None
     design = world.grid, replace(world.rules, gamma=mdp.gamma)
-    built = build_mdp(*design)
-    same = all(map(np.array_equal, built.outcomes, mdp.outcomes)) and (built.initial == mdp.initial).all()
-    return design if same else None
+    return design if same_problem(build_mdp(*design), mdp) else None
