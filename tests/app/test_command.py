@@ -256,7 +256,7 @@ def test_a_file_name_stays_text(gridmdp):
         ("solve Taxi-v3", "did you mean Taxi-v4?"),
         ("solve 'no\x1b[2J\nfile'", r"no\x1b[2J\nfile"),
         ("solve Taxi-v4", "--gamma"),
-        ("solve CartPole-v1", "does not publish its model"),
+        ("solve CartPole-v1", "continuous random number"),
         ("solve GridMDP-Tabular-v0", "built in Python"),
         ("solve GridMDP-v0 --size 9", "no use for --size"),
         ("solve GridMDP-v0 --set observation=image", "no use for --set observation"),

@@ -33,7 +33,8 @@ _BY_FUNCTION = (
     "Make it draw from self.np_random, with finitely many results, or describe it with MDP.from_function"
 )
 _BY_SEEDS = (
-    "If each start leads to finitely many states, list some: gridmdp_envs.tabulate(env, seeds=range(10))"
+    "If each start leads to finitely many states, list some: gridmdp_envs.tabulate(env, seeds=range(10)),"
+    " or --reset-seeds 10 in the command"
 )
 _TIMED = "The time is part of this environment's state, so nothing is earned after its time limit."
 
