@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.names import Listed, Names
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import copy_of
@@ -17,6 +16,10 @@ from gridmdp_envs.sources.tabulation.replay import Arrival, Branches, Job, Refus
 from gridmdp_envs.sources.tabulation.search import State
 from gridmdp_envs.sources.tabulation.values import hashable
 
+DECAY_NOTE = (
+    "MiniGrid pays less the later a success comes. The returns within the time limit are in its units;"
+    " the discounted figures count a success as 1."
+)
 _DIRECTIONS = ("east", "south", "west", "north")
 _ACTIONS = ("left", "right", "forward", "pickup", "drop", "toggle", "done")
 _SCENERY = ("Wall", "Floor", "Lava", "Goal")
@@ -57,6 +60,8 @@ class MiniGridReplay(Replay):
             and job.state is None
             and not any(map(wrappers.reads_observations, layers[:-1]))
         )
+        if self._is_unmodified:  # it keeps nothing elsewhere, and its real steps are slow
+            self.steps_checked = 300
         if type(base)._reward is known._reward:  # the one place where MiniGrid works out what a success pays
             base._reward = self._pay
         if self._sees_later:  # it takes most of a step's time, and is needed once a state at most
@@ -239,19 +244,11 @@ def _condition(env: Any, thing: Any) -> str:
     return f"at {divmod(cells.index(thing), env.grid.width)[::-1]}" if thing in cells else "gone"
 
 
-def meanings(members: Sequence[Sequence[State]], decay: Floats, own_actions: bool) -> dict[str, Any]:
-    """The goals, the decay of the rewards and the names of the actions, as arguments of `MDP`."""
-    n_actions = len(members[0][0].replay.job.actions)
+def meanings(members: Sequence[Sequence[State]], has_own_actions: bool) -> dict[str, Any]:
+    """The goals and the names of the actions, as arguments of `MDP`."""
+    actions = members[0][0].replay.job.actions
+    is_named = has_own_actions and len(actions) <= len(_ACTIONS)
     return {
         "goals": np.array([any(state.arrival.won for state in found) for found in members]),
-        "reward_decay": decay if decay.any() else None,
-    } | ({"actions": _ACTIONS[:n_actions]} if own_actions and n_actions <= len(_ACTIONS) else {})
-
-
-def notes(decay: Floats) -> tuple[str, ...]:
-    """What a report must say of these rewards."""
-    sentence = (
-        "MiniGrid pays less the later a success comes. The returns within the time limit are in its units;"
-        " the discounted figures count a success as 1."
-    )
-    return (sentence,) if decay.any() else ()
+        "actions": _ACTIONS[: len(actions)] if is_named else actions,
+    }

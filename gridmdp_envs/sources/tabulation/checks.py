@@ -12,7 +12,7 @@ from gridmdp_envs.sources.tabulation.draws import Unlistable
 from gridmdp_envs.sources.tabulation.search import Row, Search
 from gridmdp_envs.sources.tabulation.values import hashable
 
-_STEPS, _LONGEST_EPISODE, _MOST_EPISODES = 3000, 1000, 300
+_LONGEST_EPISODE, _MOST_EPISODES = 1000, 300
 _DEVIATIONS = 6
 
 
@@ -76,7 +76,7 @@ def check_episodes(search: Search) -> None:
                 )
             if terminated or truncated:
                 break
-        if steps >= _STEPS:
+        if steps >= states[0].replay.steps_checked:
             return
 
 

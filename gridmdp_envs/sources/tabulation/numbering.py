@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from gridmdp_envs.model import Outcomes
-from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.names import Listed, Names, quoted
 from gridmdp_envs.sources.tabulation.search import Outcome, Search, State, rounded
 from gridmdp_envs.sources.tabulation.values import hashable
@@ -69,8 +68,8 @@ def members_of(search: Search, numbers: Sequence[int | None], n_states: int) -> 
     return members
 
 
-def table_of(search: Search, numbers: Sequence[int], members: list[list[State]]) -> tuple[Outcomes, Floats]:
-    """The outcomes, and the decay of their rewards. A state from which no episode goes on is not live."""
+def table_of(search: Search, numbers: Sequence[int], members: list[list[State]]) -> dict[str, Any]:
+    """The arguments of `MDP`, but for the names. A state from which no episode goes on is not live."""
     offsets, entries = [0], list[tuple[Any, ...]]()
     for number, found in enumerate(members):
         rows = found[0].rows if found else None
@@ -87,9 +86,18 @@ def table_of(search: Search, numbers: Sequence[int], members: list[list[State]])
                 entries.append((1.0, number, -np.inf, False, 0.0))
             offsets.append(len(entries))
     probability, next_state, reward, terminated, decay = np.array(entries).T
-    return Outcomes(
-        np.array(offsets), probability, next_state.astype(np.int32), reward, terminated != 0
-    ), decay
+    initial = np.bincount(
+        [numbers[state] for state in search.initial], list(search.initial.values()), len(members)
+    )
+    return {
+        "outcomes": Outcomes(
+            np.array(offsets), probability, next_state.astype(np.int32), reward, terminated != 0
+        ),
+        "n_actions": len(search.job.actions),
+        "actions": search.job.actions,
+        "initial": initial,
+        "reward_decay": decay if decay.any() else None,
+    }
 
 
 def _check_masked(search: Search, state: State, action: int, error: Exception) -> None:

@@ -118,6 +118,7 @@ class Replay:
         limit: The time limit that the copy's own step counters set, once a step has shown it.
     """
 
+    steps_checked = 3000  # of real episodes, against the table
     pieces: frozenset[type] = frozenset()  # classes whose objects move about, and are known by identity
 
     def __init__(self, job: Job, findings: Findings, draws: Draws) -> None:

@@ -52,6 +52,7 @@ class Search:
     Attributes:
         states: In the order of their discovery.
         initial: The probability of each start.
+        seed_of: The first seed that gives each start, if there are seeds.
         time_limit: After how many steps every episode is truncated, or `None`.
         timed: Whether the time is part of the state, and the states at the limit have no rows.
     """
@@ -60,6 +61,7 @@ class Search:
         self.job, self.findings = job, findings
         self.states: list[State] = []
         self.initial: dict[int, float] = {}
+        self.seed_of: dict[int, int] = {}
         self.time_limit, self.timed = job.time_limit, False
         self._numbers: dict[Replay, dict[Hashable, int]] = {}
         self._looks: dict[Hashable, Arrival] = {}
@@ -71,8 +73,10 @@ class Search:
 
     def begin(self, starts: Iterable[tuple[float, Replay, Arrival]]) -> None:
         """Enter the starts."""
-        for probability, replay, arrival in starts:
+        for index, (probability, replay, arrival) in enumerate(starts):
             number = self._enter(replay, arrival, 0)
+            if self.job.seeds:
+                self.seed_of.setdefault(number, self.job.seeds[index])
             self.initial[number] = self.initial.get(number, 0.0) + probability
 
     def run(self, report: Callable[[int], None]) -> None:
