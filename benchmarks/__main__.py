@@ -8,7 +8,16 @@ from pathlib import Path
 
 from benchmarks import machine
 from benchmarks.plot import save_time_against_size
-from benchmarks.sections import awkward, environments, growth, learning, processes, solving, textbook
+from benchmarks.sections import (
+    awkward,
+    environments,
+    growth,
+    learning,
+    processes,
+    solving,
+    tabulation,
+    textbook,
+)
 from benchmarks.timing import EPSILON, Settings
 from gridmdp_envs.files import replacing
 
@@ -27,6 +36,8 @@ SECTIONS = {
     "start-up": processes.start_up,
     "growth": growth.growth,
     "awkward": awkward.awkward,
+    "tabulation": tabulation.tabulation,
+    "minigrid-ids": tabulation.minigrid_ids,
 }
 
 
