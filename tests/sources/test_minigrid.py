@@ -97,12 +97,12 @@ def test_mistakes_are_told_in_minigrids_words():
 
 
 def test_each_seed_is_a_part_of_the_model():
-    mdp = tabulate(make("LavaGapS5"), gamma=0.99, seeds=[7, 2, 7]).unwrapped.mdp
-    assert mdp.parts.labels == (7, 2)
+    mdp = tabulate(make("LavaGapS5"), gamma=0.99, seeds=[7, 0, 7]).unwrapped.mdp
+    assert mdp.parts.labels == (7, 0)
     assert np.bincount(mdp.parts.of_state, mdp.initial) == approx([2 / 3, 1 / 3])
     assert {(name.layout, part) for name, part in zip(mdp.states, mdp.parts.of_state, strict=True)} == {
         ("seed 7", 0),
-        ("seed 2", 1),
+        ("seed 0", 1),
     }
 
 
