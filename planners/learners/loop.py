@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model import MDP, Outcomes
-from gridmdp_envs.model.arrays import Floats, Ints
-from gridmdp_envs.sampling import BatchSampler
-from planners.kernels.jit import inlined, kernel
+from gridmdp_envs.model import MDP
+from planners.kernels.jit import kernel
 from planners.learners.draws import uniform
 from planners.learners.rule import NONE, Moment, Rule, Tables, Transition
 from planners.learners.settings import Baseline, Schedules
-from planners.scoring.cache import per_model
+from planners.learners.simulator import Simulator, bisect, simulator
 
 _START, _ACT, _OUTCOME, _NEXT_ACT, _UPDATE, _END, _DRAWS_PER_STEP = 0, 1, 3, 4, 6, 8, 10
 _BURST_SECONDS, _LONGEST_BURST = 0.05, 2**18  # compiled code cannot be interrupted
@@ -32,16 +30,6 @@ class Stop:
         """Raise if the run is no longer wanted."""
         if self.requested:
             raise CancelledError
-
-
-class Simulator(NamedTuple):
-    """A model, ready to be sampled. Each `cumulative` array holds running sums of probabilities."""
-
-    outcomes: Outcomes
-    cumulative: Floats
-    starts: Ints
-    start_cumulative: Floats
-    gamma: float
 
 
 class Progress(NamedTuple):
@@ -60,7 +48,7 @@ class Trainer:
     """One seed of a built-in learner, in the middle of its run."""
 
     def __init__(self, mdp: MDP, baseline: Baseline, seed: int) -> None:
-        self._simulator, self._baseline, self._burst = _simulator(mdp), baseline, 1
+        self._simulator, self._baseline, self._burst = simulator(mdp), baseline, 1
         self._limit = min(baseline.spec.time_limit or NONE, 2**62)
         self.tables, self.memory = baseline.blank()
         self.progress = Progress(counter=int(np.random.default_rng(seed).integers(2**62)))
@@ -76,22 +64,6 @@ class Trainer:
             )
             affordable = int(steps * _BURST_SECONDS / (time.perf_counter() - began + 1e-6))
             self._burst = max(1, min(affordable, 16 * self._burst, _LONGEST_BURST))
-
-
-@per_model
-def _simulator(mdp: MDP) -> Simulator:
-    starts, cumulative = np.flatnonzero(mdp.initial), BatchSampler(mdp.outcomes).cumulative
-    return Simulator(mdp.outcomes, cumulative, starts, np.cumsum(mdp.initial[starts]), mdp.gamma)
-
-
-@inlined
-def _bisect(cumulative: Floats, first: int, count: int, chance: float) -> int:
-    """Draw from `count` running sums. No branch depends on `chance`, since none could be predicted."""
-    while count > 1:
-        half = count >> 1
-        first += half * int(cumulative[np.uint64(first + half - 1)] <= chance)
-        count -= half
-    return first
 
 
 @cache
@@ -118,14 +90,14 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
             for _ in range(step, stage_end):
                 if state == NONE:
                     chance = uniform(counter + _START)
-                    state = model.starts[_bisect(model.start_cumulative, 0, len(model.starts), chance)]
+                    state = model.starts[bisect(model.start_cumulative, 0, len(model.starts), chance)]
                 if not on_policy or action == NONE:
                     action = act(tables, memory, state, Moment(size, scale, explore, time, counter + _ACT))
 
                 row = state * tables.q.shape[1] + action
                 first, last = table.offsets[np.uint64(row)], table.offsets[np.uint64(row + 1)]
                 outcome = np.uint64(
-                    _bisect(model.cumulative, first, last - first, uniform(counter + _OUTCOME))
+                    bisect(model.cumulative, first, last - first, uniform(counter + _OUTCOME))
                 )
                 reward, terminated = table.reward[outcome], table.terminated[outcome]
                 next_state, next_action = int(table.next_state[outcome]), NONE
