@@ -2,17 +2,22 @@
 
 import difflib
 import inspect
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
+from gridmdp_envs.grid.checks import as_family, as_shape
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.model import MDP
+from gridmdp_envs.rendering import Board
 from gridmdp_envs.world import World
 
-_KEYWORDS_OF_EVERY_ID = ("reward", "observation", "render_mode")
+_KEYWORDS_OF_EVERY_ID = ("reward", "observation", "view", "render_mode")
 _RULES_OF_EVERY_GRID = ("gamma", "moves", "slip", "slip_to", "step_reward", "bump_reward")
 
 
@@ -36,7 +41,7 @@ class Entry(ABC):
         """The names that `gym.make` accepts for this id."""
 
     @abstractmethod
-    def _build(self, observation: str, given: dict[str, Any]) -> World: ...
+    def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World: ...
 
     def world(self, name: str, keywords: dict[str, Any]) -> World:
         """The world that `keywords` describe. A keyword set to `None` keeps its default."""
@@ -49,7 +54,7 @@ class Entry(ABC):
                 )
         given = {keyword: value for keyword, value in keywords.items() if value is not None}
         reward = given.pop("reward", None)
-        world = self._build(given.pop("observation", "state"), given)
+        world = self._build(given.pop("observation", "state"), given.pop("view", None), given)
         world.mdp = world.mdp.replace(reward=reward)
         return world
 
@@ -74,10 +79,44 @@ class Gridworld(Entry):
         own = inspect.signature(self.draw).parameters
         return (*own, *_RULES_OF_EVERY_GRID, *self.adjustable, *_KEYWORDS_OF_EVERY_ID)
 
-    def _build(self, observation: str, given: dict[str, Any]) -> World:
+    def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World:
         changes = {rule.name: given.pop(rule.name) for rule in fields(Rules) if rule.name in given}
-        grid = self.draw(**given)
-        return World.of_grid(grid, replace(self.rules, **{**grid.customary_rules, **changes}), observation)
+        grid = self._family(given) or self.draw(**given)
+        rules = replace(self.rules, **{**grid.customary_rules, **changes})
+        return World.of_grid(grid, rules, observation, view)
+
+    def _family(self, given: dict[str, Any]) -> Grid | None:
+        """The stack of maps, if `map_seed` lists seeds."""
+        if "map_seed" not in given:
+            return None
+        size = given.get("size", inspect.signature(self.draw).parameters["size"].default)
+        if (seeds := as_family(given["map_seed"], math.prod(as_shape(size)))) is None:
+            return None
+        maps = (self.draw(**given | {"map_seed": seed}) for seed in seeds)
+        first = next(maps)
+        return replace(
+            first, symbols=np.stack([first.symbols, *(grid.symbols for grid in maps)]), seeds=seeds
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Formula(Entry):
+    """A problem whose table is written down directly.
+
+    Attributes:
+        make: Gives the model and its picture. Its parameters are keywords of the id.
+    """
+
+    make: Callable[..., tuple[MDP, Board]]
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        """The names that `gym.make` accepts for this id."""
+        return (*inspect.signature(self.make).parameters, *_KEYWORDS_OF_EVERY_ID)
+
+    def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World:
+        mdp, board = self.make(**given)
+        return World.of_model(mdp, observation, view, board)
 
 
 class Tabular(Entry):
@@ -88,9 +127,9 @@ class Tabular(Entry):
         """The names that `gym.make` accepts for this id."""
         return ("mdp", "gamma", *_KEYWORDS_OF_EVERY_ID)
 
-    def _build(self, observation: str, given: dict[str, Any]) -> World:
+    def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World:
         mdp = given.get("mdp")
         if not isinstance(mdp, MDP):
             instead = "" if mdp is None else f", not {type(mdp).__name__}"
             raise ValueError(f"pass mdp=, an MDP from MDP.from_arrays or MDP.from_env{instead}")
-        return World.of_model(mdp.replace(gamma=given.get("gamma")), observation)
+        return World.of_model(mdp.replace(gamma=given.get("gamma")), observation, view)

@@ -5,7 +5,8 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 
-from gridmdp_envs.entries import Entry, Gridworld, Tabular
+from gridmdp_envs import exploration
+from gridmdp_envs.entries import Entry, Formula, Gridworld, Tabular
 from gridmdp_envs.env import GridMDPEnv
 from gridmdp_envs.grid import generators
 from gridmdp_envs.grid.drawn import Drawing, own_map
@@ -122,6 +123,24 @@ SUITE: dict[str, Entry] = {
         rules=Rules(gamma=0.9, slip=1 / 3, slip_to="others"),
         max_episode_steps=500,
         reward_threshold=0.95,
+    ),
+    "GridMDP-KeyDoor-v0": Gridworld(
+        probes="Subgoals in order: each locked door needs a key from an earlier room.",
+        draw=generators.key_door,
+        rules=Rules(gamma=0.99),
+        max_episode_steps=300,
+        reward_threshold=0.95,
+    ),
+    "GridMDP-RiverSwim-v0": Formula(
+        probes="Exploration against a current: a trifle is at hand, and the prize is far upstream.",
+        make=exploration.river_swim,
+        max_episode_steps=20,
+    ),
+    "GridMDP-DeepSea-v0": Formula(
+        probes="Deep exploration: one sequence of actions in 2^size finds the treasure.",
+        make=exploration.deep_sea,
+        max_episode_steps=exploration.DEEPEST_SEA,
+        reward_threshold=0.9,
     ),
     "GridMDP-Tabular-v0": Tabular(
         probes="Whatever your own model does: any MDP, as an environment.",

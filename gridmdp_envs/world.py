@@ -1,6 +1,7 @@
 """`World`: a model with the map that it came from, and what an environment publishes of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -63,16 +64,18 @@ class World:
         self.only_start = int(self._starts[0]) if len(self._starts) == 1 else None
 
     @classmethod
-    def of_grid(cls, grid: Grid, rules: Rules, observation: str) -> Self:
-        """The world of a map."""
+    def of_grid(cls, grid: Grid, rules: Rules, observation: str, window: int | None = None) -> Self:
+        """The world of a map, or of a family of them."""
         board = board_of(grid, rules)
-        view = view_of(observation, grid.symbols.size, board)  # may refuse, so it precedes the slow part
+        view = view_of(observation, board.n_states, board, window)  # may refuse, so it precedes the slow part
         return cls(build_mdp(grid, rules), view, grid, board, rules)
 
     @classmethod
-    def of_model(cls, mdp: MDP, observation: str) -> Self:
-        """The world of a model that has no map."""
-        return cls(mdp, view_of(observation, mdp.n_states, None))
+    def of_model(
+        cls, mdp: MDP, observation: str, window: int | None = None, board: Board | None = None
+    ) -> Self:
+        """The world of a model that no map and rules describe, though it may be drawn on a `board`."""
+        return cls(mdp, view_of(observation, mdp.n_states, board, window), board=board)
 
     @cached_property
     def transitions(self) -> Transitions:
@@ -95,7 +98,7 @@ class World:
         if states.shape not in ((), shape):
             raise ValueError(
                 f"options['state'] must be a state number{' or one for each environment' if shape else ''},"
-                f" not {options['state']!r}; a cell's state is row * width + column"
+                f" not {options['state']!r}; mdp.index gives the number of a cell or another name"
             )
         return np.broadcast_to(states, shape)
 
@@ -130,7 +133,8 @@ class World:
 
     def renderer(self, mode: str) -> Renderer:
         """A new renderer for one agent in this world."""
-        return Renderer(self.board, mode, METADATA["render_fps"], self.mdp.state_name, self.origin.painter)
+        board = self.board and replace(self.board, live=self.mdp.live)
+        return Renderer(board, mode, METADATA["render_fps"], self.mdp.state_name, self.origin.painter)
 
     def record(self, renderer: Renderer, state: int, action: int, outcome: int, reward: float) -> None:
         """Tell `renderer` of a step that drew the table's entry number `outcome`."""
@@ -201,7 +205,7 @@ class Published:
     @property
     def shape(self) -> tuple[int, int] | None:
         """The map's rows and columns, or `None`."""
-        return None if self.world.grid is None else self.world.grid.shape
+        return None if self.board is None else (len(self.board.looks), self.board.width)
 
     @property
     def heights(self) -> Floats | None:

@@ -1,6 +1,8 @@
 """Checks on the cells and sizes that users give, and the limits on size."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
@@ -9,8 +11,10 @@ from gridmdp_envs.model.numbers import whole_number
 
 Cell: TypeAlias = tuple[int, int]
 Size: TypeAlias = int | tuple[int, int]
+Seeds: TypeAlias = int | Iterable[int]
 
 MAX_CELLS = 10_000_000
+MAX_MAPS = 100_000
 MAX_OUTCOMES = 25 * MAX_CELLS  # what nine moves that slip to the sides need
 
 
@@ -33,6 +37,24 @@ def as_shape(size: object) -> tuple[int, int]:
         raise ValueError("size must leave room for a start and a goal: at least two cells")
     check_cell_count(rows, columns)
     return rows, columns
+
+
+def as_family(map_seed: object, n_cells: int) -> tuple[int, ...] | None:
+    """The seeds of a family of maps with `n_cells` each, or `None` if `map_seed` is no collection."""
+    if isinstance(map_seed, np.ndarray):
+        map_seed = map_seed.tolist()
+    if isinstance(map_seed, str | bytes) or not isinstance(map_seed, Iterable):
+        return None
+    most = min(MAX_MAPS, MAX_CELLS // n_cells)
+    seeds = tuple(whole_number("map_seed", seed, 0) for seed in islice(map_seed, most + 1))
+    if not 0 < len(seeds) <= most:
+        raise ValueError(
+            f"map_seed must list from 1 to {most:,} seeds here: a family has at most 100,000 maps"
+            " and 10 million cells"
+        )
+    if len(set(seeds)) < len(seeds):
+        raise ValueError(f"map_seed lists {Counter(seeds).most_common(1)[0][0]} more than once")
+    return seeds
 
 
 def check_cell_count(rows: int, columns: int) -> None:

@@ -5,10 +5,12 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.grid.checks import Size, as_shape
 from gridmdp_envs.grid.grid import Cells, Grid, Start, Symbols
+from gridmdp_envs.grid.tiles import STANDARD_TILES, Tile
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from gridmdp_envs.model.numbers import fraction, whole_number
 
 _DRAWS_BEFORE_CARVING = 10
+_KEY_NAMES = "abcdef"
 _HILLS_SIDE = 30
 _HILLS_START = (25, 4)
 # Row, column and radius as shares of the map's sides, and the height.
@@ -26,7 +28,7 @@ def random_grid(
     walls, pits = fraction("wall_density", wall_density), fraction("pit_density", pit_density)
     if walls + pits > 1:
         raise ValueError(f"wall_density and pit_density add up to {walls + pits:g}, which is more than 1")
-    bits = _bits(map_seed)
+    bits = random_bits(map_seed)
     for _ in range(_DRAWS_BEFORE_CARVING):
         draw = (bits.random_raw(shape) >> np.uint64(11)) * 2.0**-53
         free = draw >= walls + pits
@@ -49,13 +51,43 @@ def maze(size: Size = 21, map_seed: int = 0) -> Grid:
     first = np.concatenate((rooms[:, :-1].ravel(), rooms[:-1].ravel()))
     second = np.concatenate((rooms[:, 1:].ravel(), rooms[1:].ravel()))
     # No two weights are equal, so there is one least tree, whichever algorithm finds it.
-    weights = 1.0 + _shuffled(len(first), _bits(map_seed))
+    weights = 1.0 + _shuffled(len(first), random_bits(map_seed))
     tree = csgraph.minimum_spanning_tree(coo_array((weights, (first, second)), (rooms.size,) * 2)).tocoo()
     (row, column), (next_row, next_column) = (np.divmod(end, rooms_across) for end in (tree.row, tree.col))
     free[row + next_row, column + next_column] = True
     # An even side leaves a last row or column over, which becomes dead ends.
     free[-1, ::2] = free[::2, -1] = True
     return _corner_to_corner(np.where(free, ".", "#"))
+
+
+def key_door(size: Size = 9, map_seed: int = 0, keys: int = 2) -> Grid:
+    """A row of rooms with a locked door between each two. Every key lies somewhere before its door."""
+    (rows, columns), count = as_shape(size), whole_number("keys", keys, 1)
+    if count > len(_KEY_NAMES):
+        raise ValueError(f"keys can be at most {len(_KEY_NAMES)}, not {count}")
+    if rows < 2 or columns < 2 * count + 1:
+        raise ValueError(
+            f"keys={count} needs a size of at least 2 rows and {2 * count + 1} columns, not {size!r}"
+        )
+    bits, symbols = random_bits(map_seed), np.full((rows, columns), ".")
+
+    def put(symbol: str, area: Symbols, on: str = ".") -> None:
+        free = np.flatnonzero(area == on)
+        area.flat[free[bits.random_raw() % len(free)]] = symbol
+
+    # Each room has a least width, and the spare columns are shared out at random.
+    least = max(1, 2 * (columns - count) // (3 * (count + 1)))
+    spare = columns - count - least * (count + 1)
+    walls = np.sort(_shuffled(spare + count, bits)[:count]) + least * np.arange(1, count + 1)
+    symbols[:, walls] = "#"
+    put("S", symbols[:, : walls[0]])
+    put("G", symbols[:, walls[-1] :])
+    legend = dict(STANDARD_TILES)
+    for name, wall in zip(_KEY_NAMES, walls, strict=False):
+        put(name, symbols[:, :wall])
+        put(name.upper(), symbols[:, wall], on="#")
+        legend |= {name: Tile(key=name), name.upper(): Tile(door=name)}
+    return Grid(symbols, legend)
 
 
 def hills(
@@ -105,7 +137,8 @@ def _own_terrain(heights: ArrayLike) -> Floats:
     return np.array(given, float, order="C")
 
 
-def _bits(map_seed: int) -> np.random.PCG64:
+def random_bits(map_seed: object) -> np.random.PCG64:
+    """The stream from which the map of a seed is drawn."""
     return np.random.PCG64(whole_number("map_seed", map_seed, 0))
 
 

@@ -22,7 +22,7 @@ class Grid:
     """A map.
 
     Attributes:
-        symbols: `(H, W)`, each cell's key in `legend`.
+        symbols: `(H, W)`, each cell's key in `legend`; or `(K, H, W)` for a stack of maps.
         legend: The tile for each character.
         starts_anywhere: Episodes start on every cell that the agent can stand on.
         chosen_starts: The states that episodes start in, whatever their tiles.
@@ -30,6 +30,7 @@ class Grid:
         wind: `(H, W, 2)`, the push in rows and columns on leaving each cell.
         water: `(H, W)`, cells that can be entered only from each other.
         customary_rules: Values for `Rules` that come with the map's format.
+        seeds: For a family, the seed of each map in the stack.
     """
 
     symbols: Symbols
@@ -40,11 +41,12 @@ class Grid:
     wind: Ints | None = None
     water: Bools | None = None
     customary_rules: Mapping[str, Any] = field(default_factory=dict)
+    seeds: tuple[int, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         """Rows and columns."""
-        return self.symbols.shape[0], self.symbols.shape[1]
+        return self.symbols.shape[-2], self.symbols.shape[-1]
 
     def per_cell(self, of_tile: Callable[[Tile], object], dtype: DTypeLike = bool) -> NDArray[Any]:
         """A new `(H, W)` array of something about each cell's tile."""
@@ -83,21 +85,25 @@ class Grid:
             raise ValueError(
                 f"{name}: (row, column) {place} is outside the map of {self.shape[0]} x {self.shape[1]} cells"
             )
-        if self.legend[self.symbols.flat[states[0]]].blocks:
-            raise ValueError(f"{name}: {place!r} is a wall")
+        if (tile := self.legend[self.symbols.flat[states[0]]]).is_shut:
+            raise ValueError(f"{name}: {place!r} is a {'wall' if tile.blocks else 'door'}")
         return states
 
     def marked(self, start: Start | None, goal: Cells | None) -> Self:
         """This map with the given start and goal in place of its own."""
         grid = self if start is None else self._with_start(start)
         grid = grid if goal is None else grid._with_goal(goal)
-        if (ending := grid.starts & grid.per_cell(lambda tile: tile.ends)).any():
-            cell = divmod(int(ending.argmax()), self.shape[1])
-            raise ValueError(f"start: {cell} is a goal or another cell that ends the episode")
+        if (unfit := grid.starts & grid.per_cell(lambda tile: tile.ends or tile.once)).any():
+            cell = divmod(int(unfit.argmax()), self.shape[1])
+            if grid.legend[grid.symbols[cell]].ends:
+                raise ValueError(f"start: {cell} is a goal or another cell that ends the episode")
+            raise ValueError(f"start: {cell} pays once on entering, so an episode cannot start there")
         return grid
 
     def to_text(self) -> str:
         """One line a row and one character a cell."""
+        if self.seeds is not None:
+            raise ValueError("a family has many maps: make the one to write with a single map_seed")
         symbols = self.symbols
         if " " in self.legend:  # which would be taken for indentation, or trimmed by an editor
             twin = next(symbol for symbol, tile in self.legend.items() if tile == self.legend[" "])
@@ -142,4 +148,5 @@ def symbols_of(rows: Sequence[str]) -> Symbols:
 
 
 def _can_stand_on(tile: Tile) -> bool:
-    return not (tile.blocks or tile.ends) and (tile.sends_to is None or tile.on_leaving)
+    is_clear = not (tile.is_shut or tile.ends or tile.key or tile.once)
+    return is_clear and (tile.sends_to is None or tile.on_leaving)

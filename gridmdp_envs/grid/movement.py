@@ -23,7 +23,7 @@ class Effects(NamedTuple):
 
 def effects(grid: Grid, rules: Rules) -> Effects:
     """The result of each of the rules' moves from each cell."""
-    walkable = grid.per_cell(lambda tile: not tile.blocks)
+    walkable = grid.per_cell(lambda tile: not tile.is_shut)
     on_entry = entry_rewards(grid, rules)
     here = np.arange(walkable.size, dtype=np.int32)
     shape = len(rules.actions), walkable.size
@@ -70,14 +70,17 @@ def _possible(move: Move, walkable: Bools, water: Bools | None, octile: bool) ->
 
 def _neighbours(mask: Bools, move: Move) -> Bools:
     """`mask` one move away from each cell; false beyond the edge."""
-    rows, columns = mask.shape
-    return np.pad(mask, 1)[1 + move[0] :, 1 + move[1] :][:rows, :columns]
+    *stack, rows, columns = mask.shape
+    padded = np.zeros((*stack, rows + 2, columns + 2), bool)
+    padded[..., 1:-1, 1:-1] = mask
+    return padded[..., 1 + move[0] :, 1 + move[1] :][..., :rows, :columns]
 
 
 def _blown(push: NDArray[np.integer], walkable: Bools) -> tuple[NDArray[np.intp], Bools]:
     """Where a push of each cell's own leads, clipped to the map, and whether it is free of a bump."""
-    here = np.arange(walkable.size)
-    rows, columns = np.indices(walkable.shape) + np.moveaxis(push, -1, 0)
-    landing = np.ravel_multi_index((rows.ravel(), columns.ravel()), walkable.shape, mode="clip")
+    shape = walkable.shape[-2:]
+    here = np.arange(walkable.size).reshape(-1, math.prod(shape))
+    rows, columns = np.indices(shape) + np.moveaxis(push, -1, 0)
+    landing = here[:, :1] + np.ravel_multi_index((rows.ravel(), columns.ravel()), shape, mode="clip")
     landing = np.where(walkable.ravel()[landing], landing, here)
-    return landing, (landing != here) | ~push.any(axis=-1).ravel()
+    return landing.ravel(), ((landing != here) | ~push.any(axis=-1).ravel()).ravel()

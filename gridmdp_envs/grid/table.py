@@ -1,13 +1,16 @@
 """From a map and its rules to the model."""
 
+import math
+
 import numpy as np
 
 from gridmdp_envs.grid.checks import check_outcome_count
 from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.items import unfolded
 from gridmdp_envs.grid.movement import Effects, effects
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.teleports import with_teleports
-from gridmdp_envs.model import MDP, Outcomes
+from gridmdp_envs.model import MDP, Outcomes, Parts
 from gridmdp_envs.model.arrays import Bools
 from gridmdp_envs.model.names import Cells
 
@@ -16,17 +19,35 @@ _BAND = 4096  # states filled at a time, so that the scratch arrays stay in the 
 
 def build_mdp(grid: Grid, rules: Rules) -> MDP:
     """The model of `grid` under `rules`."""
-    starts = grid.starts.ravel()
-    idle = grid.per_cell(lambda tile: tile.blocks or tile.ends).ravel()
+    scenes = unfolded(grid)
+    stack, picked = scenes.grid, scenes.picked
+    idle = stack.per_cell(lambda tile: tile.is_shut or tile.ends).ravel()
+    if picked is not None:  # nobody stands on an item without having taken it
+        idle |= picked != np.arange(len(idle))
+    table = with_teleports(_with_slips(effects(stack, rules), idle, rules), grid, scenes, rules, idle)
+
+    starts = grid.starts.reshape(-1, math.prod(grid.shape))
+    initial = np.zeros((len(starts), len(idle) // len(starts)))
+    initial[:, : starts.shape[1]] = starts / (len(starts) * starts.sum(axis=1, keepdims=True))
+    initial = initial.ravel()
+    if picked is not None:
+        acting = np.repeat(~idle, np.diff(table.offsets[:: len(rules.actions)]))
+        np.copyto(table.next_state, picked.take(table.next_state), where=acting)
+        idle.take(table.next_state, out=table.terminated, mode="clip")
+        initial = np.bincount(picked, initial, len(idle))
+
     can_end = grid.per_cell(lambda tile: tile.ends).any()
     return MDP(
-        with_teleports(_with_slips(effects(grid, rules), idle, rules), grid, rules, idle),
+        table,
         len(rules.actions),
         gamma=rules.gamma,
-        initial=starts / starts.sum(),
-        goals=grid.per_cell(lambda tile: tile.goal and tile.ends).ravel() if can_end else None,
-        states=Cells(*grid.shape),
+        initial=initial,
+        goals=stack.per_cell(lambda tile: tile.goal and tile.ends).ravel() if can_end else None,
+        states=scenes.places or Cells(*grid.shape),
         actions=list(rules.actions),
+        parts=Parts(grid.seeds, np.arange(len(starts)).repeat(len(idle) // len(starts)))
+        if grid.seeds
+        else None,
     )
 
 

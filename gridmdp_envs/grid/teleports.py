@@ -1,30 +1,42 @@
 """Tiles that send the agent elsewhere: cliffs and portals."""
 
+import math
+
 import numpy as np
 
 from gridmdp_envs.grid.checks import check_outcome_count
 from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.items import Unfolded
 from gridmdp_envs.grid.movement import entry_rewards
 from gridmdp_envs.grid.rules import STAY, Rules
 from gridmdp_envs.model import Outcomes
 from gridmdp_envs.model.arrays import Bools, Ints
 
 
-def with_teleports(table: Outcomes, grid: Grid, rules: Rules, idle: Bools) -> Outcomes:
+def with_teleports(table: Outcomes, grid: Grid, scenes: Unfolded, rules: Rules, idle: Bools) -> Outcomes:
     """Send on every outcome that meets such a tile. An agent is sent once a step, so portals may pair up."""
+    stack, n_cells = scenes.grid, math.prod(grid.shape)
     senders = [
-        (symbol, tile, grid.states_at(f"tiles[{symbol!r}].sends_to", tile.sends_to))
-        for symbol, tile in grid.legend.items()
-        if tile.sends_to is not None and (grid.symbols == symbol).any()
+        (
+            symbol,
+            tile,
+            grid.states_at(f"tiles[{scenes.origins.get(symbol, symbol)!r}].sends_to", tile.sends_to),
+        )
+        for symbol, tile in stack.legend.items()
+        if tile.sends_to is not None and (stack.symbols == symbol).any()
     ]
     if not senders:
         return table
-    sender = _sender_of_each_outcome(table, grid, rules, [symbol for symbol, _, _ in senders])
+    sender = _sender_of_each_outcome(table, stack, rules, [symbol for symbol, _, _ in senders])
+    sender[np.repeat(idle, np.diff(table.offsets[:: len(rules.actions)]))] = 0
     table, sender = _split(table, sender, np.array([1, *(len(targets) for _, _, targets in senders)]))
-    on_entry = entry_rewards(grid, rules)
+    on_entry = entry_rewards(stack, rules)
     for number, (_, tile, targets) in enumerate(senders, start=1):
         sent = np.flatnonzero(sender == number)
-        landing = np.tile(targets, len(sent) // len(targets))
+        passed = table.next_state[sent]
+        if scenes.picked is not None and not tile.on_leaving:  # what lies on the tile is taken along
+            passed = scenes.picked[passed]
+        landing = passed - passed % n_cells + np.tile(targets, len(sent) // len(targets))
         table.next_state[sent] = landing
         table.terminated[sent] = idle[landing]
         if tile.reward is None:

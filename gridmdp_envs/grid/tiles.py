@@ -25,6 +25,9 @@ class Tile:
         sends_to: Where it sends the agent: a cell, a map character or `"start"`; evenly, if that
             names several cells. Without a `reward` it pays what the destination pays.
         on_leaving: It is entered like floor, and pays and sends on the next action, whichever that is.
+        key: Entering it picks up the key of this name, for the rest of the episode.
+        door: It is a wall until the key of this name has been picked up.
+        once: Each such cell pays its reward once in an episode, and after that what floor pays.
     """
 
     reward: float | None = None
@@ -35,6 +38,9 @@ class Tile:
     start: bool = False
     sends_to: Cell | str | None = None
     on_leaving: bool = False
+    key: str | None = None
+    door: str | None = None
+    once: bool = False
 
     def __post_init__(self) -> None:
         if self.ends is None:
@@ -43,18 +49,34 @@ class Tile:
             object.__setattr__(self, "reward", number("a tile's reward", self.reward))
         if not isinstance(self.sends_to, str | None):
             object.__setattr__(self, "sends_to", as_cell("sends_to", self.sends_to))
-        for flag in ("blocks", "ends", "goal", "pit", "start", "on_leaving"):
+        for flag in ("blocks", "ends", "goal", "pit", "start", "on_leaving", "once"):
             if not isinstance(getattr(self, flag), bool | np.bool_):
                 raise ValueError(f"a tile's {flag} must be True or False, not {getattr(self, flag)!r}")
+        for role, name in (("key", self.key), ("door", self.door)):
+            if isinstance(name, int) and not isinstance(name, bool):
+                object.__setattr__(self, role, str(name))
+            elif not (name is None or (isinstance(name, str) and name and name.isprintable())):
+                raise ValueError(f"a tile's {role} must be a name, such as {role}='a', not {name!r}")
         for first, second in _CONTRADICTIONS:
             if all(getattr(self, field) not in (None, False) for field in (first, second)):
                 raise ValueError(f"a tile cannot have both {first} and {second}")
         if self.on_leaving and self.sends_to is None:
             raise ValueError("a tile with on_leaving needs sends_to")
+        if self.once and self.reward is None and not (self.goal or self.pit):
+            raise ValueError("a tile with once needs a reward")
+
+    @property
+    def is_shut(self) -> bool:
+        """Whether an agent that carries nothing cannot enter it."""
+        return self.blocks or self.door is not None
 
 
 _CONTRADICTIONS = (
     *(("blocks", other) for other in ("reward", "goal", "pit", "ends", "start", "sends_to")),
+    *(("blocks", other) for other in ("key", "door", "once")),
+    ("start", "door"),
+    ("start", "once"),
+    ("on_leaving", "once"),
     ("goal", "pit"),
     ("ends", "start"),
     ("ends", "sends_to"),
@@ -89,6 +111,10 @@ def with_standard_tiles(*additions: Legend | None) -> Legend:
             raise ValueError(f"tiles: the key {symbol!r} is not one printable character")
         if not isinstance(tile, Tile):
             raise ValueError(f"tiles[{symbol!r}] must be a Tile, such as Tile(reward=-5), not {tile!r}")
+    keys = {None, *(tile.key for tile in legend.values())}
+    for symbol, tile in legend.items():
+        if tile.door not in keys:
+            raise ValueError(f"tiles[{symbol!r}] is a door that nothing opens: no tile has key={tile.door!r}")
     for usual, stand_in in _STAND_INS.items():
         if legend[usual] != STANDARD_TILES[usual]:
             free = next(chr(code) for code in count(ord(stand_in)) if chr(code) not in legend)

@@ -7,7 +7,7 @@ import pygame
 from PIL import Image
 
 from gridmdp_envs.rendering import colours, shapes
-from gridmdp_envs.rendering.board import Board, Look
+from gridmdp_envs.rendering.board import Board
 from gridmdp_envs.rendering.colours import Heat, Pixels, short
 from gridmdp_envs.rendering.drawing import lettering, place, sprite, surface_over
 from gridmdp_envs.rendering.layers import Layers
@@ -136,12 +136,11 @@ def _stamp(target: pygame.Surface, at: Placement, stamps: list[shapes.Stamp], si
 
 
 def _name_tiles(target: pygame.Surface, at: Placement, board: Board, crowded: bool) -> None:
-    """Write the character of each portal and user's tile: in a corner if the middle is taken."""
-    size, shift = (at.side // 4, at.side // 3) if crowded else (at.side * 2 // 5, 0)
-    for cell in np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL)).tolist():
+    """Write the character of each tile that needs one: in a corner if the middle is taken."""
+    for cell, symbol, has_icon in board.labels():
+        size, shift = (at.side // 4, at.side // 3) if crowded or has_icon else (at.side * 2 // 5, 0)
         x, y = at.centre(cell)
-        symbol = lettering(str(board.symbols.flat[cell]), max(size, 7))
-        place(target, symbol, center=(x - shift, y - shift))
+        place(target, lettering(symbol, max(size, 7)), center=(x - shift, y - shift))
 
 
 def _mark_mistake(target: pygame.Surface, at: Placement, cell: int, rank: int) -> None:

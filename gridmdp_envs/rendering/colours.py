@@ -42,6 +42,9 @@ TILES: dict[Look, Colour] = dict.fromkeys(Look, FLOOR) | {
     Look.CUSTOM: (204, 226, 214),
 }
 
+# A key and its doors share one of these.
+KEYS = ((230, 130, 0), (0, 114, 178), (0, 146, 106), (200, 84, 150), (128, 96, 48), (70, 160, 210))
+
 # Every ramp darkens steadily, and stays light enough for ink on top.
 RAMPS: dict[str, Ramp] = {
     "value": ((255, 253, 228), (208, 237, 186), (134, 207, 188), (92, 184, 206), (84, 156, 214)),

@@ -69,6 +69,7 @@ class Frames:
         self._resting = sprite(shapes.agent(np.zeros(2, int)), size)
         self._agents = [sprite(shapes.agent(move), size) for move in board.moves]
         self._intents = [sprite(shapes.intent(move), size * 3 // 2) for move in board.moves]
+        self._carried = sprite(keys, size) if (keys := shapes.carried(board)) else None
 
     def draw(self, episode: Episode, note: str) -> Pixels:
         """A new array with the trail, the move that a slip spoiled, the agent and the status."""
@@ -84,8 +85,11 @@ class Frames:
         if last is not None and last.slipped:
             self._put(surface, self._intents[last.action], last.state)
         if episode.state is not None:
-            self._put(surface, self._resting if last is None else self._agents[last.action], episode.state)
-        _draw_status(surface, episode, note, self._note_room)
+            agent = self._agents[self._board.move_of(last.state, last.action)] if last else self._resting
+            self._put(surface, agent, episode.state)
+            if self._carried is not None:
+                self._put(surface, self._carried, episode.state)
+        _draw_status(surface, episode, "   ".join(filter(None, (self._board.caption, note))), self._note_room)
         return frame
 
     def _put(self, surface: pygame.Surface, picture: pygame.Surface, state: int) -> None:

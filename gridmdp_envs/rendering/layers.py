@@ -18,7 +18,7 @@ class Layers:
 
     Attributes:
         values: `(C,)`, a heat map.
-        policy: `(C, A)` probabilities, as arrows; rows of 0 where the agent does not act.
+        policy: `(C, A)` probabilities by move, as arrows; rows of 0 where the agent does not act.
         visits: `(C,)`, a heat map if there are no values, and discs otherwise.
         mistakes: `(C,)`, each cell's share of the regret. The costliest are framed and ranked.
     """
@@ -109,5 +109,7 @@ def _probabilities(board: Board, given: ArrayLike) -> Floats:
         cell = divmod(int((wrong & board.acting()).argmax()), board.width)
         raise ValueError(f"policy: cell {cell} must have {expected}")
     table[~board.acting()] = 0
+    if board.swapped is not None:
+        table = np.where(board.swapped.reshape(-1, 1), table[:, ::-1], table)
     probabilities: Floats = table / np.maximum(table.sum(axis=1, keepdims=True), 0.5)
     return probabilities

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.rendering.board import Board
@@ -25,7 +26,7 @@ class Renderer:
         board: The map, or `None` for a model that has none.
         mode: `"human"`, `"rgb_array"` or `"ansi"`.
         fps: Frames a second in the window.
-        layers: What `overlay` last set.
+        layers: What `overlay` last set, for the map and the inventory that were last drawn.
         note: Text of your own, shown under the status line.
     """
 
@@ -43,6 +44,8 @@ class Renderer:
         self.layers, self.episode, self.note = Layers(), Episode(), ""
         self._name = name  # of a state, to show where there is no map
         self._painter = painter  # of a state in a mode: the pictures of the environment that was tabulated
+        self._overlay: dict[str, ArrayLike] = {}
+        self._shown = board  # as the agent last saw it
         self._frames: Frames | None = None
         self._window: Window | None = None
 
@@ -55,11 +58,13 @@ class Renderer:
         mistakes: ArrayLike | None = None,
     ) -> None:
         """Show these layers under the agent, in place of any earlier ones. See `Layers.on`."""
-        if self.board is not None:
-            self.layers = Layers.on(
-                self.board, values=values, policy=policy, visits=visits, mistakes=mistakes
-            )
-        elif any(layer is not None for layer in (values, policy, visits, mistakes)):
+        named = {"values": values, "policy": policy, "visits": visits, "mistakes": mistakes}
+        given = {name: layer for name, layer in named.items() if layer is not None}
+        if self._shown is not None:
+            self.layers = Layers.on(self._shown, **given)
+            if self._shown.scenes is not None:
+                self._overlay = {name: np.array(layer, float) for name, layer in given.items()}
+        elif given:
             raise ValueError("this problem has no map to draw layers on")
         self._frames = None
 
@@ -90,17 +95,26 @@ class Renderer:
         from gridmdp_envs.rendering.frames import Frames, name_card, with_status
 
         scene = self._painted("rgb_array") if scene is None else scene
-        if scene is None and self.board is not None:
-            self._frames = self._frames or Frames(self.board, self.layers)
+        if scene is None and (board := self._follow()) is not None:
+            self._frames = self._frames or Frames(board, self.layers)
             return self._frames.draw(self.episode, self.note)
         return with_status(name_card(self._where()) if scene is None else scene, self.episode, self.note)
 
     def text(self, scene: str | None = None) -> str:
         """The same as text: the layers, the map with the agent and its route, and the status."""
+        board = self._follow()
         if scene is None:
-            scene = self._where() if self.board is None else scene_text(self.board, self.layers, self.episode)
-        status = (self.episode.status(), self.episode.event(), self.note)
+            scene = self._where() if board is None else scene_text(board, self.layers, self.episode)
+        status = (self.episode.status(), self.episode.event(), board.caption if board else "", self.note)
         return scene.rstrip("\n") + f"\n{'   '.join(filter(None, status))}\n"
+
+    def _follow(self) -> Board | None:
+        """The board with the agent's map and inventory. The layers change with it."""
+        if self._shown is not None:
+            board = self._shown.seen_from(self.episode.state)
+            if board.showing != self._shown.showing:
+                self._shown, self.layers, self._frames = board, Layers.on(board, **self._overlay), None
+        return self._shown
 
     def _painted(self, mode: str) -> Any:
         """The original's own picture, unless there are layers, which only our map can show."""

@@ -93,6 +93,39 @@ _HATCH = [
     for side in (1, -1)
 ]
 
+
+def key(colour: Colour) -> Shape:
+    """A key, with its teeth to the right."""
+    bow = outline(disc(0.17), 0.45) - (0.19, 0)
+    teeth = [box(0.04, 0.08) + np.array((x, 0.09)) for x in (0.17, 0.31)]
+    return [(part, colour) for part in (bow, box(0.21, 0.045) + np.array((0.14, 0)), *teeth)]
+
+
+def _door(colour: Colour) -> Shape:
+    slot = np.array([(-0.03, 0), (0.03, 0), (0.07, 0.24), (-0.07, 0.24)])
+    return [(box(0.485, 0.485), colour), (disc(0.1), colours.PAPER), (slot, colours.PAPER)]
+
+
+def _key_colour(board: Board, name: str) -> Colour:
+    return colours.KEYS[board.key_names.index(name) % len(colours.KEYS)]
+
+
+def _cornered(shape: Shape, size: float) -> Shape:
+    return [(size * points + (0.31, -0.31), colour) for points, colour in shape]
+
+
+def carried(board: Board) -> Shape:
+    """The keys of the board's inventory, small, up the side of the agent."""
+    taken = () if board.places is None else board.places.taken(board.showing[0])
+    names = [item for item in taken if isinstance(item, str)]
+    shape: Shape = []
+    for rank, name in enumerate(names):
+        spot = np.array((0.26, 0.36 - rank * min(0.22, 0.72 / len(names))))
+        shape += [(box(0.22, 0.11) + spot, colours.PAPER)]
+        shape += [(0.55 * points + spot, colour) for points, colour in key(_key_colour(board, name))]
+    return shape
+
+
 ICONS: dict[Look, Shape] = {
     Look.START: [(outline(box(0.485, 0.485), 0.91), colours.AGENT)],
     Look.GOAL: [(_STAR * 1.2, (150, 100, 0)), (_STAR, colours.PAPER)],
@@ -101,9 +134,12 @@ ICONS: dict[Look, Shape] = {
     Look.OBSTACLE: [(stripe, (200, 104, 76)) for stripe in _HATCH],
     Look.CLIFF: [(_TEETH, (244, 226, 210))],
     Look.PORTAL: [(outline(disc(0.47, corners=4), 0.86), colours.TRAIL)],
+    Look.DOORWAY: [(box(0.485, 0.04) + np.array((0, y)), colours.MUTED) for y in (-0.445, 0.445)],
+    Look.COIN: [(disc(0.24), (150, 100, 0)), (disc(0.205), colours.GOLD), (box(0.025, 0.11), (150, 100, 0))],
 }
 _CROWDED_ICONS: dict[Look, Shape] = {
     Look.GOAL: [(_STAR * 1.3, (255, 232, 160))],
+    Look.COIN: _cornered(ICONS[Look.COIN], 0.6),
     Look.OBSTACLE: ICONS[Look.OBSTACLE][:6],  # the stripes in the corners
 }
 
@@ -123,6 +159,11 @@ def tile_stamps(board: Board, crowded: bool) -> Iterator[Stamp]:
     for look, icon in ICONS.items():
         yield Stamp(icon, np.flatnonzero(board.cells(look) & ~busy))
         yield Stamp(_CROWDED_ICONS.get(look, icon), np.flatnonzero(board.cells(look) & busy))
+    for symbol, name in board.keys.items():
+        cells, colour = board.symbols.ravel() == symbol, _key_colour(board, name)
+        for look, shape in ((Look.KEY, key), (Look.DOOR, _door)):
+            yield Stamp(shape(colour), np.flatnonzero(cells & board.cells(look) & ~busy))
+            yield Stamp(_cornered(shape(colour), 0.36), np.flatnonzero(cells & board.cells(look) & busy))
 
 
 def visit_stamps(board: Board, visits: Floats) -> Iterator[Stamp]:

@@ -8,7 +8,7 @@ def slipped(board: Board | None, mdp: MDP, state: int, action: int, next_state: 
     """Whether chance took a step to another cell than its move leads to. In doubt, it did not."""
     if board is None:
         return False
-    table, row = mdp.outcomes, state * mdp.n_actions + action
+    table, row, board = mdp.outcomes, state * mdp.n_actions + action, board.seen_from(state)
     landings = set(board.cell_of(table.next_state[table.offsets[row] : table.offsets[row + 1]]).tolist())
     here, there = int(board.cell_of(state)), int(board.cell_of(next_state))
     if len(landings) == 1 or min(here, there) < 0 or board.looks.item(here) == Look.PORTAL:

@@ -65,7 +65,7 @@ def policy_text(board: Board, layers: Layers) -> str:
 
 def layer_sections(board: Board, layers: Layers, values: str = "Values", policy: str = "Policy") -> list[str]:
     """A titled block of text for each layer."""
-    sections, which = [], ONE_STATE * board.hides_states
+    sections, which = [], f", {board.caption}" * bool(board.caption) + ONE_STATE * board.hides_states
     if layers.values is not None:
         sections.append(f"{values}{which}\n{numbers_text(board, layers.values)}")
     if layers.policy is not None:
@@ -84,7 +84,9 @@ def layer_sections(board: Board, layers: Layers, values: str = "Values", policy:
 def scene_text(board: Board, layers: Layers, episode: Episode) -> str:
     """The layers, and the map with the agent and its route."""
     signs = arrows(board)
-    marks = [(board.cell_of(step.state), signs[step.action]) for step in episode.trail]
+    marks = [
+        (board.cell_of(step.state), signs[board.move_of(step.state, step.action)]) for step in episode.trail
+    ]
     marks += [] if episode.state is None else [(board.cell_of(episode.state), AGENT)]
     return "\n\n".join([*layer_sections(board, layers), map_text(board, marks)])
 

@@ -124,7 +124,7 @@ class Adapter:
             return self._first.source.locate(self._first.core)
         if not self._is_async:
             return np.array([reading.source.locate(reading.core) for reading in self._readings])
-        if not self._first.source.shows_all:
+        if not self._first.source.shows_all and self.world is None:
             raise ValueError(
                 "the state of a member in another process cannot be read: wrap each member instead"
             )

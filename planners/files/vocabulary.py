@@ -40,7 +40,8 @@ class Vocabulary:
             if known := [self._words[word] for word in synonyms if word in self._words]:
                 self._words = dict.fromkeys(synonyms, known[0]) | self._words
         if board is not None:
-            self._words |= {arrow: action for action, arrow in enumerate(arrows(board))}
+            if board.swapped is None:  # or an arrow would name no one action
+                self._words |= {arrow: action for action, arrow in enumerate(arrows(board))}
             self._fillers = _FILLERS | set(map(_plain, np.unique(board.symbols).tolist()))
             if board.cell is None or np.array_equal(board.cell, np.arange(board.looks.size)):
                 self.grid, self.acting = board.looks.shape, mdp.live & board.acting()

@@ -11,9 +11,11 @@ from scipy.sparse.csgraph import dijkstra
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats
-from gridmdp_envs.rendering import Layers
+from gridmdp_envs.model.places import Carrying
+from gridmdp_envs.rendering import Board, Layers
 from gridmdp_envs.rendering.text import arrow, arrows, layer_sections, map_text, printable
 from gridmdp_envs.sources.adapter import Adapter
+from planners.pictures.stage import chosen_board
 from planners.scoring.optimum import futility
 from planners.solvers.policies import Policy, as_probabilities
 from planners.solvers.problem import Problem, adapt
@@ -28,7 +30,7 @@ class Route(NamedTuple):
 
     Attributes:
         places: Its cells, or without a map its states.
-        actions: The action taken in each place, if a policy made the route.
+        actions: The action taken in each place, or on a map its move, if a policy made the route.
         misses_goal: Whether there is a goal, and the policy has no way to it.
     """
 
@@ -45,19 +47,26 @@ class Route(NamedTuple):
         return f"{'Route' if self.actions is None else 'Likeliest route'}, {steps}"
 
 
-def chosen_route(adapter: Adapter, choice: RouteChoice, table: Floats | None) -> Route | None:
+def chosen_route(
+    adapter: Adapter, board: Board | None, choice: RouteChoice, table: Floats | None
+) -> Route | None:
     """The route that `route=` lists, or for `True` the likeliest one of `table`. A futile task has none."""
     if not isinstance(choice, bool | np.bool_ | None):
         return Route(places) if (places := _listed_places(adapter, choice)) else None
     if choice and table is None:
         raise ValueError("route=True needs a policy; or list the route's cells")
-    mdp, board = adapter.dynamics, adapter.board
+    mdp = adapter.dynamics
     if not choice or table is None or futility(mdp):
         return None
-    states = likeliest_route(mdp, table)
+    start = int(mdp.initial.argmax())
+    if board is not None and board.map_seed is not None:
+        on_the_map = board.chosen(board.map_seed, None).states_shown()
+        start = int(on_the_map[mdp.initial[on_the_map].argmax()])
+    states = likeliest_route(mdp, table, start)
     misses_goal = mdp.goals is not None and bool(mdp.goals.any()) and not mdp.goals[states[-1]]
     places = states if board is None else board.cell_of(np.array(states)).tolist()
-    return Route(places, table[states].argmax(axis=1).tolist(), misses_goal)
+    actions = table[states].argmax(axis=1).tolist()
+    return Route(places, actions if board is None else [*map(board.move_of, states, actions)], misses_goal)
 
 
 def futility_note(mdp: MDP) -> str:
@@ -66,12 +75,12 @@ def futility_note(mdp: MDP) -> str:
     return f"{reason[0].upper()}{reason[1:]}." if reason else ""
 
 
-def likeliest_route(mdp: MDP, table: Floats) -> list[int]:
-    """The states of the likeliest way from the likeliest start to a goal under the probabilities `table`.
+def likeliest_route(mdp: MDP, table: Floats, start: int) -> list[int]:
+    """The states of the likeliest way from `start` to a goal under the probabilities `table`.
 
     With no such way, each step is the likeliest one, until the episode ends or comes round again.
     """
-    outcomes, start = mdp.outcomes, int(mdp.initial.argmax())
+    outcomes = mdp.outcomes
     weights = outcomes.probability * np.repeat(table.ravel(), np.diff(outcomes.offsets))
     bounds, size = outcomes.offsets[:: mdp.n_actions], mdp.n_states
     # An ending leads to a second copy of its state, from which nothing leads on.
@@ -136,30 +145,32 @@ def as_text(
     values: ArrayLike | None = None,
     policy: Policy | None = None,
     route: RouteChoice = False,
+    map_seed: int | None = None,
+    carrying: Carrying = (),
 ) -> str:
     """Titled grids of the values, the policy and a route; with none of them, the map.
 
     `policy` holds actions or probabilities. `route` is a list of cells or states, or `True` for the
-    policy's likeliest one. A problem with no map gets a line for each live state.
+    policy's likeliest one. A problem with no map gets a line for each live state. `map_seed` picks
+    a map of a family, and `carrying` an inventory.
     """
     adapter = adapt(problem)
-    mdp, board = adapter.dynamics, adapter.board
+    mdp, board = adapter.dynamics, chosen_board(adapter, map_seed, carrying)
     table = None if policy is None else as_probabilities(mdp, policy)
     if board is None:
         sections = [_state_lines(mdp, values, table)]
     else:
         sections = layer_sections(board, Layers.on(board, values=values, policy=table))
-    if way := chosen_route(adapter, route, table):
-        sections.append(f"{way.title}\n{_route_text(adapter, way)}")
+    if way := chosen_route(adapter, board, route, table):
+        sections.append(f"{way.title}\n{_route_text(mdp, board, way)}")
     elif isinstance(route, bool | np.bool_) and route:
         sections.append(futility_note(mdp))
     return "\n\n".join(sections) if sections or board is None else map_text(board)
 
 
-def _route_text(adapter: Adapter, route: Route) -> str:
-    board = adapter.board
+def _route_text(mdp: MDP, board: Board | None, route: Route) -> str:
     if board is None:
-        return "\n".join(printable(adapter.dynamics.state_name(state)) for state in route.places)
+        return "\n".join(printable(mdp.state_name(state)) for state in route.places)
     if route.actions is None:
         signs = [arrow(*move) for move in np.diff(np.divmod(route.places, board.width)).T]
     else:

@@ -4,11 +4,19 @@ from collections.abc import Mapping
 
 from numpy.typing import ArrayLike
 
+from gridmdp_envs.model.places import Carrying
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.rendering.slips import slipped
 from gridmdp_envs.sources.adapter import Adapter, Twin
 from gridmdp_envs.sources.painters import PaintedTwin
+
+
+def chosen_board(adapter: Adapter, map_seed: int | None, carrying: Carrying | None) -> Board | None:
+    """The problem's map, if it has one: of a family, one map; with one inventory, or for `None` with all."""
+    if map_seed is not None or carrying:
+        required_board(adapter, "choosing a map or an inventory")
+    return adapter.board and adapter.board.chosen(map_seed, carrying)
 
 
 def required_board(adapter: Adapter, purpose: str) -> Board:

@@ -91,7 +91,17 @@ def test_list_shows_the_suite(gridmdp):
 
 def test_the_suites_keywords_have_options():
     keywords = {keyword for entry in SUITE.values() for keyword in entry.keywords}
-    special = {"layout", "layout_file", "tiles", "mdp", "octile", "observation", "render_mode"}
+    special = {
+        "layout",
+        "layout_file",
+        "tiles",
+        "mdp",
+        "octile",
+        "observation",
+        "view",
+        "render_mode",
+        "reward",
+    }
     assert keywords - special <= set(KEYWORDS)
 
 

@@ -108,7 +108,7 @@ def test_hovering_works_out_the_backup(explorer):
     assert up.working == "0.8 × (1 and ends)  +  0.1 × (-1 and ends)  +  0.1 × (0 + 0.9 × 0.5)"
 
 
-@pytest.mark.parametrize("name", [name for name in SUITE if "Tabular" not in name])
+@pytest.mark.parametrize("name", [name for name in SUITE if "slip" in SUITE[name].keywords])
 def test_the_sandbox_starts_from_the_problem_that_it_was_given(name):
     env = gym.make(name, slip=0.3, bump_reward=-2)
     sandbox = Sandbox(env)

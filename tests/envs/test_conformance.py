@@ -41,7 +41,7 @@ def rollout(env, steps=60):
 
 def test_the_registry_holds_the_suite():
     assert list(SUITE) == IDS
-    assert len(IDS) == 12
+    assert len(IDS) == 15
 
 
 @every_id

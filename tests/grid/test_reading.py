@@ -175,9 +175,10 @@ def test_frozen_lakes_map_gives_frozen_lakes_model(name):
     np.testing.assert_allclose(env.R, theirs[:, :, -1] * env.live[:, None])
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in SUITE if name not in ("GridMDP-Tabular-v0", "GridMDP-SuttonBarto-v0")]
-)
+NOT_IN_STANDARD_TILES = ("Tabular", "SuttonBarto", "KeyDoor", "RiverSwim", "DeepSea")
+
+
+@pytest.mark.parametrize("name", [name for name in SUITE if name.split("-")[1] not in NOT_IN_STANDARD_TILES])
 def test_a_map_written_as_text_reads_back(name):
     env = gym.make(name)
     again = make(layout=to_text(env))

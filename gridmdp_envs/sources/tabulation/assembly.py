@@ -79,7 +79,7 @@ def _outlined(
     table = table | {name: value for name, value in meanings.items() if value is not None}
     mdp, board = MDP(**table, gamma=1), outline.board
     if board is not None and not is_plain:
-        board = replace(board, cell=cells if board.cell is None else board.cell[cells])
+        board = board.renumbered(cells)
     return mdp, board and replace(board, live=mdp.live)
 
 

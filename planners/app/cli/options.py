@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 _NOT_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
-_PYTHON_ONLY = ("observation", "render_mode", "mdp")
+_PYTHON_ONLY = ("observation", "view", "render_mode", "mdp", "reward")
 
 
 class Request(NamedTuple):
@@ -71,6 +71,11 @@ def _size(text: str) -> object:
     return literal(re.sub("[xX×]", ",", text))
 
 
+def _seeds(text: str) -> object:
+    ends = re.fullmatch(r"(\d{1,99})-(\d{1,99})", text)
+    return range(int(ends[1]), int(ends[2]) + 1) if ends else literal(text)
+
+
 def _cells(texts: list[str]) -> object:
     cells = [literal(text) for text in texts]
     return cells[0] if len(cells) == 1 else cells
@@ -98,7 +103,8 @@ KEYWORDS = {
     "pit_reward": _Keyword(str, "R", "Paid for entering a pit.", literal),
     "bump_reward": _Keyword(str, "R", "Paid for a move into a wall or edge.", literal),
     "size": _Keyword(str, "N|HxW", "The size of a generated map.", _size),
-    "map_seed": _Keyword(int, "N", "Which map is generated."),
+    "map_seed": _Keyword(str, "N|A-B", "Which map is generated; 0-49 or 3,5,8 makes a family.", _seeds),
+    "keys": _Keyword(int, "N", "The number of keys, and of doors, in generated rooms."),
     "wall_density": _Keyword(float, "0..1", "The share of walls in a random grid."),
     "pit_density": _Keyword(float, "0..1", "The share of pits in a random grid."),
     "cost_weight": _Keyword(float, "W", "What height costs on the hills."),

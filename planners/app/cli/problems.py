@@ -91,7 +91,7 @@ def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gy
     env = gym.make(name, max_episode_steps=limit, **keywords)
     board = env.get_wrapper_attr("board")
     for keyword, look in (("goal_reward", Look.GOAL), ("pit_reward", Look.PIT)):
-        if keyword in keywords and not board.cells(look).any():
+        if keyword in keywords and look not in (board.scenes or board).looks:
             raise ValueError(f"{title} has no {look.name.lower()}, so it has no use for {flag(keyword)}")
     if absent := [symbol for symbol in keywords.get("tiles", ()) if symbol not in board.symbols]:
         raise ValueError(f"{title} has no cell marked {absent[0]!r}, so it has no use for that --tile")

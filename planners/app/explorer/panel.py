@@ -73,7 +73,8 @@ class Panel:
         draw_map(canvas, self.at, board, layers, heat)
         scale_right = max(self.at.rect.right, area.centerx + 130)
         draw_scale(canvas, heat, scale_right, self.at.rect.bottom + FOOTER // 2)
-        place(canvas, lettering(self.title, 19), midtop=area.midtop)
+        title = ", ".join(filter(None, (self.title, board.caption)))
+        place(canvas, lettering(title, 19, room=area.width), midtop=area.midtop)
         colour = colours.RED if isinstance(self.stepper.outcome, Exception) else colours.MUTED
         place(
             canvas, lettering(self.progress(), 13, colour, area.width), midtop=(area.centerx, area.top + 26)

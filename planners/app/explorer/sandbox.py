@@ -7,6 +7,7 @@ from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.table import build_mdp
+from gridmdp_envs.grid.tiles import STANDARD_TILES, plain_symbol, role_symbol
 from gridmdp_envs.model import MDP
 from gridmdp_envs.sources.source import same_problem
 from gridmdp_envs.world import World
@@ -14,7 +15,7 @@ from planners.pictures.stage import required_board
 from planners.solvers.problem import Problem, adapt
 
 MOST_CELLS = 128 * 128
-_CYCLE = {".": "#", "#": "P", "P": "G"}  # any other tile turns back into floor
+_SPARE_PIT = "\ue000"  # where the user has taken P; no legend of theirs has this character
 
 
 class Dial(NamedTuple):
@@ -32,8 +33,9 @@ class Sandbox:
     def __init__(self, problem: Problem, gamma: float | None = None) -> None:
         adapter = adapt(problem)
         self.board = required_board(adapter, "the explorer")
-        if self.board.looks.size > MOST_CELLS:
-            raise ValueError(f"the explorer takes up to {MOST_CELLS} cells, not {self.board.looks.size}")
+        if (size := (self.board.scenes or self.board).looks.size) > MOST_CELLS:
+            counted = ", counting those of every map and inventory" * (self.board.scenes is not None)
+            raise ValueError(f"the explorer takes up to {MOST_CELLS} cells, not {size}{counted}")
         self.mdp = adapter.mdp(gamma)
         self.dials = {"gamma": Dial("gamma", 0.0, 1.0, self.mdp.gamma)}
         self._design = _design_of(adapter.world, self.mdp)
@@ -49,7 +51,7 @@ class Sandbox:
     @property
     def editable(self) -> bool:
         """Whether cells can be edited."""
-        return self._design is not None
+        return self._design is not None and self._design[0].seeds is None
 
     def turn(self, name: str, value: float) -> None:
         """Set one of the `dials`."""
@@ -63,9 +65,13 @@ class Sandbox:
         grid, rules = self._editing()
         if grid.legend[grid.symbols.flat[cell]].start and grid.starts.sum() == 1:
             raise ValueError("that is the only start: right-click another cell to move it first")
-        symbols = grid.symbols.copy()
-        symbols.flat[cell] = _CYCLE.get(str(symbols.flat[cell]), ".")
-        self._rebuild(replace(grid, symbols=symbols), rules)
+        legend, symbols = dict(grid.legend), grid.symbols.copy()
+        floor, wall, goal = (role_symbol(legend, usual) for usual in ".#G")
+        pit = "P" if legend["P"].ends and not legend["P"].goal else _SPARE_PIT
+        legend.setdefault(pit, STANDARD_TILES["P"])
+        following = {plain_symbol(legend, "."): wall, floor: wall, wall: pit, pit: goal}
+        symbols.flat[cell] = following.get(str(symbols.flat[cell]), floor)  # any other tile turns into floor
+        self._rebuild(replace(grid, symbols=symbols, legend=legend), rules)
 
     def move_start(self, cell: int) -> None:
         """Make a cell the only start."""
@@ -73,9 +79,10 @@ class Sandbox:
         self._rebuild(grid.marked(start=divmod(cell, self.board.width), goal=None), rules)
 
     def _editing(self) -> tuple[Grid, Rules]:
-        if self._design is None:
+        if self._design is None or not self.editable:
             raise ValueError(
-                "only GridMDP's own maps can be edited, and only while no wrapper or subclass changes them"
+                "only GridMDP's own maps can be edited: no family of them, and none that reward=, a wrapper"
+                " or a subclass changes"
             )
         return self._design
 

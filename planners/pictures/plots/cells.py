@@ -15,10 +15,10 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from gridmdp_envs.rendering import Board, Layers, Look, colours, shapes
+from gridmdp_envs.rendering import Board, Layers, colours, shapes
 from gridmdp_envs.rendering.colours import Heat
 from gridmdp_envs.rendering.text import ONE_STATE, printable
-from planners.pictures.plots.axes import new_axes, rgb
+from planners.pictures.plots.axes import new_axes, plain, rgb
 
 # The longest sides, in cells, at which a map still gets numbers, and symbols in every cell.
 _NUMBERED_SIDE, _DETAILED_SIDE = 13, 64
@@ -52,6 +52,8 @@ def draw_board(ax: Axes | None, board: Board, layers: Layers, label: str = "", r
     if side > _MARKERS_A_SIDE:
         draw_stamps(ax, board, shapes.landmarks(board), 1.3 * side / _MARKERS_A_SIDE, zorder=4)
     _rank_mistakes(ax, board, layers)
+    if board.caption:
+        ax.set_xlabel(plain(board.caption))
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), frame_on=False)
     for axis, count in ((ax.xaxis, columns), (ax.yaxis, rows)):
         axis.set_major_locator(
@@ -113,9 +115,10 @@ def _write(ax: Axes, board: Board, heat: Heat | None, crowded: bool) -> None:
         move = Affine2D().translate(-(box.x0 + box.x1) / 2, -0.36).scale(scale, -scale)
         return path.transformed(move.translate(column - shift, row - shift))
 
-    size, shift = (0.24, 0.33) if crowded or heat else (0.42, 0.0)
-    named = np.flatnonzero(board.cells(Look.CUSTOM, Look.PORTAL) & ~np.char.isspace(board.symbols.ravel()))
-    paths = [outline(printable(str(board.symbols.flat[s])), s, size, 0.8, shift) for s in named.tolist()]
+    paths = []
+    for cell, symbol, has_icon in board.labels():
+        size, shift = (0.24, 0.33) if crowded or heat or has_icon else (0.42, 0.0)
+        paths.append(outline(printable(symbol), cell, size, 0.8, shift))
     if heat is not None:
         size, room = (shapes.NUMBER_HEIGHT, shapes.NUMBER_ROOM) if crowded else (0.28, 0.8)
         numbered = np.flatnonzero(~np.isnan(heat.numbers)).tolist()
@@ -164,7 +167,7 @@ def add_key(ax: Axes, handles: Sequence[Artist]) -> None:
         handles=entries,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        borderaxespad=1.8,
+        borderaxespad=3.8 if ax.get_xlabel() else 1.8,
         ncols=4,
         frameon=False,
         fontsize="small",

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.names import Numbers
+from gridmdp_envs.model.places import Carrying
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
-from gridmdp_envs.sources.adapter import Adapter
 from planners.pictures.overlays import Portrait, regret_shares
 from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb, warn
 from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
 from planners.pictures.routes import Route, RouteChoice, chosen_route, futility_note
-from planners.pictures.stage import required_board
+from planners.pictures.stage import chosen_board, required_board
 from planners.scoring import Score
 from planners.scoring.agents import Agent, adapt_for
 from planners.solvers.problem import Problem, adapt
@@ -35,16 +35,22 @@ def plot_map(
     visits: ArrayLike | None = None,
     mistakes: ArrayLike | None = None,
     route: RouteChoice = False,
+    map_seed: int | None = None,
+    carrying: Carrying | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the map with any arrays of your own, as a renderer's `overlay` takes them.
 
-    `route` is a list of cells or states, or `True` for the policy's likeliest way to a goal.
+    `route` is a list of cells or states, or `True` for the policy's likeliest way to a goal. `map_seed`
+    picks a map of a family, by default the first. `carrying` picks an inventory: by default, values and a
+    policy are those with nothing taken, and visits or mistakes alone are summed over all.
     """
     adapter = adapt(problem)
-    board = required_board(adapter, "plot_map")
+    is_summed = values is None and policy is None and not (visits is None and mistakes is None)
+    carrying = () if carrying is None and not is_summed else carrying
+    board = required_board(adapter, "plot_map").chosen(map_seed, carrying)
     layers = Layers.on(board, values=values, policy=policy, visits=visits, mistakes=mistakes)
-    way = chosen_route(adapter, route, None if policy is None else _by_states(board, policy))
+    way = chosen_route(adapter, board, route, None if policy is None else _by_states(board, policy))
     return warn(_draw_route(draw_board(ax, board, layers), board, way), futility_note(adapter.dynamics))
 
 
@@ -54,13 +60,16 @@ def plot_values(
     *,
     policy: bool = True,
     route: RouteChoice = False,
+    map_seed: int | None = None,
+    carrying: Carrying = (),
     gamma: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot an agent's exact values, with its policy in arrows and a `route` as in `plot_map`.
 
     `agent` is a `Solution`, anything else that `score` takes, or `None` for the optimum. An `(S,)` array
-    of floats that cannot be actions is drawn as values.
+    of floats that cannot be actions is drawn as values. `map_seed` picks a map of a family, and
+    `carrying` an inventory.
     """
     if not isinstance(policy, bool | np.bool_ | None):
         raise TypeError(
@@ -68,51 +77,78 @@ def plot_values(
             " pass a policy as the agent, or with values of your own to plot_map"
         )
     portrait = Portrait(problem, agent, gamma)
+    board = chosen_board(portrait.adapter, map_seed, carrying or ())
     given = _given_values(portrait.dynamics, agent)
     values = portrait.values if given is None else given
-    way = chosen_route(portrait.adapter, route, portrait.behaviour.table if given is None else None)
+    way = chosen_route(portrait.adapter, board, route, portrait.behaviour.table if given is None else None)
     arrows = portrait.policy if policy and given is None else None
-    return _plot(ax, portrait.adapter, "value", "values", values, arrows, way)
+    return _plot(ax, portrait.dynamics, board, "value", "values", values, arrows, way)
 
 
 def plot_visits(
-    problem: Problem, agent: Agent | None = None, *, gamma: float | None = None, ax: Axes | None = None
+    problem: Problem,
+    agent: Agent | None = None,
+    *,
+    map_seed: int | None = None,
+    carrying: Carrying | None = None,
+    gamma: float | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Plot where an agent spends its time: its expected discounted visits from the start."""
+    """Plot where an agent spends its time: its expected discounted visits from the start.
+
+    `map_seed` picks a map of a family, and `carrying` one inventory in place of the sum over all.
+    """
     portrait = Portrait(problem, agent, gamma)
-    return _plot(ax, portrait.adapter, "expected discounted visits", "visits", portrait.visits)
+    board = chosen_board(portrait.adapter, map_seed, carrying)
+    return _plot(ax, portrait.dynamics, board, "expected discounted visits", "visits", portrait.visits)
 
 
 def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
     """Plot the reward per step in the long run, with the policy."""
-    return _plot(None, adapt(problem), "reward per step", "values", solution.gain, solution.policy)
+    adapter = adapt(problem)
+    return _plot(
+        None, adapter.dynamics, adapter.board, "reward per step", "values", solution.gain, solution.policy
+    )
 
 
 def plot_mistakes(
-    problem: Problem, agent: Agent | Score, *, gamma: float | None = None, ax: Axes | None = None
+    problem: Problem,
+    agent: Agent | Score,
+    *,
+    map_seed: int | None = None,
+    carrying: Carrying | None = None,
+    gamma: float | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot each cell's share of the regret, with the action taken there and the better one.
 
     `agent` is a `Score`, or anything that `score` takes. Without a map, the costliest mistakes are bars.
+    `map_seed` picks a map of a family, by default that of the costliest mistake, and `carrying` one
+    inventory in place of the sum over all.
     """
     adapter = adapt_for(problem, None if isinstance(agent, Score) else agent)
     result = agent if isinstance(agent, Score) else Portrait(adapter, agent, gamma).score
-    board = adapter.board
+    shares = regret_shares(result, adapter.dynamics.n_states)
+    if map_seed is None and adapter.board is not None:
+        map_seed = adapter.board.seen_from(int(shares.argmax())).map_seed
+    board = chosen_board(adapter, map_seed, carrying)
     if board is None:
         ax = _mistake_bars(ax, result)
     else:
-        layers = Layers.on(board, mistakes=regret_shares(result, board.n_states))
+        layers = Layers.on(board, mistakes=shares)
         ax = draw_board(ax, board, layers, "share of the regret", rimmed=True)
         if is_detailed(board) and result.mistakes:
             _draw_corrections(ax, board, result)
     verdict = f"Regret {result.regret:.4g}".replace("inf", "∞") if result.mistakes else "No mistakes"
+    verdict += " over all maps" * (board is not None and board.map_seed is not None)
     ax.set_title(verdict)
     return warn(ax, futility_note(adapter.dynamics), under=verdict)
 
 
 def _plot(
     ax: Axes | None,
-    adapter: Adapter,
+    mdp: MDP,
+    board: Board | None,
     label: str,
     layer: str,
     numbers: Floats,
@@ -120,14 +156,14 @@ def _plot(
     route: Route | None = None,
 ) -> Axes:
     """`(S,)` numbers as a layer of the map, or else as a chart by state."""
-    if board := adapter.board:
+    if board is not None:
         layers = Layers.on(board, policy=policy, **{layer: numbers})
         ax = _draw_route(draw_board(ax, board, layers, label), board, route)
     else:
-        ax = _by_state(ax, adapter.dynamics, numbers, label)
+        ax = _by_state(ax, mdp, numbers, label)
         if route:
             ax.plot(route.places, numbers[route.places], "o-", color=rgb(colours.TRAIL), mfc="none", lw=1)
-    return warn(ax, futility_note(adapter.dynamics))
+    return warn(ax, futility_note(mdp))
 
 
 def _by_states(board: Board, policy: ArrayLike) -> Floats:
@@ -153,10 +189,13 @@ def _given_values(mdp: MDP, agent: Agent | None) -> Floats | None:
 def _draw_corrections(ax: Axes, board: Board, result: Score) -> None:
     """A hollow arrowhead for the costliest action taken in each cell, and solid ones for the better."""
     taken, better = np.zeros((2, board.looks.size, len(board.moves)), bool)
-    for mistake in result.mistakes[: None if is_numbered(board) else _CORRECTIONS]:
+    ranks = np.flatnonzero(np.isin(result.mistakes.states, board.states_shown()))
+    for rank in ranks[: None if is_numbered(board) else _CORRECTIONS].tolist():
+        mistake = result.mistakes[rank]
         cell = board.cell_of(mistake.state)
-        if cell >= 0 and not taken[cell].any():  # of a cell's states, the costliest comes first
-            taken[cell, mistake.actions[:1]] = better[cell, mistake.better_actions] = True
+        if not taken[cell].any():  # of a cell's states, the costliest comes first
+            for marks, actions in ((taken, mistake.actions[:1]), (better, mistake.better_actions)):
+                marks[cell, [board.move_of(mistake.state, action) for action in actions]] = True
     for action, move in enumerate(board.moves):
         head = shapes.rim_arrow(move, 1.0) if is_numbered(board) else shapes.arrow(move, 1.0, 0.48, 0.24)
         hollow = 0.6 * head + 0.4 * np.unique(head, axis=0).mean(axis=0)
