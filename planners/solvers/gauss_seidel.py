@@ -39,11 +39,11 @@ def gauss_seidel(
     elif order != "natural":
         raise ValueError(f"order must be 'natural', 'distance' or a list of states, not {order!r}")
     values, sweeps = run.starting_values(initial_values), Sweeps(run.model, states)
-    while True:
+    while not run.proven:
         change = sweeps.optimal(values, values)
         run.backups += sweeps.backups
-        if run.ends_with(values, change):
-            return run.solution()
+        run.finish_sweep(values, change)
+    return run.solution()
 
 
 def _distance_from_reward(run: Run) -> Ints:

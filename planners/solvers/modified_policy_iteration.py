@@ -32,14 +32,14 @@ def modified_policy_iteration(
     sweeps = Sweeps(run.model)
     values = run.starting_values(initial_values)
     previous, actions = values.copy(), np.zeros(len(values), np.uint32)
-    while True:
+    while not run.proven:
         previous, values = values, previous
         change = sweeps.optimal(previous, values, actions)
         run.backups += sweeps.backups
         run.check(values, change)
         if run.proven:
             run.record(values, change)
-            return run.solution()
+            break
         sweep = sweeps.following(actions)
         for _ in range(k):
             previous, values = values, previous
@@ -47,5 +47,4 @@ def modified_policy_iteration(
         run.backups += k * sweeps.size
         run.moved()
         run.record(values, change, sweeps=k)
-        if run.proven:
-            return run.solution()
+    return run.solution()

@@ -55,7 +55,7 @@ def policy_iteration(
     from_values = initial_policy is None and initial_values is not None
     policy = run.greedy(values) if from_values else run.starting_policy(initial_policy)
     tried: set[int] = set()
-    while True:
+    while not run.proven:
         previous = values
         if undiscounted and max_evaluation_sweeps is None:
             policy = run.graph.finite_policy(policy)
@@ -74,9 +74,8 @@ def policy_iteration(
         if stable:
             run.check(values, unsettled, policy, exact=sweeps is None)
         run.record(values, float(np.abs(values - previous).max(initial=0.0)), policy, count)
-        if run.proven:
-            return run.solution()
         policy = better
+    return run.solution()
 
 
 def _has_finite_policy(run: Run) -> bool:

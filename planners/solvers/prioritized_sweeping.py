@@ -35,12 +35,12 @@ def prioritized_sweeping(
     sweeps.optimal(values, backed_up)
     run.backups += sweeps.backups
     tree, readers = priority_tree(np.abs(backed_up - values)), _readers(run.model)
-    while True:
+    while not run.proven:
         enough = run.threshold(run.scale(values)) / 2 if run.model.gamma and not run.has_target else 0.0
         run.backups += prioritized_updates(run.model, readers, tree, values, sweeps.size, enough)
         run.moved()
-        if run.ends_with(values, float(tree[1])):
-            return run.solution()
+        run.finish_sweep(values, float(tree[1]))
+    return run.solution()
 
 
 def _readers(model: Model) -> tuple[Ints, Ints, Floats]:

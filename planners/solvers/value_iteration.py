@@ -27,9 +27,9 @@ def value_iteration(
     sweeps = Sweeps(run.model)
     values = run.starting_values(initial_values)
     previous = values.copy()
-    while True:
+    while not run.proven:
         previous, values = values, previous
         change = sweeps.optimal(previous, values)
         run.backups += sweeps.backups
-        if run.ends_with(values, change):
-            return run.solution()
+        run.finish_sweep(values, change)
+    return run.solution()

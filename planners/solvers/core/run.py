@@ -199,11 +199,10 @@ class Run:
         rows = self._view.restore_policy(self.greedy(values.copy()) if policy is None else policy)
         return rows - self.reduction.original.first_row[:-1]
 
-    def ends_with(self, values: Floats, change: float) -> bool:
-        """Record an iteration that was one sweep, and tell whether it is the last."""
+    def finish_sweep(self, values: Floats, change: float) -> None:
+        """Check and record an iteration that was one sweep. `proven` then tells whether it was the last."""
         self.check(values, change)
         self.record(values, change)
-        return self.proven
 
     def solution(self, proof: Proof | None = None) -> Solution:
         """The result: from `proof`, or the one that `check` accepted."""
