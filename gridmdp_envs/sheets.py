@@ -15,7 +15,7 @@ from gridmdp_envs.model.arrays import Floats, Ints
 SEPARATORS = "\t;|,"  # the comma is last, since beside any other it is a decimal mark
 _GROUPED = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}")
 
-Row: TypeAlias = tuple[int, list[str]]  # a line's number and its cells
+NumberedRow: TypeAlias = tuple[int, list[str]]  # a line's number and its cells
 
 
 def fault(line: int, index: int, problem: str) -> ValueError:
@@ -32,7 +32,7 @@ def separator_of(lines: Sequence[str]) -> str:
     )
 
 
-def read_rows(lines: Iterable[str], separator: str, quote: str | None = '"') -> Iterator[Row]:
+def read_rows(lines: Iterable[str], separator: str, quote: str | None = '"') -> Iterator[NumberedRow]:
     """The rows of `lines`, empty ones too, without the blanks around each cell."""
     lines = map(str.strip, lines) if separator == " " else lines
     reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
@@ -51,7 +51,7 @@ class Sheet(NamedTuple):
     separator: str = ""
 
     @classmethod
-    def of(cls, rows: Sequence[Row], separator: str, width: int | None = None) -> Self:
+    def of(cls, rows: Sequence[NumberedRow], separator: str, width: int | None = None) -> Self:
         """The sheet of `rows`, each of which has `width` cells: by default, as many as most have."""
         if not rows:
             raise ValueError("the file is empty, or none of its lines can be read as data")

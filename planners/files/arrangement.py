@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Ints
-from gridmdp_envs.sheets import Row, Sheet, as_number, read_rows, separator_of
+from gridmdp_envs.sheets import NumberedRow, Sheet, as_number, read_rows, separator_of
 from planners.files.vocabulary import Vocabulary, numbered_order
 
 POLICY_NAMES = ("policy", "action", "actions", "best_action", "pi")
@@ -48,7 +48,7 @@ def text_sheet(text: str, words: Vocabulary) -> Sheet:
     return sheet
 
 
-def _headings(rows: list[Row], words: Vocabulary) -> list[list[str]]:
+def _headings(rows: list[NumberedRow], words: Vocabulary) -> list[list[str]]:
     """The opening rows that have words where the last row has data. Numbers with a typing error are data."""
     last, headings = list(map(words.is_data, rows[-1][1])), []
     for _, cells in rows:

@@ -88,7 +88,7 @@ def workspace(edges: Edges, component: Ints, fronts: Fronts, block: int, stack: 
 
 
 @inlined
-def _add_scaled(block: Floats, to: int, source: int, count: int, factor: float) -> None:
+def _add_multiple(block: Floats, to: int, source: int, count: int, factor: float) -> None:
     to_at, source_at = np.uint64(to), np.uint64(source)
     for j in range(np.uint64(count)):
         block[to_at + j] += factor * block[source_at + j]
@@ -134,7 +134,7 @@ def _reduce_rows(fronts: Fronts, f: int, block: Floats, inverse: Floats, start: 
         for k in range(min(i, pivots)):
             factor = block[i * width + k] * inverse[fronts.members[first + k]]
             if factor:
-                _add_scaled(block, i * width + k + 1, k * width + k + 1, size - k, factor)
+                _add_multiple(block, i * width + k + 1, k * width + k + 1, size - k, factor)
         if i < pivots:
             leaving = 0.0
             for j in range(i + 1, width):

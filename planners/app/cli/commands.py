@@ -21,7 +21,7 @@ _REFERENCE = Request("GridMDP-v0", {})
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Q = Annotated[bool, Option("--q", help="The file is a Q-table: take its greedy policy.")]
-Seed = Annotated[int, Option(metavar="N", min=0, help="The dice of the episode.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The seed of the episode.")]
 Epsilon = Annotated[
     float | None,
     Option(metavar="E", help="The most that the policy may lose. By default, 1e-8 of the largest value."),

@@ -58,13 +58,13 @@ def _following(model: Model, policy: Ints) -> Model:
 
 
 def _flattened(graph: Graph, values: Floats, width: float) -> Quotient:
-    """Merge states whose values are within `width` of each other, and then the free loops that this makes."""
+    """Merge states whose values lie within `width`, and then the free end components that this makes."""
     order, plateau = np.argsort(values), np.empty(len(values), np.int64)
     plateau[order] = np.cumsum(np.diff(values[order], prepend=values.min()) > width)
     flat = _merged(graph, plateau)
     flat_graph = Graph(flat.model)
-    loopless = _merged(flat_graph, flat_graph.end_components(flat_graph.rewards == 0)[0])
-    return loopless._replace(node=loopless.node[flat.node])
+    merged = _merged(flat_graph, flat_graph.end_components(flat_graph.rewards == 0)[0])
+    return merged._replace(node=merged.node[flat.node])
 
 
 def _merged(graph: Graph, label: Ints) -> Quotient:

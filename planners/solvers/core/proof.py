@@ -222,7 +222,7 @@ class Judge:
             if not len(better_chain.anchors):
                 policy, chain = better, better_chain
             elif allowance > EPS * EPS * scale:
-                allowance /= 1024  # it was enough to pay for going round a loop forever
+                allowance /= 1024  # it was enough to pay for staying in a recurrent class
             else:
                 break
         proof = self.quick(values)

@@ -183,7 +183,7 @@ class _Undiscounted(Reduction):
     def check_optimum(self, rows: Ints) -> None:
         swinging = self._staying(rows) & self._restless
         if swinging.any():
-            raise self._no_limit(swinging, "it does best in a loop whose gains and losses cancel")
+            raise self._no_limit(swinging, "it does best in a cycle whose gains and losses cancel")
 
     def shortfall(self, values: Floats, actions: Ints) -> float:
         if not self.error:  # every free row is free for certain
