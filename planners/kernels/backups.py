@@ -81,6 +81,14 @@ def best_rows(model: Model, per_row: Floats) -> Ints:
     return policy
 
 
+def surely_better(model: Model, policy: Ints, least: Floats, most: Floats) -> Ints:
+    """Improve `policy`, given bounds on each row's worth. A row gives way only to one that is better
+    whatever the rounding, or ties would cycle.
+    """
+    best = best_rows(model, least)
+    return np.where(least[best] > most[policy], best, policy)
+
+
 @kernel
 def optimal_sweep(model: Model, order: Ints, values: Floats, out: Floats, actions: Ints | None) -> float:
     """Back up the states in `order` into `out`, which may be `values`. Returns the largest change."""

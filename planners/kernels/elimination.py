@@ -16,9 +16,8 @@ from planners.kernels.graphs import Edges
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.model import span
 
-_EFFORT_PER_CALL = (
-    500_000_000  # multiplications: a fraction of a second, after which Python can answer Ctrl-C
-)
+# Multiplications that take a fraction of a second, after which Python can answer Ctrl-C.
+_EFFORT_PER_CALL = 500_000_000
 
 
 class Factors(NamedTuple):

@@ -49,6 +49,12 @@ class Model(NamedTuple):
         """The state of each row."""
         return np.repeat(np.arange(len(self.live)), np.diff(self.first_row))
 
+    def taken(self, policy: Ints) -> Bools:
+        """For each row, whether `policy` takes it."""
+        taken = np.zeros(len(self.R), bool)
+        taken[policy] = True
+        return taken
+
     def ahead(self) -> csr_array:
         """The matrix gamma P, a row for each row and a column for each state, without the endings."""
         weight = self.gamma * self.probability * ~self.terminated

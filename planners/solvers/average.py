@@ -53,7 +53,7 @@ def _error_bound(mdp: MDP, graph: Graph, gain: Floats, bias: Floats) -> float:
     In an end component it lies between the least and the most of T h - h, for any h (Odoni 1969).
     From anywhere else it is the best mean of those gains that a policy can reach, a total reward.
     """
-    model = graph.model
+    model, unpaid = graph.model, graph.model._replace(reward=np.zeros(len(graph.model.reward)))
     component, inside = graph.end_components(graph.available)
     surplus, error = advantages(model, bias, True)
     states = graph.having(inside)
@@ -62,9 +62,7 @@ def _error_bound(mdp: MDP, graph: Graph, gain: Floats, bias: Floats) -> float:
         best = model.per_state(np.maximum, np.where(inside, surplus + side * error, -np.inf))
         extreme = np.full(len(gain), -np.inf)
         np.maximum.at(extreme, component[states], side * best[states])
-        choice = merge(
-            model, component, graph.available & ~inside, side * extreme, np.zeros(len(model.reward))
-        )
+        choice = merge(unpaid, component, graph.available & ~inside, side * extreme)
         judge = Judge(Reduction(mdp, choice.model), None)
         proof, _ = judge.optimise(choice.model.first_row[1:] - 1)  # staying, where that is possible
         bound = max(bound, float(np.abs(gain - proof.values[choice.node]).max()) + proof.bound)

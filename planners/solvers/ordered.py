@@ -36,9 +36,8 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
         return aim * max(0.45 * leak, 2 * EPS * scale / judge.epsilon(scale))
 
     # News takes about a sweep for each step backwards on its route. Slower than that is a slow cycle.
-    sweep_cost = len(order) + 256 * len(order) // len(
-        patches.pattern
-    )  # in updates; Python takes its time too
+    # Costs are in updates, and Python takes its time too.
+    sweep_cost = len(order) + 256 * len(order) // len(patches.pattern)
     breadth = len(order) // route  # a narrow model is cheap to evaluate, however long it is
     patience, evaluations = (_EVALUATION_COST + min(route, 16 * breadth)) * sweep_cost, 0
     per_call = 1 + _PATCHES_PER_CALL * len(order) // len(patches.pattern)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from planners.kernels.compensated import net_inflow
 from planners.kernels.graphs import Edges, chain_edges, strong_components
 from planners.kernels.model import Model
 from planners.solvers.core.linear import LinearSystem
@@ -85,7 +86,8 @@ class Chain:
     def _visits_between_anchors(self) -> Floats:
         leaving = np.zeros(len(self.recurrent_class))
         leaving[self.anchors] = 1.0
-        visits = self.visits(_flow(self._edges, leaving))
+        arriving = net_inflow(self._edges, leaving, np.zeros(len(leaving))).clip(0)
+        visits = self.visits(arriving)
         visits[self.anchors] = 1.0
         return visits
 
@@ -107,16 +109,9 @@ def _recurrent_classes(edges: Edges) -> Ints:
     return np.where(closed, np.cumsum(closed) - 1, -1)[component]
 
 
-def _flow(edges: Edges, mass: Floats) -> Floats:
-    """How much of `mass` arrives in each state from the others in one step."""
-    moved = np.repeat(mass, np.diff(edges.offsets)) * edges.weight
-    return np.bincount(edges.target, moved, len(mass)).astype(float)
-
-
 def _settled_mass(edges: Edges, recurrent: Bools) -> Floats:
     """A rough guess at where the classes spend their time: mass piles up where a drift ends."""
-    source = np.repeat(np.arange(len(recurrent)), np.diff(edges.offsets))
-    mass, leaving = recurrent.astype(float), np.bincount(source, edges.weight, len(recurrent))
+    mass = recurrent.astype(float)
     for _ in range(3):
-        mass += (_flow(edges, mass) - leaving * mass) / 2
+        mass += net_inflow(edges, mass, np.zeros(len(mass))) / 2
     return mass

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
-from planners.kernels.backups import best_rows
+from planners.kernels.backups import surely_better
 from planners.kernels.model import Model
 from planners.kernels.residuals import advantages
 from planners.solvers.core.chain import Chain
@@ -31,8 +31,7 @@ def best_gain(model: Model, allowed: Bools, policy: Ints) -> BestGain:
     state_of, acts = model.states(), allowed[policy]
 
     def improved(score: Floats, noise: Floats, candidates: Bools) -> Ints:
-        best = best_rows(model, np.where(candidates, score - noise, -np.inf))
-        return np.where(acts & ((score - noise)[best] > (score + noise)[policy]), best, policy)
+        return surely_better(model, policy, np.where(candidates, score - noise, -np.inf), score + noise)
 
     def local_size(values: Floats) -> Floats:
         ahead = model.per_row(np.add, model.probability * np.abs(values)[model.next_state])

@@ -58,38 +58,31 @@ class Graph:
 
     def ending_policy(self, policy: Ints) -> Ints:
         """`policy` where it has a chance to end the episode, and elsewhere the way to an ending."""
-        taken = np.zeros(len(self.available), bool)
-        taken[policy] = True
-        ends = self.reaching(taken, self.ending[policy] > 0)
-        if ends.all():
+        return self._turned(policy, self.ending[policy] > 0, self.ending > 0)
+
+    def finite_policy(self, policy: Ints) -> Ints:
+        """`policy` where it has a chance to end or come to rest, and elsewhere the way to do so."""
+        return self._turned(policy, self.resting(policy) | (self.ending[policy] > 0), self.last_rows)
+
+    def _turned(self, policy: Ints, targets: Bools, last_rows: Bools) -> Ints:
+        """`policy` where it can reach a target. Elsewhere it heads for such a state, or for a last row."""
+        arrives = self.reaching(self.model.taken(policy), targets)
+        if arrives.all():
             return policy
-        exits = best_rows(self.model, self.ending)
-        policy = np.where(ends, policy, exits)
-        self.steer(policy, self.available, ends | (self.ending[exits] > 0))
+        exits = best_rows(self.model, np.where(last_rows, self.ending, -1.0))
+        policy = np.where(arrives, policy, exits)
+        self.steer(policy, self.available, arrives | last_rows[exits])
         return policy
 
     def resting(self, policy: Ints) -> Bools:
         """The states of the recurrent classes in which `policy` is paid nothing."""
-        unpaid = np.zeros(len(self.available), bool)
-        unpaid[policy] = self.rewards[policy] == 0
+        unpaid = self.model.taken(policy) & (self.rewards == 0)
         return self.having(self.end_components(unpaid)[1])
 
     @cached_property
     def last_rows(self) -> Bools:
         """The rows that can end the episode, or that can be followed forever for nothing."""
         return self.available & (self.ending > 0) | self.end_components(self.rewards == 0)[1]
-
-    def finite_policy(self, policy: Ints) -> Ints:
-        """`policy` where it has a chance to end or come to rest, and elsewhere the way to do so."""
-        taken = np.zeros(len(self.available), bool)
-        taken[policy] = True
-        stops = self.reaching(taken, self.resting(policy) | (self.ending[policy] > 0))
-        if stops.all():
-            return policy
-        exits = best_rows(self.model, self.last_rows + self.ending)
-        policy = np.where(stops, policy, exits)
-        self.steer(policy, self.available, stops | self.last_rows[exits])
-        return policy
 
     def end_components(self, allowed: Bools) -> tuple[Ints, Bools]:
         """The largest sets of states among which a policy can move freely forever (de Alfaro 1997).

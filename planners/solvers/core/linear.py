@@ -105,11 +105,6 @@ class LinearSystem:
             raise ConvergenceError("the policy takes over 1e308 steps to end, which float64 cannot hold")
         return fronts, order, starts, factors
 
-    @cached_property
-    def _matrix(self) -> csr_array:
-        offsets, target, weight, leak = self._edges
-        return csr_array((weight, target.view(np.int32), offsets), (len(leak), len(leak)))
-
     def _is_tangled(self) -> bool:
         members = np.flatnonzero(self._component == self._sizes.argmax())
         states = np.arange(len(self._component) + 1)
@@ -126,8 +121,8 @@ class LinearSystem:
     def _refinements(self, b: Floats, transposed: bool) -> Iterator[tuple[Floats, float]]:
         """Better and better solutions, each with the norm of its residual before it is rounded to float64."""
         offsets, target, weight, leak = self._edges
-        diagonal = leak + self._matrix.sum(axis=1)
-        matrix = self._matrix.T if transposed else self._matrix
+        W = csr_array((weight, target.view(np.int32), offsets), (len(leak), len(leak)))
+        diagonal, matrix = leak + W.sum(axis=1), W.T if transposed else W
         source = np.repeat(np.arange(len(b)), np.diff(offsets))
         x, residual = np.zeros(len(b)), np.array(b, float)
         for _ in range(_MOST_REFINEMENTS):

@@ -7,7 +7,7 @@ Policy iteration that weighs each gain against the two actions compared is as ex
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
-from planners.kernels.backups import action_values, best_rows
+from planners.kernels.backups import action_values, surely_better
 from planners.kernels.model import EPS, Model
 from planners.solvers.core.chain import Chain
 
@@ -22,12 +22,9 @@ def unsigned(model: Model) -> Model:
 
 
 def improved(model: Model, policy: Ints, q: Floats, size: Floats) -> Ints:
-    """The greedy policy. An action gives way only to one better beyond the rounding of the two, which
-    is in proportion to their `size`, or ties would cycle.
-    """
+    """The greedy policy, where the rounding of each action value is in proportion to its `size`."""
     noise = _ROUNDING * size
-    best = best_rows(model, q - noise)
-    return np.where(q[best] - noise[best] > q[policy] + noise[policy], best, policy)
+    return surely_better(model, policy, q - noise, q + noise)
 
 
 def locally_optimal(model: Model, policy: Ints, floor: float) -> tuple[Floats, Ints, Floats]:

@@ -36,10 +36,10 @@ def enclosures(
     graph: Graph, policy: Ints, optimum: Callable[[Model, Ints], Enclosure]
 ) -> Iterator[Enclosure]:
     """Attempts, each of them true. `optimum` solves a model from a first policy."""
-    model, ceiling = graph.model, np.full(len(policy), np.inf)
+    model, states, ceiling = graph.model, np.arange(len(policy)), np.full(len(policy), np.inf)
     for gamma in _FAINT_DISCOUNTS:
         policy = graph.ending_policy(optimum(model._replace(gamma=gamma), policy).policy)
-        below = optimum(_following(model, policy), np.arange(len(policy)))
+        below = optimum(merge(model, states, model.taken(policy)).model, states)  # only the policy's rows
         for width in _PLATEAU_WIDTHS if below.bound < np.inf else ():
             flat, node, _ = _flattened(graph, below.values, width * np.abs(below.values).max())
             guess = np.full(len(flat.live), -np.inf)
@@ -48,13 +48,6 @@ def enclosures(
             ceiling = np.fmin(ceiling, above.values[node] + above.bound)
             gap = float((ceiling - below.values + EPS * np.abs(ceiling)).max())
             yield Enclosure(below.values, policy, max(gap, below.bound) * (1 + 4 * EPS))
-
-
-def _following(model: Model, policy: Ints) -> Model:
-    """The model with only the rows of `policy`."""
-    keep = np.zeros(len(model.R), bool)
-    keep[policy] = True
-    return merge(model, np.arange(len(policy)), keep, np.full(len(policy), -np.inf), model.reward).model
 
 
 def _flattened(graph: Graph, values: Floats, width: float) -> Quotient:
@@ -71,4 +64,4 @@ def _merged(graph: Graph, label: Ints) -> Quotient:
     """Merge by `label`, without the rows that then go nowhere and gain nothing."""
     model = graph.model
     useful = crossing_rows(model, graph.available, label) | (graph.ending > 0) | (graph.rewards > 0)
-    return merge(model, label, useful, np.full(len(label), -np.inf), model.reward)
+    return merge(model, label, useful)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.backups import action_values
+from planners.kernels.backups import action_values, surely_better
 from planners.kernels.compensated import precise_advantages
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import TIE, advantages, largest_finite, residual, rows_within, start_value
@@ -27,7 +27,7 @@ from planners.solvers.core.graph import Graph
 from planners.solvers.core.local import LOCAL_ACCURACY, doubts, locally_optimal
 from planners.solvers.core.plateaus import Enclosure, enclosures
 from planners.solvers.core.reduction import Reduction
-from planners.solvers.core.sharp import enclose, surely_better
+from planners.solvers.core.sharp import enclose
 from planners.solvers.problem import check_epsilon
 from planners.solvers.results import Solution
 
@@ -118,8 +118,7 @@ class Judge:
 
     def scale(self, values: Floats) -> float:
         """The size of the largest finite value that `values` stand for."""
-        restored = self.reduction.restore_values(values)
-        return largest_finite(restored)
+        return largest_finite(self.reduction.restore_values(values))
 
     def accepts(self, proof: Proof) -> bool:
         """Whether `proof` is good enough."""
@@ -208,7 +207,7 @@ class Judge:
             scale = self.scale(values)
             allowance = min(allowance, self._allowance(values, scale, steps))
             noise = allowance + 256 * EPS * np.abs(values).max()
-            better = surely_better(model, policy, advantage, error, noise)
+            better = surely_better(model, policy, advantage - error, advantage + error + noise)
             if sharp_rounds or np.array_equal(better, policy) or rounds > 10 * len(values) + 1000:
                 remainder, width, better = enclose(model, chain, policy, advantage, error, allowance, steps)
                 sharp_rounds += 1

@@ -16,12 +16,13 @@ class Quotient(NamedTuple):
     origin: Ints
 
 
-def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) -> Quotient:
+def merge(model: Model, label: Ints, keep: Bools, stay: Floats | None = None) -> Quotient:
     """Merge states with the same `label`.
 
-    Only the rows in `keep` remain, with `reward` on their outcomes. A merged state with a finite
-    `stay[label]` gets one more row, which pays that and ends: it stands for staying there forever.
+    Only the rows in `keep` remain. A merged state with a finite `stay[label]` gets one more row,
+    which pays that and ends: it stands for staying there forever.
     """
+    stay = np.full(len(label), -np.inf) if stay is None else stay
     states, leader = np.arange(len(label)), np.full(len(stay), len(label))
     np.minimum.at(leader, label, states)
     leads = leader[label] == states  # nodes keep the order of their first states
@@ -36,7 +37,8 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats, reward: Floats) 
     widths = np.where(origin >= 0, np.diff(model.offsets)[origin], 1)
     offsets = np.concatenate(([0], np.cumsum(widths)))
     source = np.arange(offsets[-1]) + np.repeat(model.offsets[np.maximum(origin, 0)] - offsets[:-1], widths)
-    probability, reward, terminated = model.probability[source], reward[source], model.terminated[source]
+    probability, reward = model.probability[source], model.reward[source]
+    terminated = model.terminated[source]
     stays = offsets[:-1][origin < 0]
     probability[stays], reward[stays], terminated[stays] = 1.0, stay[labels[owner[origin < 0]]], True
 

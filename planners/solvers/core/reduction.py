@@ -41,7 +41,7 @@ class Reduction:
         """Searches over `original`."""
         return Graph(self.original)
 
-    @property
+    @cached_property
     def node(self) -> Ints:
         """The state of `model` that stands for each of the MDP's."""
         return np.arange(self.mdp.n_states)
@@ -78,8 +78,7 @@ def reduced(mdp: MDP) -> Reduction:
 class _Undiscounted(Reduction):
     def __init__(self, mdp: MDP) -> None:
         super().__init__(mdp)
-        model = self.original
-        graph = self.graph
+        model, graph = self.original, self.graph
         self._fixed_rows = best_rows(model, graph.available + graph.ending)  # where nothing is left to solve
 
         components = classify_components(graph)
@@ -91,16 +90,14 @@ class _Undiscounted(Reduction):
         self._potential: Floats = np.where(merged, components.potential, 0.0)
         self.error, self.finite = components.doubt, bool(self._finite.all())
 
-        self._node: Ints = np.arange(mdp.n_states)
         self._origin: Ints = np.arange(len(model.R))
         self._resting = self._restless = np.zeros(mdp.n_states, bool)
         if not merged.any() and self._finite.all():
             return
         keep = safe & ~self._free & self._finite[graph.state_of]
         label = np.where(self._finite, components.label, mdp.n_states)  # all the infinite become one, worth 0
-        self.model, self._node, self._origin = merge(
-            model, label, keep, self._staying_rewards(label, merged), self._shaped_rewards()
-        )
+        shaped = model._replace(reward=self._shaped_rewards())
+        self.model, self.node, self._origin = merge(shaped, label, keep, self._staying_rewards(label, merged))
 
     def _infinite_values(self, components: EndComponents, safe: Bools) -> Floats:
         """Each state's value if that is infinite, and otherwise 0. Fixes the rows of the infinite."""
@@ -152,15 +149,11 @@ class _Undiscounted(Reduction):
         )
 
     def _staying(self, rows: Ints) -> Bools:
-        return (self._origin[rows] < 0)[self._node] & self._finite
-
-    @property
-    def node(self) -> Ints:
-        return self._node
+        return (self._origin[rows] < 0)[self.node] & self._finite
 
     def reduce_values(self, values: Floats) -> Floats:
         merged = np.full(len(self.model.live), -np.inf)
-        np.maximum.at(merged, self._node, np.where(self._finite, values - self._potential, 0.0))
+        np.maximum.at(merged, self.node, np.where(self._finite, values - self._potential, 0.0))
         return merged
 
     def reduce_policy(self, rows: Ints) -> Ints:
@@ -168,7 +161,7 @@ class _Undiscounted(Reduction):
         return best_rows(self.model, chosen)
 
     def restore_values(self, values: Floats) -> Floats:
-        return values[self._node] + self._potential + self._infinite
+        return values[self.node] + self._potential + self._infinite
 
     def restore_policy(self, rows: Ints) -> Ints:
         graph, policy = self.graph, self._fixed_rows.copy()

@@ -52,8 +52,8 @@ class Run:
         )
         self.reduction = reduced(self.mdp)
         self.judge = Judge(self.reduction, epsilon)
-        self._merged = self.reduction.model is not self.reduction.original
-        self._view = Reduction(self.mdp) if self._merged else self.reduction  # from `model` to the MDP
+        merged = self.reduction.model is not self.reduction.original
+        self._view = Reduction(self.mdp) if merged else self.reduction  # from `model` to the MDP
         self.model = self._view.model
         self.iterations = self.backups = 0
         self._callback, gamma = callback, self.mdp.gamma

@@ -9,12 +9,6 @@ from planners.kernels.residuals import advantages
 from planners.solvers.core.chain import Chain
 
 
-def surely_better(model: Model, policy: Ints, advantage: Floats, error: Floats, noise: float) -> Ints:
-    """`policy`, with each row replaced that another beats by more than `noise`, whatever the `error`."""
-    best = best_rows(model, advantage - error)
-    return np.where((advantage - error)[best] - (advantage + error)[policy] > noise, best, policy)
-
-
 def enclose(
     model: Model,
     chain: Chain,

@@ -48,6 +48,5 @@ class Sweeps:
         if self._patches is not None:
             chosen = patches.locate(self._patches, self._states, actions.astype(np.uint32, copy=False))
             return partial(patches.policy_sweep, self._patches, self._states, *chosen)
-        taken = np.zeros(len(self._model.R), bool)
-        taken[self._model.first_row[:-1] + actions] = True
+        taken = self._model.taken(self._model.first_row[:-1] + actions)
         return partial(backups.optimal_sweep, shortlisted(self._model, taken), self._states, actions=None)
