@@ -1,6 +1,5 @@
 """`gridmdp compare`. The planners run in a second process, since only that can be stopped at any moment."""
 
-import copy
 import multiprocessing
 import signal
 import time
@@ -67,21 +66,12 @@ def run(request: Request, methods: list[str], epsilon: float | None, timeout: fl
 
 
 def _print(trials: list[Trial]) -> None:
-    columns = {"planner": "<"} | dict.fromkeys(("iterations", "backups", "ms", "bound", "start value"), ">")
+    columns = {"iterations": ">,", "backups": ">,", "ms": ">,.2f", "bound": ">.1e", "start value": ">.7g"}
     rows = [
-        (method, *"-----")
-        if seconds is None
-        else (
-            method,
-            f"{iterations:,}",
-            f"{backups:,}",
-            f"{1000 * seconds:,.2f}",
-            f"{bound:.1e}",
-            f"{value:.7g}",
-        )
-        for method, iterations, backups, seconds, bound, value, _ in trials
+        (t.method, t.iterations, t.backups, t.seconds and 1000 * t.seconds, t.error_bound, t.start_value)
+        for t in trials
     ]
-    output.print_table(columns, rows)
+    output.print_table({"planner": "<", **columns}, rows)
     print("\nTimes leave out compilation. A backup is one action value of one state.")
     for trial in trials:
         if trial.failure:
@@ -158,9 +148,8 @@ def _trial(name: str, mdp: MDP, epsilon: float | None, stopwatch: _Stopwatch) ->
     try:
         with event.install_listener("numba:compiler_lock", stopwatch):
             while len(times) < _REPEATS and sum(times) < _QUICK_SECONDS:
-                unsolved = copy.copy(mdp)
                 stopwatch.restart()
-                solution = solver(unsolved, epsilon)
+                solution = solver(mdp, epsilon)
                 times.append(stopwatch.read())
     except Exception as error:
         return Trial(name, failure=describe(error))

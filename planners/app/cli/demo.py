@@ -48,19 +48,12 @@ def _solve(problems: list[Loaded]) -> None:
     output.print_heading("1. Solve four gridworlds exactly\n")
     with working("Solving"):
         solutions = [optimum(problem.mdp) for problem in problems]
+    columns = {"problem": "<", "size": ">", "gamma": ">g", "V*(start)": ">.7f", "proven error": ">.1e"}
     rows = [
-        (
-            problem.name,
-            problem.size,
-            f"{problem.mdp.gamma:g}",
-            f"{best.start_value:.7f}",
-            f"{best.error_bound:.1e}",
-        )
+        (problem.name, problem.size, problem.mdp.gamma, best.start_value, best.error_bound)
         for problem, best in zip(problems, solutions, strict=True)
     ]
-    output.print_table(
-        {"problem": "<"} | dict.fromkeys(("size", "gamma", "V*(start)", "proven error"), ">"), rows
-    )
+    output.print_table(columns, rows)
 
 
 def _draw(problem: Loaded) -> None:
@@ -79,20 +72,9 @@ def _score(problem: Loaded) -> None:
     agents = {"optimal": optimum(problem.mdp).policy, "always up": np.zeros(problem.mdp.n_states, int)}
     with working("Scoring"):
         scores = {name: score(problem.adapter, agent) for name, agent in agents.items()}
-    rows = [
-        (
-            name,
-            f"{s.value:.6f}",
-            f"{s.regret:.6f}",
-            f"{s.success:.1%}",
-            f"{s.failure:.1%}",
-            f"{s.timeout:.1%}",
-        )
-        for name, s in scores.items()
-    ]
-    output.print_table(
-        {"policy": "<"} | dict.fromkeys(("value", "regret", "goal", "pit", "timeout"), ">"), rows
-    )
+    chances = dict.fromkeys(("goal", "pit", "timeout"), ">.1%")
+    rows = [(name, s.value, s.regret, s.success, s.failure, s.timeout) for name, s in scores.items()]
+    output.print_table({"policy": "<", "value": ">.6f", "regret": ">.6f", **chances}, rows)
     bad = scores["always up"]
     print(f"\nValue and regret are discounted; the chances are within {bad.horizon} steps.")
     print("The costliest mistakes of 'always up', with their shares of its regret:")

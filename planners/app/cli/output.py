@@ -13,7 +13,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gridmdp_envs.files import replacing
 from planners.app.cli.messages import one_line
 
 PICTURES = (".png", ".pdf", ".svg")
@@ -31,14 +30,18 @@ def print_heading(text: str) -> None:
     Console().print(Text(text, style="bold"), soft_wrap=True)
 
 
-def print_table(columns: Mapping[str, str], rows: Iterable[Sequence[str]]) -> None:
-    """Print `rows` under the headings in `columns`, each of which maps to its alignment, `<` or `>`."""
+def print_table(columns: Mapping[str, str], rows: Iterable[Iterable[object]]) -> None:
+    """Print `rows` under the headings in `columns`, and `None` as a dash.
+
+    Each heading maps to a format that begins with its alignment, such as `<` or `>.3g`.
+    """
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading, side in columns.items():
-        is_prose = heading == list(columns)[-1] and side == "<"
-        table.add_column(heading, justify="left" if side == "<" else "right", no_wrap=not is_prose)
+    for heading, form in columns.items():
+        is_prose = heading == list(columns)[-1] and form == "<"
+        table.add_column(heading, justify="left" if form[0] == "<" else "right", no_wrap=not is_prose)
     for row in rows:
-        table.add_row(*(Text(one_line(cell)) for cell in row))
+        cells = zip(row, columns.values(), strict=True)
+        table.add_row(*(Text("-" if cell is None else one_line(format(cell, form))) for cell, form in cells))
     Console(width=width()).print(table)
 
 
@@ -72,12 +75,6 @@ def check_outputs(paths: Iterable[Path], suffixes: Sequence[str], inputs: Iterab
             raise ValueError(f"cannot write {path}: there is no folder {target.parent}")
         if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
             raise ValueError(f"cannot write {path}: permission denied")
-
-
-def save_text(text: str, path: Path) -> None:
-    """Write one line, whole or not at all."""
-    with replacing(path) as scratch:
-        scratch.write_text(f"{text}\n", encoding="utf-8")
 
 
 def note_saved(path: Path) -> None:

@@ -19,28 +19,24 @@ from planners.solvers.results import Snapshot
 _FIRST_LINE_SECONDS, _NEXT_LINE_SECONDS = 3.0, 15.0
 
 
-class Activity(event.Listener):  # type: ignore[misc]
+class Activity(event.RecordingListener):  # type: ignore[misc]
     """What is being done, with a `detail` that changes. It hears from Numba when that is compiling."""
 
     def __init__(self, title: str) -> None:
-        self._title, self.detail = one_line(title), ""
-        self._began, self._compiling = time.monotonic(), 0
+        super().__init__()
+        self._title, self.detail, self._began = one_line(title), "", time.monotonic()
 
     def follow(self, snapshot: Snapshot) -> None:
         """A planner's `callback`."""
         self.detail = f"iteration {snapshot.iteration:,}, largest change {snapshot.change:.1e}"
 
-    def on_start(self, _: object) -> None:
-        """Numba begins a function."""
-        self._compiling += 1
-
-    def on_end(self, _: object) -> None:
-        """Numba has finished it."""
-        self._compiling -= 1
-
     def __str__(self) -> str:
-        detail = "compiling, on the first run only" if self._compiling else self.detail
+        compiling = sum(1 if heard.is_start else -1 for _, heard in self.buffer)
+        detail = "compiling, on the first run only" if compiling else self.detail
         return f"{self._title}{': ' * bool(detail)}{detail} ({time.monotonic() - self._began:.0f} s)"
+
+    def __rich__(self) -> Text:
+        return Text(str(self))
 
 
 @contextmanager
@@ -64,13 +60,7 @@ def on_interrupt(response: signal.Handlers) -> Iterator[None]:
 
 @contextmanager
 def _spinner(activity: Activity, console: Console) -> Iterator[None]:
-    spinner = Spinner("dots")
-
-    def current() -> Spinner:
-        spinner.update(text=Text(str(activity)))
-        return spinner
-
-    with Live(console=console, get_renderable=current, transient=True, redirect_stdout=False):
+    with Live(Spinner("dots", activity), console=console, transient=True, redirect_stdout=False):
         console.show_cursor()  # or a process that is killed would leave it hidden
         yield
 

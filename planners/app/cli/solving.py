@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gridmdp_envs import MDP
+from gridmdp_envs.files import replacing
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.rendering import Board, Layers
 from gridmdp_envs.rendering.text import layer_sections
@@ -117,15 +118,10 @@ def _print_maps(board: Board, numbers: dict[str, Floats], policy_title: str, act
 
 def _print_starts(mdp: MDP, numbers: dict[str, Floats], actions: Ints) -> None:
     rows = [
-        (
-            str(state),
-            mdp.state_name(state),
-            *(f"{array[state]:.6g}" for array in numbers.values()),
-            mdp.action_name(int(actions[state])),
-        )
-        for state in np.flatnonzero(mdp.initial)[:_STATES_LISTED].tolist()
+        (s, mdp.state_name(s), *(array[s] for array in numbers.values()), mdp.action_name(int(actions[s])))
+        for s in np.flatnonzero(mdp.initial)[:_STATES_LISTED].tolist()
     ]
-    headings = {title.lower().replace("values", "value"): ">" for title in numbers}
+    headings = {title.lower().replace("values", "value"): ">.6g" for title in numbers}
     output.print_table({"state": ">", "start": "<", **headings, "action": "<"}, rows)
     print(f"\nThese are {len(rows)} of {mdp.n_states:,} states: {_SEE_ALL}")
 
@@ -152,7 +148,8 @@ def _save(problem: Loaded, method: str, solution: Answer, path: Path) -> None:
         case ".csv":
             save_solution_table(solution, problem.mdp, problem.board, path)
         case ".json":
-            output.save_text(_json(problem, method, solution), path)
+            with replacing(path) as scratch:
+                scratch.write_text(f"{_json(problem, method, solution)}\n", encoding="utf-8")
         case _:
             from planners.pictures.plots import maps, save_plot
 

@@ -58,17 +58,10 @@ def run(
     summary = results.summary()
     columns = (summary[name] for name in ("learner", "regret", "low", "high", "median", "reward_per_step"))
     rows = [
-        (
-            str(name),
-            f"{mean:.3g}",
-            f"{low:.3g} to {high:.3g}" if budget.seeds > 1 else "-",
-            f"{median:.3g}",
-            f"{earned:.3g}",
-        )
+        (str(name), mean, f"{low:.3g} to {high:.3g}" if budget.seeds > 1 else None, median, earned)
         for name, mean, low, high, median, earned in zip(*columns, strict=True)
     ]
-    output.print_table(
-        {"learner": "<"} | dict.fromkeys(("mean", "95% interval", "median", "reward per step"), ">"), rows
-    )
+    forms = {"learner": "<", "mean": ">.3g", "95% interval": ">", "median": ">.3g", "reward per step": ">.3g"}
+    output.print_table(forms, rows)
     if np.isinf(summary["regret"]).any():
         print("\nAt gamma 1, a greedy policy that never ends can lose without limit. Try --gamma 0.99.")
