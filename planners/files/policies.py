@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from gridmdp_envs.files import FilePath, read_text, reading
-from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
-from gridmdp_envs.model.outcomes import ROW_SUM_TOLERANCE
 from gridmdp_envs.sheets import Sheet
 from planners.files.arrangement import PASS_Q, POLICY_NAMES, arrange, by_state, text_sheet
 from planners.files.arrays import check_version, read_npy, read_npz
@@ -37,19 +35,7 @@ def load_policy(path: FilePath, problem: Problem, *, q: bool = False) -> Floats:
         if q:
             table = greedy(np.where(mdp.available & words.acting[:, None], table, -np.inf))
         table[~words.acting] = 0 if table.ndim == 1 else np.eye(1, mdp.n_actions)
-        try:
-            return as_probabilities(mdp, table)
-        except ValueError:
-            if table.ndim == 2:
-                _refuse_q_table(table, mdp)
-            raise
-
-
-def _refuse_q_table(table: Floats, mdp: MDP) -> None:
-    valid = (table >= 0).all(axis=1) & (np.abs(np.abs(table).sum(axis=1) - 1) <= ROW_SUM_TOLERANCE)
-    if not valid[state := int(valid.argmin())]:
-        problem = f"the row for {mdp.state_name(state)} is {table[state]}, not probabilities that sum to 1"
-        raise ValueError(f"{problem}. If this is a Q-table, {PASS_Q}")
+        return as_probabilities(mdp, table, advice=f"If this is a Q-table, {PASS_Q}")
 
 
 def _read(file: Path, words: Vocabulary, q: bool) -> Floats:

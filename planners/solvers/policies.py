@@ -47,16 +47,17 @@ def greedy(q: Any, explore: float = 0) -> Floats | dict[Any, Any]:
     return _greedy_rows(table, explore)
 
 
-def as_probabilities(mdp: MDP, policy: Policy) -> Floats:
+def as_probabilities(mdp: MDP, policy: Policy, *, advice: str = IF_Q_TABLE) -> Floats:
     """`policy` as a new `(S, A)` array of probabilities, checked. What it does in states not live is ignored.
 
     It is `(S,)` actions, `(S, A)` probabilities, a solution, or a dict or pandas object by state.
+    `advice` ends the error about a row that is not probabilities.
     """
     given = _array(mdp, policy)
     if given.shape == (mdp.n_states,):
         table = _certain(mdp, np.where(mdp.live, given, 0))
     elif given.shape == mdp.R.shape:
-        table = _normalised(mdp, np.array(given, float, order="C"))
+        table = _normalised(mdp, np.array(given, float, order="C"), advice)
     else:
         raise ValueError(
             f"a policy must have shape ({mdp.n_states},) for actions or {mdp.R.shape} for probabilities,"
@@ -120,7 +121,7 @@ def _certain(mdp: MDP, actions: Floats | Ints) -> Floats:
     return table
 
 
-def _normalised(mdp: MDP, table: Floats) -> Floats:
+def _normalised(mdp: MDP, table: Floats, advice: str) -> Floats:
     signed = not table.min() >= 0
     if signed:
         table[(table < 0) & (table >= -ROUNDED_ZERO)] = 0
@@ -133,7 +134,7 @@ def _normalised(mdp: MDP, table: Floats) -> Floats:
             state = int((mdp.live & ~valid).argmax())
             raise ValueError(
                 f"the policy's row for {mdp.state_name(state)} is {table[state]}, which is not probabilities"
-                f" that sum to 1. {IF_Q_TABLE}"
+                f" that sum to 1. {advice}"
             )
         table[~valid], sums[~valid] = 1.0, mdp.n_actions
     table /= sums[:, None]
