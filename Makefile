@@ -9,8 +9,12 @@ demo: .venv/has-base
 test: .venv/has-dev
 	$(BIN)/pytest -n 2
 
+# Between them, these tests reach every kernel.
 test-bounds: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/kernels/test_against_dense_numpy.py
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/kernels/test_against_dense_numpy.py \
+		tests/solvers/test_limits_of_float64.py::test_precise_advantages_are_within_their_error \
+		tests/scoring/test_differential.py::test_an_endless_task_within_its_limit \
+		tests/learners/test_training.py::test_regret_matches_dense_algebra_on_random_models
 
 test-all: .venv/has-dev .venv/has-sb3 .venv/has-dask
 	$(BIN)/pytest -n 2 -m ''
