@@ -124,6 +124,35 @@ class AverageSolution(Record):
         return f"AverageSolution(start_gain={self.start_gain:.9g}, error_bound={self.error_bound:.2g})"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class SoftSolution(Record):
+    """The optimum when each step also pays `temperature` times the policy's entropy, in nats.
+
+    Attributes:
+        values: `(S,)`, entropy included; 0 where the episode has ended.
+        q: `(S, A)` action values, `-inf` where an action is unavailable.
+        policy: `(S, A)` probabilities, the softmax of `q / temperature`.
+        temperature: The weight of the entropy.
+        start_value: The value of the start distribution.
+        error_bound: How far any entry of `values` can be from the true one, rounding included.
+        iterations: Policy improvements.
+    """
+
+    values: Floats
+    q: Floats
+    policy: Floats
+    temperature: float
+    start_value: float
+    error_bound: float
+    iterations: int
+
+    def __repr__(self) -> str:
+        return (
+            f"SoftSolution(start_value={self.start_value:.9g}, temperature={self.temperature:g},"
+            f" error_bound={self.error_bound:.2g})"
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot(Record):
     """An iterative planner's state after one iteration, as its `callback` gets it.
