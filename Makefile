@@ -16,7 +16,7 @@ test-bounds: .venv/has-dev
 		tests/scoring/test_differential.py::test_an_endless_task_within_its_limit \
 		tests/learners/test_training.py::test_regret_matches_dense_algebra_on_random_models
 
-test-all: .venv/has-dev .venv/has-sb3 .venv/has-dask
+test-all: .venv/has-dev .venv/has-sb3 .venv/has-dask .venv/has-minari
 	$(BIN)/pytest -n 2 -m ''
 
 lint: .venv/has-dev

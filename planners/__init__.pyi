@@ -10,6 +10,8 @@ from .learners import Results as Results
 from .learners import Training as Training
 from .learners import experiment as experiment
 from .learners import train as train
+from .learners.offline import Dataset as Dataset
+from .learners.offline import collect as collect
 from .pictures.episodes import episode_text as episode_text
 from .pictures.episodes import save_gif as save_gif
 from .pictures.episodes import watch as watch
@@ -24,13 +26,17 @@ from .pictures.plots import save_plot as save_plot
 from .pictures.plots import save_sweeps_gif as save_sweeps_gif
 from .pictures.routes import as_text as as_text
 from .scoring import Mistake as Mistake
+from .scoring import PartScore as PartScore
 from .scoring import RecordRegret as RecordRegret
 from .scoring import Score as Score
+from .scoring import action_values as action_values
+from .scoring import by_step as by_step
+from .scoring import evaluate as evaluate
+from .scoring import occupancy as occupancy
+from .scoring import policy_table as policy_table
 from .scoring import score as score
 from .solvers.average import solve_average as solve_average
 from .solvers.backward_induction import backward_induction as backward_induction
-from .solvers.evaluation import evaluate as evaluate
-from .solvers.evaluation import occupancy as occupancy
 from .solvers.gauss_seidel import gauss_seidel as gauss_seidel
 from .solvers.linear_program import linear_program as linear_program
 from .solvers.modified_policy_iteration import modified_policy_iteration as modified_policy_iteration
@@ -41,6 +47,8 @@ from .solvers.results import AverageSolution as AverageSolution
 from .solvers.results import ConvergenceError as ConvergenceError
 from .solvers.results import HorizonSolution as HorizonSolution
 from .solvers.results import Snapshot as Snapshot
+from .solvers.results import SoftSolution as SoftSolution
 from .solvers.results import Solution as Solution
+from .solvers.soft_value_iteration import soft_value_iteration as soft_value_iteration
 from .solvers.solve import solve as solve
 from .solvers.value_iteration import value_iteration as value_iteration

@@ -11,6 +11,7 @@ from gymnasium.vector import AsyncVectorEnv, VectorEnv
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools
+from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.families import Memory, Options, read, split
 from gridmdp_envs.sources.members import members_of
@@ -88,6 +89,14 @@ class Adapter:
     def shows_numbers(self) -> bool:
         """Whether each observation is the number of its state."""
         return self._first.source.shows_numbers and not self._showing.filters
+
+    @property
+    def view(self) -> View | None:
+        """What makes a whole batch of observations in one call, if no wrapper has to see each of them."""
+        if self.shows_numbers:
+            return view_of("state", self.dynamics.n_states, None)
+        source = self._first.source
+        return source.world.view if isinstance(source, Ours) and not self._showing.filters else None
 
     @property
     def has_masks(self) -> bool:

@@ -10,7 +10,7 @@ from gridmdp_envs.model.numbers import whole_number
 from planners.pictures.gifs import check_fps, write_gif
 from planners.pictures.overlays import LayerChoice, Portrait
 from planners.pictures.stage import Stage
-from planners.scoring.agents import Agent
+from planners.scoring.agents import Agent, marked
 from planners.solvers.problem import Problem
 
 _STEPS_WITHOUT_A_LIMIT, _MOST_STEPS = 200, 1_000_000
@@ -37,13 +37,14 @@ class _Rollout:
         portrait = Portrait(problem, agent, gamma)
         limit = limit or min(portrait.adapter.time_limit or _STEPS_WITHOUT_A_LIMIT, _MOST_STEPS)
         self.stage, self.actions = Stage(portrait.adapter, portrait.layers(layers)), []
-        table, plan, _ = portrait.behaviour
+        policy = portrait.behaviour
         rng = np.random.default_rng([self._seed, 1])  # apart from the environment's, which has this seed
         self.stage.reset(self._seed)
         self._ending = "out of time" if limit == portrait.adapter.time_limit else "cut off"
         for step in range(limit):
             state = self.stage.state
-            action = plan[step, state] if step < len(plan) else rng.choice(table.shape[1], p=table[state])
+            row = (policy.plan[step] if step < len(policy.plan) else policy.table)[state]
+            action = rng.choice(len(row), p=row) if row.ndim else row
             self.actions.append(int(action))
             if self.stage.step(int(action)):
                 self._ending = ""
@@ -77,6 +78,7 @@ def save_gif(
     fps: float | None = None,
     max_steps: int | None = None,
     gamma: float | None = None,
+    batched: bool = False,
 ) -> Path:
     """Save one episode as a GIF, and return its path. Past 300 steps, a frame covers several.
 
@@ -90,8 +92,9 @@ def save_gif(
         fps: Frames a second, as near as a GIF allows. By default a longer episode plays faster.
         max_steps: Where to cut the episode off; by default at the time limit, or at 200 with none.
         gamma: The discount, for a problem that has none and a layer or agent that needs one.
+        batched: As for `score`.
     """
-    rollout = _Rollout(problem, agent, seed, layers, max_steps, gamma)
+    rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
     every = -(-len(rollout.actions) // _MOST_FRAMES)
     last, first = rollout.stage.frame(), next(rollout.replay()).frame()
     frames = (stage.frame() for stage in rollout.replay(every))
@@ -107,12 +110,13 @@ def watch(
     fps: float | None = None,
     max_steps: int | None = None,
     gamma: float | None = None,
+    batched: bool = False,
 ) -> None:
     """Show one episode in a window, which closes on Esc or after the end. The arguments are `save_gif`'s."""
     from gridmdp_envs.rendering.window import Window, require_display
 
     require_display()
-    rollout = _Rollout(problem, agent, seed, layers, max_steps, gamma)
+    rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
     window = Window("GridMDP", closes_on_escape=True)
     pause = 1 / rollout.pace(fps)
     try:
@@ -134,6 +138,10 @@ def episode_text(
     layers: LayerChoice = (),
     max_steps: int | None = None,
     gamma: float | None = None,
+    batched: bool = False,
 ) -> Iterator[str]:
     """One episode as a frame of text for each step, for a terminal. The arguments are `save_gif`'s."""
-    return (stage.text() for stage in _Rollout(problem, agent, seed, layers, max_steps, gamma).replay())
+    return (
+        stage.text()
+        for stage in _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma).replay()
+    )

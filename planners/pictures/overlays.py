@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Bools, Floats
-from planners.scoring import Score, score
+from planners.scoring import Score, evaluate, score
 from planners.scoring.agents import Agent, Behaviour, adapt_for, agent_policy
 from planners.scoring.flow import fewest_steps, follow_plan
 from planners.scoring.optimum import optimum
+from planners.scoring.plans import ByStep
 from planners.solvers.evaluation import policy_values, state_visits
 from planners.solvers.problem import Problem
-from planners.solvers.results import AverageSolution, HorizonSolution, Solution
+from planners.solvers.results import AverageSolution, HorizonSolution, SoftSolution, Solution
 
 LayerChoice: TypeAlias = str | Iterable[str] | Mapping[str, ArrayLike]
 
@@ -42,14 +43,16 @@ class Portrait:
     @property
     def _known(self) -> Bools:
         """The states in which the behaviour is the agent's own: a function is asked only where it can be."""
-        is_table = isinstance(self._agent, np.ndarray | list | tuple | HorizonSolution | AverageSolution)
-        return (fewest_steps(self.dynamics) < np.inf) | is_table
+        tables = np.ndarray, list, tuple, ByStep, HorizonSolution, AverageSolution, SoftSolution
+        return (fewest_steps(self.dynamics) < np.inf) | isinstance(self._agent, tables)
 
     @property
     def values(self) -> Floats:
         """`(S,)`: a planner's own values, or the agent's exact ones."""
         if isinstance(self._agent, Solution | HorizonSolution):
             return self._agent.values
+        if isinstance(self._agent, ByStep):
+            return evaluate(self.adapter, self._agent, gamma=self._gamma)
         values = policy_values(self.adapter.mdp(self._gamma), self.behaviour.table)
         return np.where(self._known, values, np.nan)
 

@@ -2,20 +2,24 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from gridmdp_envs.model.given import is_pandas
 from gridmdp_envs.sources.adapter import Adapter
-from planners.scoring import callables, lookups
+from planners.scoring import batches, callables, lookups
 from planners.scoring.cache import per_model
 from planners.scoring.flow import fewest_steps
-from planners.solvers.policies import as_probabilities, policy_actions
+from planners.scoring.plans import ByStep, checked_plan, plan_table
+from planners.solvers.dicts import listed_rows
+from planners.solvers.policies import as_probabilities
 from planners.solvers.problem import Problem, adapt
-from planners.solvers.results import AverageSolution, HorizonSolution, Solution
+from planners.solvers.results import AverageSolution, HorizonSolution, SoftSolution, Solution
 
 _NO_PLAN: Ints = frozen(np.empty((0, 0), np.int8))
 
@@ -27,7 +31,7 @@ class Predictor(Protocol):
         """The action for an observation."""
 
 
-Agent: TypeAlias = ArrayLike | Mapping[Any, Any] | Callable[..., object] | Predictor
+Agent: TypeAlias = ArrayLike | Mapping[Any, Any] | Callable[..., object] | Predictor | ByStep | SoftSolution
 
 
 class Behaviour(NamedTuple):
@@ -35,13 +39,29 @@ class Behaviour(NamedTuple):
 
     Attributes:
         table: `(S, A)` probabilities, followed once `plan` has run out.
-        plan: `(T, S)` actions for the first T steps; T is 0 unless the agent depends on time.
+        plan: `(T, S)` actions or `(T, S, A)` probabilities for the first T steps; T is 0 unless the agent
+            depends on time.
         notes: What a report must say about this agent, in full sentences.
     """
 
     table: Floats
-    plan: Ints = _NO_PLAN
+    plan: Ints | Floats = _NO_PLAN
     notes: tuple[str, ...] = ()
+
+    def at(self, step: int) -> Floats:
+        """The `(S, A)` probabilities after so many steps."""
+        return plan_table(self.plan[step], self.table.shape[1]) if step < len(self.plan) else self.table
+
+
+def marked(agent: Any, batched: bool) -> Any:
+    """`agent`, with the user's word on whether a function takes batches. Other agents need none."""
+    takes_batches = batched and _is_function(agent) and not _is_stable_baselines(agent)
+    return batches.Batched(agent) if takes_batches else agent
+
+
+def own_steps(agent: object) -> int | None:
+    """The number of steps that a policy by step is made for; `None` for other agents."""
+    return len(agent.policy) if isinstance(agent, ByStep | HorizonSolution) else None
 
 
 def adapt_for(problem: Problem, agent: Agent | None) -> Adapter:
@@ -49,7 +69,9 @@ def adapt_for(problem: Problem, agent: Agent | None) -> Adapter:
     adapter = adapt(problem)
     if _is_stable_baselines(agent):
         return adapter.seeing(masks=_is_maskable(agent))
-    reads = _is_function(agent) or (agent is not None and lookups.goes_by_observation(adapter, agent))
+    if agent is None or own_steps(agent) is not None:
+        return adapter
+    reads = _is_function(agent) or lookups.goes_by_observation(adapter, agent)
     return adapter.seeing() if reads else adapter
 
 
@@ -59,8 +81,9 @@ def agent_policy(adapter: Adapter, mdp: MDP, agent: Agent) -> Behaviour:
     A callable or a Stable-Baselines3 model is asked only about the live states that an episode can
     reach; elsewhere the table is uniform. A finite-horizon plan goes on with its first row.
     """
-    if isinstance(agent, HorizonSolution):
-        return _planned(mdp, agent.policy)
+    if isinstance(agent, ByStep | HorizonSolution):
+        plan = checked_plan(mdp, agent)
+        return Behaviour(as_probabilities(mdp, plan[0]), plan)
     if adapt_for(adapter, agent) is not adapter:
         raise ValueError(
             "the agent reads a wrapper's memory, which is no part of this model: pass"
@@ -68,15 +91,36 @@ def agent_policy(adapter: Adapter, mdp: MDP, agent: Agent) -> Behaviour:
         )
     if not (_is_function(agent) or _is_stable_baselines(agent)):
         return Behaviour(as_probabilities(mdp, lookups.by_state(adapter, agent)))
-    table, notes = uniform_table(mdp).copy(), tuple[str, ...]()
-    states = np.flatnonzero(mdp.live & (fewest_steps(mdp) < np.inf))
+    return _asked(adapter, mdp, agent, mdp.live & (fewest_steps(mdp) < np.inf), uniform_table(mdp))
+
+
+def whole_policy(adapter: Adapter, mdp: MDP, agent: Agent) -> tuple[Behaviour, Bools]:
+    """The policy in every live state, and the `(S,)` states for which the agent has no answer.
+
+    Only states that none of its episodes reach can be among them: a dict may leave those out, and a
+    function may fail there.
+    """
+    policy, unanswered = agent_policy(adapter, mdp, agent), np.zeros(mdp.n_states, bool)
+    if _is_function(agent) or _is_stable_baselines(agent):
+        unanswered = mdp.live & (fewest_steps(mdp) == np.inf)
+        with suppress(Exception):
+            return _asked(adapter, mdp, agent, unanswered, policy.table), np.zeros_like(unanswered)
+    elif isinstance(agent, Mapping) or is_pandas(agent):
+        unanswered = listed_rows(mdp, lookups.by_state(adapter, agent))[1]
+    return policy, unanswered
+
+
+def _asked(adapter: Adapter, mdp: MDP, agent: Any, where: Bools, elsewhere: Floats) -> Behaviour:
+    """The table `elsewhere`, with the answers of a function or a model in the states marked in `where`."""
+    table, notes, states = elsewhere.copy(), tuple[str, ...](), np.flatnonzero(where)
     if len(states) and _is_stable_baselines(agent):
         from planners.scoring import sb3_models  # only now, since it loads PyTorch
 
         table[states] = sb3_models.probabilities(agent, adapter, states, _is_maskable(agent))
         notes = sb3_models.notes(agent, mdp)
-    elif len(states) and callable(agent):
-        table[states] = callables.probabilities(agent, adapter, states)
+    elif len(states):
+        ask = batches.probabilities if isinstance(agent, batches.Batched) else callables.probabilities
+        table[states] = ask(agent, adapter, states)
     return Behaviour(as_probabilities(mdp, table), notes=notes)
 
 
@@ -101,12 +145,3 @@ def _is_maskable(agent: object) -> bool:
 
 def _comes_from(package: str, agent: object) -> bool:
     return any(kind.__module__.startswith(package) for kind in type(agent).__mro__)
-
-
-def _planned(mdp: MDP, plan: Ints) -> Behaviour:
-    if not len(plan):
-        raise ValueError("a plan for horizon=0 takes no action, so there is nothing to score")
-    if plan.max() >= mdp.n_actions or not mdp.available.all():  # it may have been made for another problem
-        for actions in plan:
-            policy_actions(mdp, actions)
-    return Behaviour(as_probabilities(mdp, plan[0]), plan)

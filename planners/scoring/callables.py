@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.names import Listed
 from gridmdp_envs.sources.adapter import Adapter
@@ -14,7 +15,7 @@ from gridmdp_envs.sources.generators import watching_generators
 
 _REPEATED_QUESTIONS = 1000  # exploring 1% of the time among four actions escapes once in 2,000 scores
 _REPEATS_IF_IT_DRAWS, _QUESTIONS_IF_IT_DRAWS = 20, 100_000
-_SAME_PROBABILITY = 1e-6
+SAME_PROBABILITY = 1e-6
 _ROWS_AT_ONCE = 4096
 _USUAL_ACTION_TYPES = frozenset({int, np.int64, np.int32, np.int8})
 
@@ -34,12 +35,25 @@ def probabilities(agent: Callable[[Any], object], adapter: Adapter, states: Ints
     return table
 
 
+def is_shown_names(adapter: Adapter) -> bool:
+    """Whether a function is shown the names of states, in place of observations."""
+    return adapter.env is None and type(adapter.dynamics.states) is Listed
+
+
+def unsteady(mdp: MDP, state: int) -> ValueError:
+    """The error for an agent that has changed its answer."""
+    return ValueError(
+        f"the agent gave different answers for {mdp.state_name(state)}, so it samples or has a memory. Have"
+        " it return its action probabilities, or its greedy action; for a Q-table, pass"
+        " greedy(q, explore=...)"
+    )
+
+
 def _steady_answers(agent: Callable[[Any], object], adapter: Adapter, states: Ints, repeated: int) -> Floats:
     mdp, questions = adapter.dynamics, np.arange(len(states) + repeated) % len(states)
-    by_name = adapter.env is None and type(mdp.states) is Listed
     shown = (
         map(mdp.states.name, states[questions].tolist())
-        if by_name
+        if is_shown_names(adapter)
         else adapter.observations(states[questions].tolist())
     )
     first = np.empty((len(states), mdp.n_actions))
@@ -48,14 +62,9 @@ def _steady_answers(agent: Callable[[Any], object], adapter: Adapter, states: In
         rows = _answers(agent, shown, adapter, states[asked].tolist())
         new = slice(max(0, len(states) - begin))
         first[asked[new]] = rows[new]
-        changed = np.abs(rows - first.take(asked, axis=0)) > _SAME_PROBABILITY
+        changed = np.abs(rows - first.take(asked, axis=0)) > SAME_PROBABILITY
         if changed.any():
-            state = states[asked[changed.any(axis=1).argmax()]]
-            raise ValueError(
-                f"the agent gave different answers for {mdp.state_name(state)}, so it"
-                " samples or has a memory. Have it return its action probabilities, or its greedy action;"
-                " for a Q-table, pass greedy(q, explore=...)"
-            )
+            raise unsteady(mdp, states[asked[changed.any(axis=1).argmax()]])
     return first
 
 

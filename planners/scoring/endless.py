@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from gridmdp_envs.model.arrays import Floats, frozen
 from planners.kernels.model import Model
 from planners.kernels.residuals import advantages
+from planners.scoring.agents import Behaviour
 from planners.scoring.cache import per_model
 from planners.scoring.faint import TIE
 from planners.scoring.flow import follow_plan, products
@@ -52,10 +53,10 @@ def long_run_gaps(mdp: MDP) -> LongRunGaps:
     return LongRunGaps(frozen(np.where(loses_gain, -rise, 0.0)), frozen(overall), best.error_bound)
 
 
-def losses_per_step(mdp: MDP, table: Floats, plan: Ints) -> Losses:
-    """Where following `plan`, and then `table`, loses reward per step in the long run."""
-    gaps = long_run_gaps(mdp)
-    planned, start = follow_plan(mdp, plan, mdp.initial, 1.0)
+def losses_per_step(mdp: MDP, policy: Behaviour) -> Losses:
+    """Where `policy` loses reward per step in the long run."""
+    gaps, table = long_run_gaps(mdp), policy.table
+    planned, start = follow_plan(mdp, policy.plan, mdp.initial, 1.0)
     chain = Chain(Model.of(mdp), table.flatten())
     stationary = chain.stationary  # first, since it may move the anchors
     counts = chain.visits(start)
@@ -65,13 +66,13 @@ def losses_per_step(mdp: MDP, table: Floats, plan: Ints) -> Losses:
     return Losses((visits * gaps.gain + lasting).sum(axis=1), visits, gaps.overall)
 
 
-def losses_within(mdp: MDP, table: Floats, plan: Ints, gaps_at: StepGaps, horizon: int) -> Losses:
+def losses_within(mdp: MDP, policy: Behaviour, gaps_at: StepGaps, horizon: int) -> Losses:
     """Where it loses in `horizon` steps. A state's actions and gaps are those of its costliest step."""
     moves, mass = Model.of(mdp).ahead().T, mdp.initial
-    losses = Losses(np.zeros(mdp.n_states), np.zeros(table.shape), np.zeros(table.shape))
-    costliest, actions = np.zeros(mdp.n_states), np.arange(mdp.n_actions)
+    losses = Losses(np.zeros(mdp.n_states), np.zeros(mdp.R.shape), np.zeros(mdp.R.shape))
+    costliest = np.zeros(mdp.n_states)
     for step in range(horizon):
-        visits = mass[:, None] * (actions == plan[step, :, None] if step < len(plan) else table)
+        visits = mass[:, None] * policy.at(step)
         states = np.flatnonzero(mass)
         gaps = gaps_at(step, states)
         lost = products(visits[states], gaps).sum(axis=1)

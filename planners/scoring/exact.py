@@ -1,15 +1,24 @@
 """`score`: an agent's exact figures, with no rollouts."""
 
-from planners.scoring.agents import Agent, adapt_for, agent_policy
+from planners.scoring.agents import Agent, adapt_for, agent_policy, marked, own_steps
 from planners.scoring.optimum import problem_notes, warn_if_goal_unreachable
+from planners.scoring.parts import part_scores
+from planners.scoring.plans import ByStep
 from planners.scoring.regret import discounted
 from planners.scoring.report import Score
-from planners.scoring.within_limit import WithinLimit, within_limit
+from planners.scoring.within_limit import WithinLimit, episodes, parts_within_limit, within_limit
 from planners.solvers.backward_induction import checked_horizon
 from planners.solvers.problem import Problem
 
 
-def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: float | None = None) -> Score:
+def score(
+    problem: Problem,
+    agent: Agent,
+    horizon: int | None = None,
+    *,
+    gamma: float | None = None,
+    batched: bool = False,
+) -> Score:
     """An agent's regret, success rate and costliest mistakes, computed from the model.
 
     What depends only on the problem is computed once, so scoring in a training loop is cheap.
@@ -17,22 +26,32 @@ def score(problem: Problem, agent: Agent, horizon: int | None = None, *, gamma: 
     Args:
         problem: An environment, wrapped or not, or an `MDP`.
         agent: An `(S,)` array of actions, an `(S, A)` array of probabilities, either of them shaped like
-            the map, the result of any planner, a callable from one observation to an action or to
-            probabilities, or a Stable-Baselines3 model. A callable is asked repeatedly, to catch one that
-            samples; that check is best effort.
-        horizon: The time limit for the undiscounted figures; by default, the environment's.
+            the map, a dict, the result of any planner or of `by_step`, a callable from one observation to
+            an action or to probabilities, or a Stable-Baselines3 model. A callable is asked repeatedly, to
+            catch one that samples; that check is best effort.
+        horizon: The time limit for the undiscounted figures; by default, the environment's, or else the
+            steps of a policy by step.
         gamma: A discount in place of the problem's own; required if it has none.
+        batched: Whether a callable takes many observations at once, stacked as a vector environment's are,
+            and returns an action or probabilities for each.
 
     Warns:
         UserWarning: If no goal can be reached, at all or within the time limit, or if nothing pays.
     """
     adapter = adapt_for(problem, agent)
     mdp = adapter.mdp(gamma)
-    horizon = adapter.time_limit if horizon is None else horizon
+    horizon = (adapter.time_limit or own_steps(agent)) if horizon is None else horizon
     horizon = None if horizon is None else checked_horizon(mdp, horizon)
-    policy = agent_policy(adapter, mdp, agent)
-    limited = WithinLimit() if horizon is None else within_limit(mdp, policy, horizon)
-    figures = discounted(mdp, policy, horizon)
-    figures = figures._replace(notes=adapter.notes + policy.notes + problem_notes(mdp) + figures.notes)
-    warning = warn_if_goal_unreachable(mdp, horizon)
-    return Score(gamma=mdp.gamma, horizon=horizon, warning=warning, **figures._asdict(), **limited._asdict())
+    policy = agent_policy(adapter, mdp, marked(agent, batched))
+    figures, limited = discounted(mdp, policy, horizon), WithinLimit()
+    notes, columns = adapter.notes + policy.notes + problem_notes(mdp) + figures.notes, figures.parts
+    if horizon is not None:
+        played = episodes(mdp, policy, horizon)
+        limited = within_limit(mdp, played, horizon)
+        if mdp.parts is not None:
+            columns = columns | parts_within_limit(mdp, played, horizon)
+        if isinstance(agent, ByStep) and len(policy.plan) < horizon:
+            notes += (f"The policy is for {len(policy.plan)} steps, and goes on with its row 0 after them.",)
+    fields = figures._asdict() | limited._asdict()
+    fields.update(notes=notes, parts=part_scores(mdp, columns))
+    return Score(gamma=mdp.gamma, horizon=horizon, warning=warn_if_goal_unreachable(mdp, horizon), **fields)

@@ -40,15 +40,23 @@ def follow(
 
 
 def follow_plan(
-    mdp: MDP, plan: Ints, start: Floats, gamma: float, times: Floats | None = None
+    mdp: MDP, plan: Ints | Floats, start: Floats, gamma: float, times: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """Like `follow`, taking the actions `plan[t]` at step `t`. `times` has an entry for each row."""
+    """Like `follow`, with the actions or probabilities `plan[t]` at step `t`. `times` goes by row."""
     if not len(plan):
         return np.zeros(mdp.R.shape), start
+    if plan.ndim == 3:
+        ahead, visits, mass = Model.of(mdp)._replace(gamma=gamma).ahead().T, np.zeros(mdp.R.size), start
+        for step, table in enumerate(plan, start=1):
+            taken = (mass[:, None] * table).ravel()
+            visits, mass = visits + taken, ahead @ taken
+            if times is not None:
+                times += step * taken
+        return visits.reshape(mdp.R.shape), mass
     offsets, probability, next_state, _, terminated = mdp.outcomes
     going_on = probability * ~terminated
     moves = _Moves(offsets.copy(), next_state.astype(np.uint32), going_on, np.zeros(mdp.R.size))
-    return _run(moves, plan, start, len(plan), gamma, times)
+    return _run(moves, np.asarray(plan), start, len(plan), gamma, times)
 
 
 @per_model

@@ -11,13 +11,13 @@ from gridmdp_envs.model.given import plain
 from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.showing import Unseeable
 from gridmdp_envs.sources.tabulation.values import hashable
-from planners.solvers.results import AverageSolution, HorizonSolution, Solution
+from planners.solvers.results import AverageSolution, SoftSolution, Solution
 
 
 def goes_by_observation(adapter: Adapter, agent: Any) -> bool:
     """Whether a table's entries can only be meant for observations, as a tabular learner's are."""
     mdp = adapter.dynamics
-    if adapter.shows_numbers or isinstance(agent, HorizonSolution):
+    if adapter.shows_numbers:
         return False
     if not isinstance(agent, Mapping):
         shape, axes = _shape(_entries(agent)), _axes(adapter.space)
@@ -57,7 +57,7 @@ def by_state(adapter: Adapter, agent: Any) -> Any:
 
 
 def _entries(agent: Any) -> Any:
-    return agent.policy if isinstance(agent, Solution | AverageSolution) else agent
+    return agent.policy if isinstance(agent, Solution | AverageSolution | SoftSolution) else agent
 
 
 def _shape(table: Any) -> tuple[int, ...]:

@@ -9,10 +9,12 @@ from gymnasium.wrappers import Autoreset
 from gymnasium.wrappers.vector import DictInfoToList
 
 from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.wrappers import AnyEnv, layers_of
 from planners.scoring.flow import products
 from planners.scoring.optimum import action_gaps, horizon_gaps, optimum
+from planners.solvers.backward_induction import checked_horizon
 from planners.solvers.problem import adapt
 
 Info = dict[str, Any]
@@ -21,18 +23,24 @@ Info = dict[str, Any]
 class _Yardstick:
     """An environment's action gaps, worked out again if it is edited. A copy starts without them."""
 
-    def __init__(self) -> None:
+    def __init__(self, gamma: float | None, horizon: int | None) -> None:
         self._adapter: Adapter | None = None
+        self._asked = gamma, horizon
 
-    def of(self, env: AnyEnv, gamma: float | None, check: bool) -> Adapter:
+    def of(self, env: AnyEnv, check: bool) -> Adapter:
         """The adapter of `env`; if asked to `check`, one that is right for `env` as it is now."""
         if self._adapter is None or (check and not self._adapter.is_current()):
-            adapter = adapt(env)
+            adapter, (gamma, horizon) = adapt(env), self._asked
             mdp = adapter.mdp(gamma)
             self.gamma, self.shows_numbers, self._adapter = mdp.gamma, adapter.shows_numbers, adapter
-            self._first_action, self._limit = adapter.first_action, adapter.time_limit
-            is_endless = self._limit is not None and np.isinf(optimum(mdp).start_value)
-            self._by_step = horizon_gaps(mdp, self._limit) if self._limit and is_endless else None
+            self._first_action, limit = adapter.first_action, adapter.time_limit
+            if horizon is not None:
+                horizon = checked_horizon(mdp, whole_number("horizon", horizon, 1))
+                if limit is not None and limit < horizon:
+                    raise ValueError(f"horizon={horizon} is beyond the environment's time limit of {limit}")
+            elif limit is not None and np.isinf(optimum(mdp).start_value):
+                horizon = limit
+            self._limit, self._by_step = horizon, horizon_gaps(mdp, horizon) if horizon else None
             self._gaps = np.empty((0, 0)) if self._by_step else action_gaps(mdp)
         return self._adapter
 
@@ -47,11 +55,12 @@ class _Yardstick:
         table, rows = self._gaps, states
         if self._by_step is not None and self._limit:
             table, rows = self._by_step(np.minimum(steps, self._limit - 1), states), np.arange(len(states))
+            table[steps >= self._limit] = 0.0
         gaps: Floats = table.take(rows * table.shape[1] + (actions - self._first_action), mode="clip")
         return gaps
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Yardstick, ()
+        return _Yardstick, self._asked
 
 
 class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -65,17 +74,25 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     Args:
         env: For a vector environment the result is a vector wrapper, and both keys have `_key` masks.
         gamma: A discount in place of the problem's own; required if it has none.
+        horizon: Measure against the optimum over so many steps, that of `backward_induction`. Later steps
+            count for nothing. At gamma 1 the mean is then `horizon_regret`.
     """
 
     keeps_model = True
 
-    def __new__(cls, env: AnyEnv | None = None, gamma: float | None = None) -> Any:
-        return VectorRecordRegret(env, gamma) if isinstance(env, VectorEnv) else super().__new__(cls)
+    def __new__(
+        cls, env: AnyEnv | None = None, gamma: float | None = None, *, horizon: int | None = None
+    ) -> Any:
+        return (
+            VectorRecordRegret(env, gamma, horizon=horizon)
+            if isinstance(env, VectorEnv)
+            else super().__new__(cls)
+        )
 
-    def __init__(self, env: Any, gamma: float | None = None) -> None:
-        self._yardstick, self._gamma = _Yardstick(), gamma
-        self._yardstick.of(env, gamma, check=False)
-        gym.utils.RecordConstructorArgs.__init__(self, gamma=gamma)
+    def __init__(self, env: Any, gamma: float | None = None, *, horizon: int | None = None) -> None:
+        self._yardstick = _Yardstick(gamma, horizon)
+        self._yardstick.of(env, check=False)
+        gym.utils.RecordConstructorArgs.__init__(self, gamma=gamma, horizon=horizon)
         gym.Wrapper.__init__(self, env)
         self._resets_itself = any(isinstance(layer, Autoreset) for layer in layers_of(env))
         self._steps, self._sum, self._discount, self._resetting = 0, 0.0, 1.0, False
@@ -92,7 +109,7 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
             observation, reward, terminated, truncated, info = self.env.step(action)
             return observation, reward, terminated, truncated, info | {"regret": 0.0}
         yardstick = self._yardstick
-        state = yardstick.of(self.env, self._gamma, check=not self._steps).state()
+        state = yardstick.of(self.env, check=not self._steps).state()
         observation, reward, terminated, truncated, info = self.env.step(action)
         regret = yardstick.gap(self._steps, int(state), int(action))
         if self._discount:
@@ -113,9 +130,9 @@ class VectorRecordRegret(VectorWrapper):
 
     keeps_model = True
 
-    def __init__(self, env: VectorEnv, gamma: float | None = None) -> None:
-        self._yardstick, self._gamma = _Yardstick(), gamma
-        self._yardstick.of(env, gamma, check=False)
+    def __init__(self, env: VectorEnv, gamma: float | None = None, *, horizon: int | None = None) -> None:
+        self._yardstick = _Yardstick(gamma, horizon)
+        self._yardstick.of(env, check=False)
         super().__init__(env)
         if any(isinstance(layer, DictInfoToList) for layer in layers_of(env)):
             raise ValueError("RecordRegret needs infos as a dict: put it inside DictInfoToList")
@@ -138,7 +155,7 @@ class VectorRecordRegret(VectorWrapper):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         """Take a step in each member and record its regret."""
         yardstick = self._yardstick
-        adapter, self._may_be_edited = yardstick.of(self.env, self._gamma, self._may_be_edited), False
+        adapter, self._may_be_edited = yardstick.of(self.env, self._may_be_edited), False
         states = self._shown if yardstick.shows_numbers and self._shown is not None else adapter.state()
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         self._remember(observations)
@@ -156,5 +173,5 @@ class VectorRecordRegret(VectorWrapper):
         return observations, rewards, terminated, truncated, infos
 
     def _remember(self, observations: Any) -> None:
-        self._yardstick.of(self.env, self._gamma, check=False)
+        self._yardstick.of(self.env, check=False)
         self._shown = np.array(observations, np.intp) if self._yardstick.shows_numbers else None

@@ -22,6 +22,7 @@ from planners.scoring.flow import follow, follow_plan, products, total
 from planners.scoring.mistakes import Losses, Mistakes
 from planners.scoring.normalized import normalized
 from planners.scoring.optimum import action_gaps, horizon_gaps, optimum, shortfall, value_gaps
+from planners.scoring.parts import by_part, start_values
 from planners.scoring.within_limit import episodes
 from planners.solvers.core.chain import Chain
 from planners.solvers.evaluation import policy_values, state_visits
@@ -30,7 +31,7 @@ _ROUNDING = 16 * EPS
 
 
 class Discounted(NamedTuple):
-    """The fields of `Score` that follow the problem's discount."""
+    """The fields of `Score` that follow the problem's discount. `parts` has columns by part, if any."""
 
     value: float
     optimal_value: float
@@ -39,15 +40,20 @@ class Discounted(NamedTuple):
     normalized: float | None
     mistakes: Mistakes
     notes: tuple[str, ...]
+    parts: dict[str, Floats]
 
 
 class _Evaluation(NamedTuple):
-    """A policy's value with its error, its `(S, A)` visits, and the `(S,)` shares of its regret."""
+    """A policy's value with its error, its `(S, A)` visits, and the `(S,)` shares of its regret.
+
+    On a model with parts, `earned` is its value in each.
+    """
 
     value: float
     error: float
     visits: Floats
     shares: Floats
+    earned: Floats
 
 
 def discounted(mdp: MDP, policy: Behaviour, horizon: int | None = None) -> Discounted:
@@ -56,7 +62,7 @@ def discounted(mdp: MDP, policy: Behaviour, horizon: int | None = None) -> Disco
     if np.isnan(agent.value):
         raise ValueError("this agent's total reward has no limit, so it has no value: pass a gamma below 1")
     if np.isnan(best.start_value - agent.value):
-        return _endless(mdp, policy, horizon)
+        return _endless(mdp, policy, agent, horizon)
     regret, shares, noise = _reconciled(mdp, agent)
     optimal_value = best.start_value
     bound = agent.error + (best.start_error if isinstance(best, FineSolution) else best.error_bound)
@@ -66,7 +72,8 @@ def discounted(mdp: MDP, policy: Behaviour, horizon: int | None = None) -> Disco
 
     scaled, notes = normalized(mdp, regret, noise)
     mistakes = Mistakes(mdp, Losses(shares, agent.visits, _gaps(mdp)), best.policy)
-    return Discounted(agent.value, optimal_value, regret, bound, scaled, mistakes, notes)
+    parts = _parts(mdp, agent, shares)
+    return Discounted(agent.value, optimal_value, regret, bound, scaled, mistakes, notes, parts)
 
 
 def policy_regret(mdp: MDP, table: Floats, horizon: int | None = None) -> float:
@@ -75,7 +82,7 @@ def policy_regret(mdp: MDP, table: Floats, horizon: int | None = None) -> float:
     if np.isnan(agent.value):
         return np.inf
     if np.isnan(optimum(mdp).start_value - agent.value):
-        return _endless(mdp, Behaviour(table), horizon).regret
+        return _endless(mdp, Behaviour(table), agent, horizon).regret
     return _reconciled(mdp, agent)[0]
 
 
@@ -100,22 +107,37 @@ def _reconciled(mdp: MDP, agent: _Evaluation) -> tuple[float, Floats, float]:
     return regret, shares, noise  # near 0, only this side is free of noise
 
 
-def _endless(mdp: MDP, policy: Behaviour, horizon: int | None) -> Discounted:
+def _endless(mdp: MDP, policy: Behaviour, agent: _Evaluation, horizon: int | None) -> Discounted:
     """The figures where the agent's value and the optimum are the same infinity."""
     best = optimum(mdp)
     if horizon is None:
-        losses = losses_per_step(mdp, policy.table, policy.plan)
+        losses = losses_per_step(mdp, policy)
         regret = float(losses.shares.sum())
         error = long_run_gaps(mdp).error_bound + TIE * regret
         measure = "the reward lost per step in the long run. Pass horizon= for the loss within a limit."
     else:
         *_, regret, error = episodes(mdp, policy, horizon)
-        losses = losses_within(mdp, policy.table, policy.plan, horizon_gaps(mdp, horizon), horizon)
+        losses = losses_within(mdp, policy, horizon_gaps(mdp, horizon), horizon)
         losses.shares[:] *= regret / (losses.shares.sum() or 1)
         measure = "the return lost within the time limit."
     note = f"With no discount and no time limit both values are infinite, so the regret is {measure}"
     mistakes = Mistakes(mdp, losses, best.policy)
-    return Discounted(best.start_value, best.start_value, regret, error, None, mistakes, (note,))
+    parts = _parts(mdp, agent, losses.shares)
+    return Discounted(best.start_value, best.start_value, regret, error, None, mistakes, (note,), parts)
+
+
+def _parts(mdp: MDP, agent: _Evaluation, shares: Floats) -> dict[str, Floats]:
+    if mdp.parts is None:
+        return {}
+    best = start_values(mdp, optimum(mdp).values)
+    return {"regret": by_part(mdp, shares), "value": agent.earned, "optimal_value": best}
+
+
+def _earned(mdp: MDP, weights: Floats, amounts: Floats) -> Floats:
+    """The total of `weights` times `amounts` in each part. Both go by state first."""
+    if mdp.parts is None:
+        return np.empty(0)
+    return by_part(mdp, products(weights, amounts).reshape(mdp.n_states, -1).sum(axis=1))
 
 
 def _gaps(mdp: MDP) -> Floats:
@@ -134,6 +156,7 @@ def _evaluate(mdp: MDP, policy: Behaviour) -> _Evaluation:
         _ROUNDING * len(policy.plan) * total(visits, reward_sizes(mdp)) + rest.error,
         visits + rest.visits,
         _gap_shares(mdp, visits) + rest.shares,
+        _earned(mdp, visits, mdp.R) + rest.earned,
     )
 
 
@@ -142,14 +165,16 @@ def _with_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
     visits, inflow = follow(mdp, table, counts, 1, mdp.gamma)
     largest_value = float(np.abs(mdp.R[visits > 0]).max(initial=0)) / (1 - mdp.gamma)
     error = _imbalance(counts, start + inflow) * largest_value
-    return _Evaluation(total(visits, mdp.R), error, visits, _gap_shares(mdp, visits))
+    return _Evaluation(
+        total(visits, mdp.R), error, visits, _gap_shares(mdp, visits), _earned(mdp, visits, mdp.R)
+    )
 
 
 def _without_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
     best, values = optimum(mdp), policy_values(mdp, table)
-    value = total(start, values)
+    value, earned = total(start, values), _earned(mdp, start, values)
     if np.isnan(value) or (np.isinf(value) and value == best.start_value):  # no gap is needed
-        return _Evaluation(value, 0.0, np.zeros(table.shape), np.zeros(len(table)))
+        return _Evaluation(value, 0.0, np.zeros(table.shape), np.zeros(len(table)), earned)
     counts = state_visits(mdp, table, start)
     recurrent = np.isinf(counts)
     passing = np.where(recurrent, 0.0, counts)
@@ -167,7 +192,7 @@ def _without_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
         loss = shortfall(best.values, values)
         noise = TIE * best.sizes if isinstance(best, FineSolution) else best.error_bound
         _charge_ties(mdp, table, recurrent, products(arrivals, np.where(loss > noise, loss, 0.0)), shares)
-    return _Evaluation(value, error, visits, shares)
+    return _Evaluation(value, error, visits, shares, earned)
 
 
 def _charge_ties(mdp: MDP, table: Floats, recurrent: Bools, lost_on_entry: Floats, shares: Floats) -> None:

@@ -1,13 +1,15 @@
 """`Score`: an agent's exact figures, and the report that they print as."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from math import isinf
+from statistics import median
 from typing import Any
 
 from planners.scoring.mistakes import Mistakes
+from planners.scoring.parts import PartScore
 
-_MISTAKES_SHOWN = 5
+_MISTAKES_SHOWN, _PARTS_SHOWN = 5, 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +32,9 @@ class Score:
         best_return, best_success: The most that any policy reaches; two policies may be needed for both.
         horizon_regret: `best_return - expected_return`, never negative.
         optimum_success: The `success` of the policy whose value is `optimal_value`.
+
+    With several maps or seeds:
+        parts: By the label of each, the figures of the episodes that start there.
 
     In words:
         warning: Set if no goal can be reached, at all or within the time limit, or if nothing pays.
@@ -55,19 +60,21 @@ class Score:
     optimum_success: float | None
     warning: str | None
     notes: tuple[str, ...]
+    parts: dict[Hashable, PartScore] | None = field(default=None, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as plain Python types, with each mistake as a dict."""
+        """The fields as plain Python types, with each mistake and each part as a dict."""
         mistakes = [
             {name: list(item) if isinstance(item, tuple) else item for name, item in vars(mistake).items()}
             for mistake in self.mistakes
         ]
-        return vars(self) | {"mistakes": mistakes, "notes": list(self.notes)}
+        parts = None if self.parts is None else [part._asdict() for part in self.parts.values()]
+        return vars(self) | {"mistakes": mistakes, "notes": list(self.notes), "parts": parts}
 
     def __str__(self) -> str:
         warning = [] if self.warning is None else [f"Warning: {self.warning}."]
         notes = [f"Note: {note}" for note in self.notes]
-        figures = *self._discounted_lines(), *self._limit_lines(), *self._mistake_lines()
+        figures = *self._discounted_lines(), *self._limit_lines(), *self._part_lines(), *self._mistake_lines()
         return "\n".join([*figures, *warning, *notes])
 
     def __repr__(self) -> str:
@@ -102,6 +109,21 @@ class Score:
         if self.optimum_success is not None and f"{self.optimum_success:.2%}" != f"{self.best_success:.2%}":
             optimum = "discounted optimum" if self.gamma < 1 else "optimum with no time limit"
             yield f"  The {optimum} need not be the policy that wins most often."
+
+    def _part_lines(self) -> Iterator[str]:
+        parts = list((self.parts or {}).values())
+        if len(parts) < 2:
+            return
+        yield f"Over the {len(parts):,} maps or seeds, one by one"
+        yield _row("", "least", f"{'median':<13}greatest")
+        for name, form in ("regret", ".6g"), ("expected_return", ".6g"), ("success", ".2%"):
+            if getattr(self, name) is not None:
+                figures = [getattr(part, name) for part in parts]
+                least, middle, most = (format(pick(figures), form) for pick in (min, median, max))
+                yield _row(name.replace("_", " "), least, f"{middle:<13}{most}")
+        worst = sorted((part for part in parts if part.regret), key=lambda part: -part.regret)[:_PARTS_SHOWN]
+        if worst:
+            yield "  Worst: " + ", ".join(f"{part.label} (regret {part.regret:.4g})" for part in worst)
 
     def _mistake_lines(self) -> Iterator[str]:
         count = len(self.mistakes)

@@ -3,9 +3,10 @@
 from stable_baselines3.common.callbacks import BaseCallback
 
 from gridmdp_envs.model.numbers import whole_number
+from planners.scoring.agents import adapt_for
 from planners.scoring.exact import score
 from planners.scoring.report import Score
-from planners.solvers.problem import Problem, as_mdp
+from planners.solvers.problem import Problem, adapt
 
 _LOGGED = ("regret", "value", "normalized", "expected_return", "success", "expected_length")
 
@@ -13,8 +14,9 @@ _LOGGED = ("regret", "value", "normalized", "expected_return", "success", "expec
 class RegretCallback(BaseCallback):  # type: ignore[misc]
     """Scores the model when training starts, every `every` steps, and when it ends.
 
-    The figures go to the model's logger as `exact/regret`, `exact/success` and so on. No episode is
-    played and no random number drawn, so training goes exactly as it would without the callback.
+    The figures go to the model's logger as `exact/regret`, `exact/success` and so on; with several maps
+    or seeds, `exact/worst_regret` too. No episode is played and no random number drawn, so training goes
+    exactly as it would without the callback.
 
     Args:
         problem: An environment like the one that the model trains on; it may be that very one.
@@ -29,7 +31,8 @@ class RegretCallback(BaseCallback):  # type: ignore[misc]
         self, problem: Problem, every: int = 1000, *, horizon: int | None = None, gamma: float | None = None
     ) -> None:
         super().__init__()
-        self._problem, self._horizon, self._gamma = problem, horizon, as_mdp(problem, gamma).gamma
+        self._problem, self._adapter, self._horizon = problem, adapt(problem), horizon
+        self._gamma = self._adapter.mdp(gamma).gamma
         self._every = whole_number("every", every, 1)
         self._due = 0
         self.scores: dict[int, Score] = {}
@@ -49,9 +52,14 @@ class RegretCallback(BaseCallback):  # type: ignore[misc]
         self.logger.dump(self.num_timesteps)
 
     def _record(self) -> None:
-        result = score(self._problem, self.model, self._horizon, gamma=self._gamma)
+        # Adapting may tabulate, so it is done again only after an edit, or if tabulated statistics move.
+        problem = self._adapter if self._adapter.is_current() else self._problem
+        self._adapter = adapt_for(problem, self.model)
+        result = score(self._adapter, self.model, self._horizon, gamma=self._gamma)
         self.scores[self.num_timesteps] = result
         self._due = (self.num_timesteps // self._every + 1) * self._every
         for name in _LOGGED:
             if (figure := getattr(result, name)) is not None:
                 self.logger.record(f"exact/{name}", figure)
+        if result.parts is not None:
+            self.logger.record("exact/worst_regret", max(part.regret for part in result.parts.values()))

@@ -12,7 +12,7 @@ from stable_baselines3.common import vec_env
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from gridmdp_envs.sources.adapter import Adapter
-from gridmdp_envs.sources.showing import chunks, stacked
+from planners.scoring.batches import batches
 
 _WATCHERS = (vec_env.VecCheckNan, vec_env.VecMonitor, vec_env.VecVideoRecorder)
 _NUMBERS_AT_ONCE = 2**20
@@ -30,16 +30,14 @@ def probabilities(model: Any, adapter: Adapter, states: Ints, is_maskable: bool)
             " the ActionMasker that the model was trained with"
         )
     size, was_training = max(1, _NUMBERS_AT_ONCE // max(flatdim(adapter.space), 256)), policy.training
-    masks = chunks(adapter.masks(states.tolist()), size) if is_maskable else None
     policy.set_training_mode(False)
     parts: list[Floats] = []
     try:
         with torch.no_grad():
-            for chunk in chunks(adapter.observations(states.tolist()), size):
-                batch = stacked(adapter.space, chunk)
+            for run, batch in batches(adapter, states, size):
                 for apply in filters:
                     batch = apply(batch)
-                parts.append(_of_batch(policy, batch, None if masks is None else np.array(next(masks))))
+                parts.append(_of_batch(policy, batch, adapter.masks(run.tolist()) if is_maskable else None))
     finally:
         policy.set_training_mode(was_training)
     return np.concatenate(parts)

@@ -11,8 +11,9 @@ from planners.kernels.residuals import start_value
 from planners.scoring.agents import Behaviour
 from planners.scoring.cache import per_model
 from planners.scoring.faint import reward_sizes
-from planners.scoring.flow import fewest_steps, finite_total, follow, follow_plan, total
+from planners.scoring.flow import fewest_steps, finite_total, follow, follow_plan, products, total
 from planners.scoring.optimum import ending_chances, optimum, steps_to_goal
+from planners.scoring.parts import by_part, start_values
 from planners.solvers.backward_induction import Induction, expected_decay
 from planners.solvers.policies import as_probabilities
 
@@ -38,25 +39,34 @@ class Episodes(NamedTuple):
 
     Attributes:
         visits, in_play: The `(S, A)` expected visits, and the `(S,)` chances of being cut off in each state.
+        decayed: `(S, A)`, what their rewards have lost by decay; `None` if no reward decays.
         expected_return, regret: What they earn, and how much less that is than the best.
         error: A bound on the rounding in those two.
     """
 
     visits: Floats
     in_play: Floats
+    decayed: Floats | None
     expected_return: float
     regret: float
     error: float
 
 
-def within_limit(mdp: MDP, policy: Behaviour, horizon: int) -> WithinLimit:
-    """How the episodes of `policy` go in their first `horizon` steps."""
-    visits, in_play, expected_return, regret, _ = episodes(mdp, policy, horizon)
+class _Best(NamedTuple):
+    """The most that a policy can reach from the start, and from each part's if the model has parts."""
+
+    overall: float
+    parts: Floats
+
+
+def within_limit(mdp: MDP, played: Episodes, horizon: int) -> WithinLimit:
+    """The figures of episodes of at most `horizon` steps."""
+    visits, in_play, _, expected_return, regret, _ = played
     figures = WithinLimit(
         expected_return=expected_return,
         timeout=min(1.0, float(in_play.sum())) if _can_end(mdp) else None,
         expected_length=min(float(horizon), float(visits.sum())),
-        best_return=_best_return(mdp, horizon),
+        best_return=_best_return(mdp, horizon).overall,
         horizon_regret=regret,
     )
     if figures.timeout is None or mdp.goals is None:
@@ -65,9 +75,33 @@ def within_limit(mdp: MDP, policy: Behaviour, horizon: int) -> WithinLimit:
     return figures._replace(
         success=_chance(mdp, visits, in_goal=True),
         failure=_chance(mdp, visits, in_goal=False),
-        best_success=best_success,
+        best_success=min(1.0, best_success.overall),
         optimum_success=optimum_success,
     )
+
+
+def parts_within_limit(mdp: MDP, played: Episodes, horizon: int) -> dict[str, Floats]:
+    """The same figures as columns by part, for a model that has parts."""
+
+    def summed(amounts: Floats) -> Floats:
+        return by_part(mdp, products(played.visits, amounts).sum(axis=1))
+
+    earned, best = summed(mdp.R), _best_return(mdp, horizon).parts
+    if played.decayed is not None:
+        earned -= by_part(mdp, played.decayed.sum(axis=1))
+    error = _rounding(mdp, horizon) * (summed(reward_sizes(mdp)) + np.abs(best))
+    columns = {
+        "expected_return": earned,
+        "expected_length": np.minimum(horizon, by_part(mdp, played.visits.sum(axis=1))),
+        "best_return": best,
+        "horizon_regret": np.where(best - earned > error, best - earned, 0.0),
+    }
+    chances = {"timeout": by_part(mdp, played.in_play)} if _can_end(mdp) else {}
+    if chances and mdp.goals is not None:
+        chances["success"] = summed(ending_chances(mdp, in_goal=True))
+        chances["failure"] = summed(ending_chances(mdp, in_goal=False))
+        chances["best_success"] = _successes(mdp, horizon)[0].parts
+    return columns | {name: np.minimum(1.0, chance) for name, chance in chances.items()}
 
 
 def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
@@ -76,14 +110,25 @@ def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
     plan_times, times = (None, None) if decay is None else (np.zeros(mdp.R.size), np.zeros(mdp.n_states))
     planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0, plan_times)
     later, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, times)
-    visits = planned + later
+    visits, decayed = planned + later, None
     earned, size = total(visits, mdp.R), finite_total(visits, reward_sizes(mdp))
     if decay is not None and plan_times is not None and times is not None:
         steps = plan_times.reshape(decay.shape) + len(plan) * later + times[:, None] * policy.table
-        earned, size = earned - total(steps, decay), size + total(steps, np.abs(decay))
-    best = _best_return(mdp, horizon)
-    error = horizon * (mdp.extent.most_outcomes + 4) * EPS * (size + abs(best))
-    return Episodes(visits, in_play, earned, best - earned if best - earned > error else 0.0, error)
+        decayed = steps * decay
+        earned, size = earned - float(decayed.sum()), size + float(np.abs(decayed).sum())
+    best = _best_return(mdp, horizon).overall
+    error = _rounding(mdp, horizon) * (size + abs(best))
+    return Episodes(visits, in_play, decayed, earned, best - earned if best - earned > error else 0.0, error)
+
+
+def _rounding(mdp: MDP, horizon: int) -> float:
+    return horizon * (mdp.extent.most_outcomes + 4) * EPS
+
+
+def _from_start(mdp: MDP, values: Floats) -> _Best:
+    return _Best(
+        start_value(mdp.initial, values), np.empty(0) if mdp.parts is None else start_values(mdp, values)
+    )
 
 
 def _chance(mdp: MDP, visits: Floats, in_goal: bool) -> float:
@@ -99,20 +144,20 @@ def _can_end(mdp: MDP) -> bool:
 
 
 @per_model
-def _best_return(mdp: MDP, horizon: int) -> float:
-    return start_value(mdp.initial, Induction(mdp.replace(gamma=1)).run(horizon)[0])
+def _best_return(mdp: MDP, horizon: int) -> _Best:
+    return _from_start(mdp, Induction(mdp.replace(gamma=1)).run(horizon)[0])
 
 
 @per_model
-def _successes(mdp: MDP, horizon: int) -> tuple[float, float]:
+def _successes(mdp: MDP, horizon: int) -> tuple[_Best, float]:
     """The chance of a goal for the policy that wins most often, and for the one with the optimal value."""
     if steps_to_goal(mdp) > horizon:
-        return 0.0, 0.0
+        return _from_start(mdp, np.zeros(mdp.n_states)), 0.0
     wins = ending_chances(mdp, in_goal=True)
     paid = np.where(mdp.live[:, None] | (fewest_steps(mdp) < np.inf)[:, None], wins, 0.0)
     if mdp.reward_decay is None and np.array_equal(paid, mdp.R):  # only the goal pays, so the two are one
         best = _best_return(mdp, horizon)
     else:
-        best = start_value(mdp.initial, Induction(mdp.replace(gamma=1), paid).run(horizon)[0])
+        best = _from_start(mdp, Induction(mdp.replace(gamma=1), paid).run(horizon)[0])
     visits, _ = follow(mdp, as_probabilities(mdp, optimum(mdp)), mdp.initial, horizon, 1.0)
-    return min(1.0, best), _chance(mdp, visits, in_goal=True)
+    return best, _chance(mdp, visits, in_goal=True)

@@ -1,12 +1,17 @@
 """Backward induction: the optimum over a fixed number of steps."""
 
+from functools import cached_property
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from gridmdp_envs.model.given import plain
 from gridmdp_envs.model.numbers import whole_number
-from planners.kernels.backups import count_backups
-from planners.kernels.model import EPS, Model
+from planners.kernels.backups import action_value, count_backups
+from planners.kernels.jit import kernel
+from planners.kernels.model import EPS, Model, span
 from planners.kernels.residuals import start_value
 from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem, adapt, check_no_overflow
@@ -17,15 +22,22 @@ MAX_POLICY_BYTES = 2 * 2**30
 
 
 def backward_induction(
-    problem: Problem, horizon: int | None = None, *, gamma: float | None = None
+    problem: Problem,
+    horizon: int | None = None,
+    *,
+    gamma: float | None = None,
+    terminal_values: ArrayLike = 0.0,
 ) -> HorizonSolution:
     """The best values and actions with `horizon` steps to go; by default, the environment's time limit.
 
-        V_0 = 0,    V_n(s) = max_a R(s, a) + gamma sum_s' P(s, a, s') V_n-1(s')
+        V_0 = terminal_values,    V_n(s) = max_a R(s, a) + gamma sum_s' P(s, a, s') V_n-1(s')
 
     Rewards are discounted by the problem's gamma; pass `gamma=1` for the plain total, in which
     rewards that decay (`MDP.reward_decay`) count as they are really paid. Only the latest values are
     kept, and the policy takes a byte per step and state. Puterman (1994), section 4.5.
+
+    `terminal_values`, one number or `(S,)`, is paid to an episode that is still in play after the last
+    step. One that has ended is paid nothing more.
     """
     adapter = adapt(problem)
     mdp = adapter.mdp(gamma)
@@ -34,25 +46,47 @@ def backward_induction(
         raise ValueError("this problem has no time limit: pass horizon=")
     horizon = checked_horizon(mdp, horizon)
     action_type = np.min_scalar_type(-mdp.n_actions)
-    size = horizon * mdp.n_states * action_type.itemsize
-    if size > MAX_POLICY_BYTES:
-        raise ValueError(
-            f"a policy for horizon={horizon:,} and {mdp.n_states:,} states takes {size / 2**30:,.1f} GiB,"
-            f" over the limit of {MAX_POLICY_BYTES // 2**30} GiB"
-        )
+    check_policy_size(mdp, horizon, action_type.itemsize)
+    final = _checked_terminal_values(mdp, terminal_values)
     policy = np.zeros((horizon, mdp.n_states), action_type)
     induction = Induction(mdp)
-    values, sweeps = induction.run(horizon, policy)
+    values, sweeps = induction.run(horizon, policy, final)
 
     # Each sweep adds the rounding of one backup, which later sweeps discount.
     steps = horizon if mdp.gamma == 1 else min(horizon, 1 / (1 - mdp.gamma))
     most_decay = 0.0 if mdp.reward_decay is None else horizon * float(np.abs(mdp.reward_decay).max())
-    largest_value = steps * (mdp.extent.largest_reward + most_decay)
+    largest_value = steps * (mdp.extent.largest_reward + most_decay) + float(np.abs(final).max())
     error_bound = steps * (mdp.extent.most_outcomes + 4) * EPS * largest_value
     backups = sweeps * count_backups(induction.model)
     return HorizonSolution(
         values, policy, horizon, start_value(mdp.initial, values), error_bound, sweeps, backups
     )
+
+
+def check_policy_size(mdp: MDP, horizon: int, bytes_each: int) -> None:
+    """Refuse a policy by step that is over the limit, at `bytes_each` for a step and a state."""
+    size = horizon * mdp.n_states * bytes_each
+    if size > MAX_POLICY_BYTES:
+        raise ValueError(
+            f"a policy for horizon={horizon:,} and {mdp.n_states:,} states takes {size / 2**30:,.1f} GiB,"
+            f" over the limit of {MAX_POLICY_BYTES // 2**30} GiB"
+        )
+
+
+def _checked_terminal_values(mdp: MDP, given: ArrayLike) -> Floats:
+    values = np.asarray(plain(given, "terminal_values", mdp.states), float)
+    if values.shape not in ((), (mdp.n_states,)):
+        raise ValueError(f"terminal_values must have shape ({mdp.n_states},), not {values.shape}")
+    final = np.where(mdp.live, values, 0.0)
+    if not np.isfinite(final).all():
+        state = int(np.isfinite(final).argmin())
+        raise ValueError(f"terminal_values: {mdp.state_name(state)} has the value {final[state]}")
+    if values.ndim and not final.any() and (unpaid := np.nan_to_num(values) != 0).any():
+        raise ValueError(
+            f"terminal_values pays only where episodes have ended, as in {mdp.state_name(unpaid.argmax())},"
+            " so it would change nothing. To pay for an ending, use mdp.replace(reward=...)"
+        )
+    return final
 
 
 def checked_horizon(mdp: MDP, horizon: object) -> int:
@@ -68,16 +102,20 @@ class Induction:
 
     A reward that decays is linear in the step, as a backup is in the values. So `model` then has one
     more state, a clock that is worth -t after t steps, and each row leads to it with its decay as weight.
+    Unless `decays`, each reward counts in full, as it does under a discount.
     """
 
-    def __init__(self, mdp: MDP, rewards: Floats | None = None) -> None:
+    def __init__(self, mdp: MDP, rewards: Floats | None = None, decays: bool = True) -> None:
         self.model, self._has_clock = Model.of(mdp), False
         if rewards is not None:
             paid = frozen(np.where(mdp.available, rewards, -np.inf).ravel())
             self.model = self.model._replace(R=paid, live=frozen(mdp.live | rewards.any(axis=1)))
-        elif mdp.gamma == 1 and (decay := expected_decay(mdp)) is not None:
+        elif decays and mdp.gamma == 1 and (decay := expected_decay(mdp)) is not None:
             self.model, self._has_clock = _with_clock(self.model, decay.ravel()), True
-        self._sweeps = Sweeps(self.model)
+
+    @cached_property
+    def _sweeps(self) -> Sweeps:
+        return Sweeps(self.model)
 
     def final_values(self, horizon: int) -> Floats:
         """The values once all `horizon` steps have been taken."""
@@ -92,9 +130,21 @@ class Induction:
             values[-1] = later[-1] + 1
         return change != 0 or self._has_clock
 
-    def run(self, horizon: int, policy: Ints | None = None) -> tuple[Floats, int]:
-        """The `(S,)` values and the sweeps that they took. Fills in `policy`, if there is one."""
+    def following(self, table: Floats, later: Floats) -> Floats:
+        """The values one step before `later`, if that step is taken with the probabilities `table`."""
+        values = np.zeros(len(later))
+        _policy_sweep(self.model, np.require(table, float, ["C", "W"]).ravel(), later, values)
+        if self._has_clock:
+            values[-1] = later[-1] + 1
+        return values
+
+    def run(
+        self, horizon: int, policy: Ints | None = None, final: Floats | None = None
+    ) -> tuple[Floats, int]:
+        """The `(S,)` values and the sweeps that they took, from 0 or from `final`. Fills in any `policy`."""
         values, later, step = self.final_values(horizon), np.zeros(len(self.model.live)), horizon
+        if final is not None:
+            values[: len(final)] = final
         for step in reversed(range(horizon)):
             later, values = values, later
             if not self.back_up(later, values, None if policy is None else policy[step]):
@@ -103,6 +153,14 @@ class Induction:
                 break
         check_no_overflow(values)
         return values[: len(values) - self._has_clock], horizon - step
+
+
+@kernel
+def _policy_sweep(model: Model, share: Floats, later: Floats, values: Floats) -> None:
+    for state in range(len(values)):
+        for row in span(model.first_row, state):
+            if share[row] > 0:
+                values[state] += share[row] * action_value(model, later, row)
 
 
 def expected_decay(mdp: MDP) -> Floats | None:

@@ -74,6 +74,14 @@ def rows_of(mdp: MDP, policy: Any) -> Floats:
 
     It may leave out the states that it never reaches, and takes the first available action there.
     """
+    table, missing = listed_rows(mdp, policy)
+    idle = missing | ~mdp.live
+    table[idle, mdp.available[idle].argmax(axis=1)] = 1
+    return table
+
+
+def listed_rows(mdp: MDP, policy: Any) -> tuple[Floats, Bools]:
+    """The rows that such a policy gives, and the `(S,)` live states that it leaves out."""
     every_key = isinstance(mdp.states, (Cells, Numbers) if is_pandas(policy) else Cells)
     policy = as_dict(policy) if is_pandas(policy) else policy
     choices, strangers = {}, []
@@ -102,9 +110,7 @@ def rows_of(mdp: MDP, policy: Any) -> Floats:
         note = f". It lists {quoted(strangers[0])}, which is not a state" if strangers else ""
         where = mdp.state_name(int(reached.argmax()))
         raise ValueError(f"the policy gives no action for {where}, which it can reach{note}")
-    idle = missing | ~mdp.live
-    table[idle, mdp.available[idle].argmax(axis=1)] = 1
-    return table
+    return table, missing
 
 
 def _fill(row: Floats, choice: Any, mdp: MDP, state: int) -> bool:

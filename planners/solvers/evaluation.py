@@ -8,41 +8,11 @@ from planners.kernels.model import EPS, Model
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.gain import ZERO_GAIN
 from planners.solvers.core.graph import Graph
-from planners.solvers.policies import Policy, as_probabilities
-from planners.solvers.problem import Problem, as_mdp, check_no_overflow
-
-
-def evaluate(problem: Problem, policy: Policy, *, gamma: float | None = None) -> Floats:
-    """The exact values `(S,)` of a policy, given as `(S,)` actions or `(S, A)` probabilities.
-
-        V = R_pi + gamma P_pi V
-
-    At gamma 1 a value may be infinite. Where the total reward has no limit, a ValueError says so.
-    """
-    mdp = as_mdp(problem, gamma)
-    values = policy_values(mdp, as_probabilities(mdp, policy))
-    if np.isnan(values).any():
-        raise ValueError(
-            f"from {mdp.state_name(int(np.isnan(values).argmax()))} this policy's total reward has no limit:"
-            " it gains and loses forever. Use a gamma below 1"
-        )
-    return values
-
-
-def occupancy(problem: Problem, policy: Policy, *, gamma: float | None = None) -> Floats:
-    """The expected discounted number of times `(S, A)` that a policy takes each action, from the start.
-
-        d = initial + gamma d P_pi,    occupancy(s, a) = d(s) pi(a | s)
-
-    Weighted by `R`, it sums to the policy's value. At gamma 1 it is `inf` where the policy loops forever.
-    """
-    mdp = as_mdp(problem, gamma)
-    table = as_probabilities(mdp, policy)
-    return np.where(table > 0, state_visits(mdp, table)[:, None], 0.0) * table
+from planners.solvers.problem import check_no_overflow
 
 
 def policy_values(mdp: MDP, table: Floats) -> Floats:
-    """`evaluate` for a checked table of probabilities. NaN marks a total with no limit."""
+    """The values `(S,)` of a checked table of probabilities. NaN marks a total with no limit."""
     model, share = Model.of(mdp), _shares(table)
     chain = Chain(model, share)
     rewards = _mean(table, mdp.R)

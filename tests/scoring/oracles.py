@@ -5,7 +5,7 @@ from itertools import product
 import gymnasium as gym
 import numpy as np
 
-import gridmdp_envs  # noqa: F401
+from gridmdp_envs.model import MDP, Outcomes
 
 UNIT_COST = {"slip": 0, "step_reward": -1, "goal_reward": -1}
 UP, DOWN, LEFT, RIGHT = range(4)
@@ -86,3 +86,55 @@ def assert_mean(samples, expected, slack=0.0):
     samples = np.asarray(samples, float)
     noise = 4.5 * samples.std() / np.sqrt(len(samples)) + 4 * abs(expected) / len(samples)
     assert abs(samples.mean() - expected) <= noise + slack, (samples.mean(), expected)
+
+
+class Dense:
+    """A random model with three actions, endings and unavailable actions, as dense arrays and as `mdp`.
+
+    `P` holds only the moves that go on. Episodes start in the first half of the states.
+    """
+
+    def __init__(self, seed, size, gamma, decays=False):
+        rng = self.rng = np.random.default_rng(seed)
+        shape, self.gamma = (size, 3, 3), gamma
+        probability, target = rng.dirichlet(np.ones(3), shape[:2]), rng.integers(size, size=shape)
+        reward, decay = rng.normal(size=shape), rng.random(shape) / 5 * decays
+        ends = np.broadcast_to(np.arange(3) == 0, shape).copy()
+        self.available = (rng.random(shape[:2]) < 0.8) | (np.arange(3) == 1)
+        self.initial = np.append(rng.dirichlet(np.ones(size // 2)), np.zeros(size - size // 2))
+        self.P = np.zeros((size, 3, size))
+        np.add.at(self.P, (*np.indices(shape)[:2], target), probability * ~ends)
+        self.R, self.decay = (probability * reward).sum(axis=2), (probability * decay).sum(axis=2)
+        lacking = np.nonzero(~self.available)
+        probability[lacking], target[lacking], ends[lacking] = [1, 0, 0], lacking[0][:, None], False
+        reward[(*lacking, 0)], decay[lacking] = -np.inf, 0
+        columns = (column.ravel() for column in (probability, target, reward, ends))
+        table = Outcomes(np.arange(0, 9 * size + 1, 3), *columns)
+        self.mdp = MDP(
+            table, 3, gamma=gamma, initial=self.initial, reward_decay=decay.ravel() if decays else None
+        )
+
+    def policy(self):
+        weights = self.rng.random(self.R.shape) * self.available
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def q(self, later, step=-1):
+        paid = self.R - (step + 1) * self.decay * (self.gamma == 1)
+        return np.where(self.available, paid + self.gamma * self.P @ later, -np.inf)
+
+    def best(self, horizon, final=0.0):
+        values = final + np.zeros(len(self.P))
+        for step in reversed(range(horizon)):
+            values = self.q(values, step).max(axis=1)
+        return values
+
+    def within(self, tables, final=0.0):
+        """The values, the first step's action values and the visits, under `tables[t]` at step t."""
+        values, visits, mass = final + np.zeros(len(self.P)), 0, self.initial
+        for step in reversed(range(len(tables))):
+            q = self.q(values, step)
+            values = (tables[step] * np.where(self.available, q, 0)).sum(axis=1)
+        for table in tables:
+            visits = visits + mass[:, None] * table
+            mass = self.gamma * np.einsum("s,sa,sat->t", mass, table, self.P)
+        return values, q, visits

@@ -155,3 +155,53 @@ def test_callables_that_return_pytorch_values(torch):
     assert score(env, distribution).value == approx(score(env, table).value)
     with pytest.raises(ValueError, match="probabilities"):
         score(env, lambda s: distribution(s).sample())
+
+
+def test_the_callback_tabulates_once_and_follows_live_statistics(monkeypatch):
+    from stable_baselines3 import A2C
+
+    from gridmdp_envs.sources.tabulation.source import Tabulated
+    from planners.scoring.sb3 import RegretCallback
+
+    made, make = [], Tabulated.__init__
+    monkeypatch.setattr(Tabulated, "__init__", lambda *arguments: made.append(make(*arguments)))
+    env = gym.wrappers.TransformReward(
+        gym.make("GridMDP-v0", observation="coordinates"), lambda paid: 2 * paid
+    )
+    env = gym.wrappers.NormalizeObservation(env)
+    callback = RegretCallback(env, every=20)
+    model = A2C("MlpPolicy", env, gamma=0.9, seed=0).learn(60, callback)
+    assert len(callback.scores) == 4 and len(made) == 1
+    assert callback.scores[60].value == pytest.approx(score(env, model).value, rel=1e-9)
+    assert callback.scores[60].optimal_value == pytest.approx(2 * 0.293299196)
+
+
+def test_the_callback_follows_statistics_that_are_inside_the_table():
+    from stable_baselines3 import A2C
+
+    from planners.scoring.sb3 import RegretCallback
+
+    env = gym.wrappers.NormalizeObservation(gym.make("GridMDP-v0", observation="coordinates"))
+    env = gym.wrappers.TransformReward(env, lambda paid: 2 * paid)
+    callback = RegretCallback(env, every=30)
+    model = A2C("MlpPolicy", env, gamma=0.9, seed=0).learn(60, callback)
+    assert callback.scores[60].value == pytest.approx(score(env, model).value, rel=1e-9)
+
+
+def test_the_callback_on_several_seeds_of_minigrid():
+    from minigrid.wrappers import ImgObsWrapper
+    from stable_baselines3 import A2C
+
+    from gridmdp_envs import tabulate
+    from planners.scoring.sb3 import RegretCallback
+
+    env = ImgObsWrapper(gym.make("MiniGrid-LavaGapS5-v0"))
+    callback = RegretCallback(tabulate(env, gamma=0.99, seeds=range(2)), every=100)
+    model = A2C("MlpPolicy", env, seed=0).learn(10, callback)
+    parts = callback.scores[10].parts
+    assert list(parts) == [0, 1]
+    for seed, part in parts.items():
+        alone = score(tabulate(env, gamma=0.99, seeds=[seed]), model)
+        assert (part.regret, part.expected_return) == pytest.approx(
+            (alone.regret, alone.expected_return), rel=1e-5
+        )

@@ -50,7 +50,7 @@ def named_learners(learners: Several[Learner]) -> dict[str, object]:
     return _named("learner", [learners] if single else learners, _learner_name)
 
 
-def set_up(problem: Adapter, task: Task, learner: object) -> Pairing:
+def set_up(problem: Adapter, task: Task, learner: object, batched: bool) -> Pairing:
     """Check `learner`, and set it up for `problem`."""
     where = f"{task.description} model={digest(*task.mdp.outcomes, task.mdp.initial)}"
     if built_in := _built_in(learner):
@@ -67,7 +67,9 @@ def set_up(problem: Adapter, task: Task, learner: object) -> Pairing:
     env = problem.env or gym.make("GridMDP-Tabular-v0", mdp=task.mdp, max_episode_steps=task.horizon)
     view = digest(str(env), str(env.observation_space))
     settings = f"learner={_learner_name(learner)} {where} view={view}"
-    return Pairing(settings, task, WithModules(partial(run_own, task, private_copy(env), learner)), False)
+    return Pairing(
+        settings, task, WithModules(partial(run_own, task, private_copy(env), learner, batched)), False
+    )
 
 
 def _run_built_in(task: Task, baseline: Baseline, seed: int, stop: Stop) -> Trial:

@@ -22,7 +22,7 @@ from gridmdp_envs.sources.copies import copy_of
 from planners.learners.curves import Trial
 from planners.learners.loop import Stop
 from planners.learners.task import Task
-from planners.scoring.agents import Agent, Behaviour, agent_policy, uniform_table
+from planners.scoring.agents import Agent, Behaviour, agent_policy, marked, uniform_table
 from planners.scoring.regret import discounted
 from planners.solvers.problem import adapt
 
@@ -138,7 +138,7 @@ def private_copy(env: AnyEnv) -> AnyEnv:
     return copy_of(env)
 
 
-def run_own(task: Task, template: AnyEnv, learner: OwnLearner, seed: int, stop: Stop) -> Trial:
+def run_own(task: Task, template: AnyEnv, learner: OwnLearner, batched: bool, seed: int, stop: Stop) -> Trial:
     """One seed, on a seeded copy of `template`, ending with its policy."""
     with closing(private_copy(template)) as env:
         referee = _Referee(task, adapt(env), stop)  # of the copy, whose wrappers may keep running statistics
@@ -148,7 +148,7 @@ def run_own(task: Task, template: AnyEnv, learner: OwnLearner, seed: int, stop: 
         vars(actions)["seed"] = partial(_seed_actions, actions)  # learners often seed it again themselves
         actions.seed(seed)
         with suppress(_BudgetSpent):
-            _follow(learner(counted, seed), referee)
+            _follow(learner(counted, seed), referee, batched)
         if referee.agent is None:
             raise ValueError(
                 f"the learner yielded no agent in {referee.steps:,} steps: it must be a generator that"
@@ -158,14 +158,14 @@ def run_own(task: Task, template: AnyEnv, learner: OwnLearner, seed: int, stop: 
         return referee.run
 
 
-def _follow(agents: object, referee: _Referee) -> None:
+def _follow(agents: object, referee: _Referee, batched: bool) -> None:
     if not isinstance(agents, Iterator):
         raise TypeError("the learner must be a generator: hand over its agent with `yield`, not `return`")
     idle, steps = 0, 0
     for agent in agents:
         if agent is None:
             raise ValueError("the learner yielded None, not an agent")
-        referee.agent = agent
+        referee.agent = marked(agent, batched)
         idle, steps = idle + 1 if referee.steps == steps else 0, referee.steps
         if idle > _MOST_IDLE_YIELDS:
             raise ValueError(

@@ -66,6 +66,7 @@ def experiment(
     folder: str | os.PathLike[str] | None = None,
     resume: bool = False,
     progress: bool = True,
+    batched: bool = False,
 ) -> Results:
     """Run every learner on every problem with every seed, and record exact regret as they learn.
 
@@ -85,6 +86,7 @@ def experiment(
         resume: Say that your own learners are unchanged since the last call with this `folder`, so that
             its runs of them are used too. Otherwise they run again, and are kept beside the old runs.
         progress: Whether to show a progress bar on stderr.
+        batched: As for `score`, of the callables that your own learners yield.
 
     Raises:
         ExperimentError: After the other runs have finished, if any failed.
@@ -101,7 +103,9 @@ def experiment(
     for name, problem in by_name.items():
         warn_if_goal_unreachable(models[name], episode_limit(problem))
         task = Task.of(models[name], episode_limit(problem), stops)
-        pairings |= {(name, label): set_up(problem, task, learner) for label, learner in contestants.items()}
+        pairings |= {
+            (name, label): set_up(problem, task, learner, batched) for label, learner in contestants.items()
+        }
 
     store = Store(folder)
     series = {

@@ -17,7 +17,7 @@ from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_d
 from planners.pictures.routes import Route, RouteChoice, chosen_route, futility_note
 from planners.pictures.stage import chosen_board, required_board
 from planners.scoring import Score
-from planners.scoring.agents import Agent, adapt_for
+from planners.scoring.agents import Agent, adapt_for, marked
 from planners.solvers.problem import Problem, adapt
 from planners.solvers.results import AverageSolution
 
@@ -63,6 +63,7 @@ def plot_values(
     map_seed: int | None = None,
     carrying: Carrying = (),
     gamma: float | None = None,
+    batched: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot an agent's exact values, with its policy in arrows and a `route` as in `plot_map`.
@@ -76,7 +77,7 @@ def plot_values(
             "policy= is True or False, and says whether to draw the agent's arrows:"
             " pass a policy as the agent, or with values of your own to plot_map"
         )
-    portrait = Portrait(problem, agent, gamma)
+    portrait = Portrait(problem, marked(agent, batched), gamma)
     board = chosen_board(portrait.adapter, map_seed, carrying or ())
     given = _given_values(portrait.dynamics, agent)
     values = portrait.values if given is None else given
@@ -92,13 +93,14 @@ def plot_visits(
     map_seed: int | None = None,
     carrying: Carrying | None = None,
     gamma: float | None = None,
+    batched: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot where an agent spends its time: its expected discounted visits from the start.
 
     `map_seed` picks a map of a family, and `carrying` one inventory in place of the sum over all.
     """
-    portrait = Portrait(problem, agent, gamma)
+    portrait = Portrait(problem, marked(agent, batched), gamma)
     board = chosen_board(portrait.adapter, map_seed, carrying)
     return _plot(ax, portrait.dynamics, board, "expected discounted visits", "visits", portrait.visits)
 
@@ -118,6 +120,7 @@ def plot_mistakes(
     map_seed: int | None = None,
     carrying: Carrying | None = None,
     gamma: float | None = None,
+    batched: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot each cell's share of the regret, with the action taken there and the better one.
@@ -127,7 +130,7 @@ def plot_mistakes(
     inventory in place of the sum over all.
     """
     adapter = adapt_for(problem, None if isinstance(agent, Score) else agent)
-    result = agent if isinstance(agent, Score) else Portrait(adapter, agent, gamma).score
+    result = agent if isinstance(agent, Score) else Portrait(adapter, marked(agent, batched), gamma).score
     shares = regret_shares(result, adapter.dynamics.n_states)
     if map_seed is None and adapter.board is not None:
         map_seed = adapter.board.seen_from(int(shares.argmax())).map_seed

@@ -1,0 +1,118 @@
+"""What a data set keeps of its problem, and its export to Minari."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Ints
+from gridmdp_envs.observations import View
+from gridmdp_envs.sources.adapter import Adapter
+from gridmdp_envs.sources.showing import Unseeable
+from gridmdp_envs.sources.tabulate import Recorded
+from planners.scoring.agents import Behaviour, uniform_table
+from planners.scoring.flow import total
+from planners.scoring.optimum import optimum
+from planners.scoring.within_limit import episodes, within_limit
+from planners.solvers.evaluation import policy_values
+
+
+class Provenance(NamedTuple):
+    """A problem as it was when the data were collected.
+
+    Attributes:
+        view: The observations of the states in the data, or `None` if the states do not decide them.
+        spec: The environment's spec as JSON, or `None` if it cannot be made again from one.
+    """
+
+    mdp: MDP
+    horizon: int | None
+    first_action: int
+    view: View | None
+    spec: str | None
+
+    def show(self, states: Ints) -> Any:
+        """The observations of `states`, as one batch."""
+        if self.view is None:
+            raise ValueError(
+                "a wrapper of this environment has a memory or noise, so these states do not decide the"
+                " observations: collect on gridmdp_envs.tabulate(env), whose states hold it"
+            )
+        return self.view(states)
+
+
+def provenance(adapter: Adapter, horizon: int | None, states: Ints, next_states: Ints) -> Provenance:
+    """Observations that pass through wrappers are recorded now, since a wrapper's statistics may move."""
+    view, spec = adapter.view, None
+    with suppress(Unseeable):
+        if view is None and adapter.seeing() is adapter:
+            is_met = np.zeros(adapter.dynamics.n_states, bool)
+            is_met[states] = is_met[next_states] = True
+            shown = adapter.observations(np.flatnonzero(is_met).tolist())
+            view = Recorded(adapter.space, shown, np.cumsum(is_met) - 1)
+    if isinstance(adapter.env, gym.Env) and (made := adapter.env.spec) is not None:
+        with suppress(TypeError, ValueError):  # it holds a function or an array
+            is_whole = all(wrapper.kwargs is not None for wrapper in made.additional_wrappers)
+            spec = replace(made, max_episode_steps=horizon).to_json() if is_whole else None
+    return Provenance(adapter.dynamics, horizon, adapter.first_action, view, spec)
+
+
+def write_minari(data: Any, origin: Provenance, dataset_id: str, metadata: dict[str, Any]) -> Any:
+    """Store the `Dataset` `data` without loss. Each step's info has its `state` and `probability`."""
+    try:
+        import minari
+        from minari.data_collector import EpisodeBuffer
+        from minari.serialization import serialize_space
+    except ImportError as error:
+        raise ImportError("to_minari needs the minari extra: pip install 'gridmdp[minari]'") from error
+
+    buffers = []
+    for first, last in pairwise([*np.flatnonzero(data.steps == 0), len(data)]):
+        steps, states = slice(first, last), np.append(data.states[first], data.next_states[first:last])
+        buffers.append(
+            EpisodeBuffer(
+                observations=origin.show(states),
+                actions=data.actions[steps] + origin.first_action,
+                rewards=data.rewards[steps],
+                terminations=data.terminated[steps],
+                truncations=data.truncated[steps],
+                infos={"state": states, "probability": np.append(np.nan, data.probabilities[steps])},
+            )
+        )
+    assert origin.view is not None  # or `show` has raised
+    try:
+        serialize_space(space := origin.view.space())  # now, since Minari would leave half a data set behind
+    except NotImplementedError:
+        raise ValueError(
+            f"Minari cannot store observations from {space}: collect under a wrapper that shows only"
+            " Gymnasium's own spaces, such as MiniGrid's ImgObsWrapper"
+        ) from None
+    scores = _reference_scores(origin.mdp.replace(gamma=1), origin.horizon)
+    settings = {
+        "env": origin.spec and EnvSpec.from_json(origin.spec),
+        "observation_space": space,
+        "action_space": gym.spaces.Discrete(origin.mdp.n_actions, start=origin.first_action),
+        "jpeg_encoding": False,
+    }
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"`?\w+`? is (set to )?None")  # one for each keyword left out
+        stored = minari.create_dataset_from_buffers(dataset_id, buffers, **settings | metadata)
+    # Given as keywords, the scores would be dropped for a problem that has no spec.
+    stored.storage.update_metadata({name: metadata.get(name, score) for name, score in scores.items()})
+    return stored
+
+
+def _reference_scores(mdp: MDP, horizon: int | None) -> dict[str, Any]:
+    """The expected returns of the uniform random policy and of the best one, unless one is infinite."""
+    if horizon is None:
+        scores: Any = total(mdp.initial, policy_values(mdp, uniform_table(mdp))), optimum(mdp).start_value
+    else:
+        figures = within_limit(mdp, episodes(mdp, Behaviour(uniform_table(mdp)), horizon), horizon)
+        scores = figures.expected_return, figures.best_return
+    return {"ref_min_score": scores[0], "ref_max_score": scores[1]} if np.isfinite(scores).all() else {}
