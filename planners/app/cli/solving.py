@@ -85,6 +85,8 @@ def _print(problem: Loaded, method: str, solution: Answer) -> None:
         if 0 < abs(solution.start_value) < solution.error_bound and not futility(problem.mdp):
             advice = " If the rewards are far away, raise --gamma." * (problem.mdp.gamma < 1)
             print(f"That value cannot be told from 0.{advice}")
+        if solution.start_value == np.inf and problem.adapter.time_limit:
+            print("For the best play within the time limit, use --method backward_induction.")
         numbers, work = {"Values": solution.values}, f"{work}, {solution.backups:,} backups"
     print(*problem.notes, f"{method}: {work}\n", sep="\n")
     title, actions = (

@@ -139,7 +139,7 @@ def plot_mistakes(
         ax = _mistake_bars(ax, result)
     else:
         layers = Layers.on(board, mistakes=shares)
-        ax = draw_board(ax, board, layers, "share of the regret", rimmed=True)
+        ax = draw_board(ax, board, layers, "share of the regret" + " here" * bool(board.caption), rimmed=True)
         if is_detailed(board) and result.mistakes:
             _draw_corrections(ax, board, result)
     verdict = f"Regret {result.regret:.4g}".replace("inf", "∞") if result.mistakes else "No mistakes"
