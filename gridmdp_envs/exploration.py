@@ -67,8 +67,8 @@ def deep_sea(size: int = 10, map_seed: Seeds = 0, gamma: float = 1.0) -> tuple[M
     )
     looks = np.select([column > row, row == n], [Look.WALL, Look.HOLE], Look.FLOOR)[..., 0]
     board = _board(looks, [(1, -1), (1, 1)])
-    looks, symbols = (np.broadcast_to(layer, swapped.shape) for layer in (board.looks, board.symbols))
-    return mdp, board.with_scenes(Scenes(places, looks, symbols, frozen(swapped)))
+    alike = np.broadcast_to(board.looks, swapped.shape), np.broadcast_to(board.symbols, swapped.shape)
+    return mdp, board.with_scenes(Scenes(places, *alike, frozen(swapped)))
 
 
 def _side(size: object, most: int) -> int:

@@ -200,7 +200,7 @@ class _Egocentric(_OnMap):
         rows = (row + self._offsets[:, None]).clip(0, self._shape[0] + 1)
         columns = (column + self._offsets).clip(0, self._shape[1] + 1)
         scene = 0 if self._board.scene is None else self._board.scene[states, None, None]
-        batch = self._planes.take(self._numbers[scene, rows, columns], axis=0)
+        batch: NDArray[np.float32] = self._planes.take(self._numbers[scene, rows, columns], axis=0)
         if self._key_planes:
             batch[..., self._key_planes] = self._taken(states)[:, None, None, : len(self._key_planes)]
         if self._heights is not None:

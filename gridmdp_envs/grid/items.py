@@ -1,6 +1,7 @@
 """Keys, doors and tiles that pay once: a map unfolds into one copy for each inventory."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ def unfolded(grid: Grid) -> Unfolded:
     maps = grid.symbols.reshape(-1, n_cells)
     codes = np.repeat(maps.view(np.uint32)[:, None], len(inventory), axis=1)
     picked = np.arange(codes.size, dtype=np.int32).reshape(codes.shape)
-    legend, origins = dict(grid.legend), {}
+    legend, origins = dict(grid.legend), dict[str, str]()
     for symbol, tile in tiles.items():
         first = _SPARE_CHARACTERS + len(origins)
         for change in range(2 * _SPENT):
@@ -67,6 +68,7 @@ def unfolded(grid: Grid) -> Unfolded:
     return Unfolded(replace(grid, symbols=symbols, legend=legend), places, origins, picked.ravel())
 
 
+@lru_cache(maxsize=1024)
 def _changed(tile: Tile, change: int) -> Tile:
     """What is left of `tile` once it has been opened, picked up or paid."""
     if change & _SPENT and tile.once and not tile.ends:

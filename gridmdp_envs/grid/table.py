@@ -27,14 +27,14 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
     table = with_teleports(_with_slips(effects(stack, rules), idle, rules), grid, scenes, rules, idle)
 
     starts = grid.starts.reshape(-1, math.prod(grid.shape))
-    initial = np.zeros((len(starts), len(idle) // len(starts)))
-    initial[:, : starts.shape[1]] = starts / (len(starts) * starts.sum(axis=1, keepdims=True))
-    initial = initial.ravel()
+    n_maps, n_cells = starts.shape
+    initial = np.zeros(len(idle))
+    initial.reshape(n_maps, -1)[:, :n_cells] = starts / (n_maps * starts.sum(axis=1, keepdims=True))
     if picked is not None:
         acting = np.repeat(~idle, np.diff(table.offsets[:: len(rules.actions)]))
         np.copyto(table.next_state, picked.take(table.next_state), where=acting)
         idle.take(table.next_state, out=table.terminated, mode="clip")
-        initial = np.bincount(picked, initial, len(idle))
+        initial[:] = np.bincount(picked, initial, len(idle))
 
     can_end = grid.per_cell(lambda tile: tile.ends).any()
     return MDP(
@@ -45,9 +45,7 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
         goals=stack.per_cell(lambda tile: tile.goal and tile.ends).ravel() if can_end else None,
         states=scenes.places or Cells(*grid.shape),
         actions=list(rules.actions),
-        parts=Parts(grid.seeds, np.arange(len(starts)).repeat(len(idle) // len(starts)))
-        if grid.seeds
-        else None,
+        parts=Parts(grid.seeds, np.arange(n_maps).repeat(len(idle) // n_maps)) if grid.seeds else None,
     )
 
 

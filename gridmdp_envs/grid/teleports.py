@@ -33,7 +33,7 @@ def with_teleports(table: Outcomes, grid: Grid, scenes: Unfolded, rules: Rules, 
     on_entry = entry_rewards(stack, rules)
     for number, (_, tile, targets) in enumerate(senders, start=1):
         sent = np.flatnonzero(sender == number)
-        passed = table.next_state[sent]
+        passed: Ints = table.next_state[sent]
         if scenes.picked is not None and not tile.on_leaving:  # what lies on the tile is taken along
             passed = scenes.picked[passed]
         landing = passed - passed % n_cells + np.tile(targets, len(sent) // len(targets))

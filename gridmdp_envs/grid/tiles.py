@@ -129,7 +129,8 @@ def plain_symbol(legend: Legend, usual: str) -> str:
 
 def role_symbol(legend: Legend, usual: str) -> str:
     """`usual` while its tile is still floor, a wall, a start or a goal; otherwise the key of a plain one."""
-    tile = legend[usual]
+    if (tile := legend[usual]) is STANDARD_TILES.get(usual):
+        return usual
     has_role = {".": replace(tile, reward=None) == Tile(), "#": tile.blocks, "S": tile.start, "G": tile.goal}
     return usual if has_role.get(usual, True) else plain_symbol(legend, usual)
 

@@ -32,9 +32,9 @@ def checked_parts(parts: Parts, table: Outcomes, states: Names) -> Parts:
     if not 0 <= of_state.min() <= of_state.max() < len(labels):
         raise ValueError(f"parts: of_state must index the {len(labels)} labels")
     bounds = table.offsets[:: (len(table.offsets) - 1) // len(states)]
-    of_state = of_state.astype(np.int32)
-    crossing = of_state.take(table.next_state) != np.repeat(of_state, np.diff(bounds))
+    narrow = of_state.astype(np.min_scalar_type(len(labels)))  # the check makes two copies for each outcome
+    crossing = narrow[table.next_state] != np.repeat(narrow, np.diff(bounds))
     if crossing.any():
         state = int(bounds.searchsorted(crossing.argmax(), side="right")) - 1
         raise ValueError(f"parts: a transition from state {quoted(states[state])} leaves its part")
-    return Parts(labels, frozen(of_state))
+    return Parts(labels, frozen(of_state.astype(np.int32)))

@@ -20,6 +20,7 @@ class Places(Names):
     """
 
     numeric = False
+    n_scenes: int
 
     def __init__(
         self, shape: tuple[int, int], items: tuple[Item, ...] = (), seeds: tuple[int, ...] | None = None

@@ -143,7 +143,8 @@ class Board:
 
     def move_of(self, state: int, action: int) -> int:
         """The row of `moves` that `action` makes in `state`."""
-        if self.swapped is None or not np.ravel(self.seen_from(state).swapped)[self.cell_of(state)]:
+        swapped = None if self.swapped is None else self.seen_from(state).swapped
+        if swapped is None or not swapped.flat[self.cell_of(state)]:
             return action
         return len(self.moves) - 1 - action
 

@@ -43,7 +43,7 @@ TILES: dict[Look, Colour] = dict.fromkeys(Look, FLOOR) | {
 }
 
 # A key and its doors share one of these.
-KEYS = ((230, 130, 0), (0, 114, 178), (0, 146, 106), (200, 84, 150), (128, 96, 48), (70, 160, 210))
+KEYS = ((230, 130, 0), (50, 144, 220), (0, 166, 120), (214, 104, 166), (168, 136, 84), (132, 140, 156))
 
 # Every ramp darkens steadily, and stays light enough for ink on top.
 RAMPS: dict[str, Ramp] = {
