@@ -11,6 +11,7 @@ from benchmarks.plot import save_time_against_size
 from benchmarks.sections import (
     awkward,
     environments,
+    families,
     growth,
     learning,
     processes,
@@ -31,6 +32,7 @@ SECTIONS = {
     "textbook": textbook.sweeps,
     "evaluation": textbook.linear_systems,
     "environments": environments.environments,
+    "families": families.families,
     "train": learning.training,
     "score": learning.scoring,
     "research": research.research,

@@ -49,6 +49,21 @@ def tiles(folder):
     Image.fromarray(both).save(folder / "tiles.png")
 
 
+def inventories(folder):
+    rooms = gym.make("GridMDP-KeyDoor-v0", size=(5, 9), map_seed=range(10), gamma=0.95)
+    save_gif(rooms, None, folder / "keys.gif", seed=1)
+    _, axes = pyplot.subplots(1, 2, figsize=(13, 4), layout="constrained")
+    for ax, carrying in zip(axes, ([], ["a"]), strict=True):
+        plots.plot_values(rooms, map_seed=1, carrying=carrying, ax=ax)
+    plots.save_plot(axes[0], folder / "inventories.png", dpi=90)
+
+
+def exploration(folder):
+    save_gif(gym.make("GridMDP-RiverSwim-v0"), None, folder / "river.gif", seed=1)
+    sea = plots.plot_values(gym.make("GridMDP-DeepSea-v0", size=6), route=True)
+    plots.save_plot(sea, folder / "sea.png", dpi=70)
+
+
 def explorer(folder):
     window = Explorer(Sandbox(gym.make("GridMDP-v0")))
     for side in window.panels:
@@ -70,6 +85,8 @@ def main(folder):
     save_gif(gym.make("GridMDP-Windy-v0"), None, folder / "windy.gif")
     hero_plot(folder)
     tiles(folder)
+    inventories(folder)
+    exploration(folder)
     plots.save_plot(plots.plot_values(hills, route=True), folder / "values.png", dpi=100)
     plots.save_plot(plots.plot_mistakes(reference, np.zeros(25, int)), folder / "mistakes.png", dpi=100)
     plots.save_plot(plots.plot_convergence(reference), folder / "convergence.png", dpi=100)
