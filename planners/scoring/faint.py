@@ -17,6 +17,7 @@ from planners.kernels.residuals import start_value
 from planners.scoring.cache import per_model
 from planners.scoring.flow import SMALLEST
 from planners.solvers.core.chain import Chain
+from planners.solvers.core.local import unsigned
 from planners.solvers.results import Solution
 
 TIE = 1e-12  # two values that differ by this share of their sizes count as equal
@@ -45,8 +46,7 @@ class FineSolution(Solution):
 @per_model
 def reward_sizes(mdp: MDP) -> Floats:
     """`(S, A)`, the expected rewards without their signs; 0 where an action is unavailable."""
-    sizes = mdp.outcomes.row_sums(mdp.outcomes.probability * np.abs(mdp.outcomes.reward))
-    return frozen(np.where(mdp.available, sizes.reshape(mdp.R.shape), 0.0))
+    return unsigned(Model.of(mdp)).R.reshape(mdp.R.shape)
 
 
 @per_model
@@ -63,15 +63,15 @@ def is_blurred(mdp: MDP, best: Solution) -> bool:
 def refined(mdp: MDP, rough: Solution) -> Solution:
     """A `FineSolution` from the policy of `rough`; or `rough`, if the rounds allowed run out."""
     model, states, policy = Model.of(mdp), np.arange(mdp.n_states), rough.policy
-    unsigned, finite = model._replace(R=reward_sizes(mdp).ravel()), np.isfinite(rough.values)
+    sized, finite = model._replace(R=reward_sizes(mdp).ravel()), np.isfinite(rough.values)
     for _ in range(_MOST_ROUNDS if mdp.n_states <= _MOST_STATES_TO_IMPROVE else 1):
         rows = states * mdp.n_actions + policy
         chain = Chain.of(model, rows[finite])
-        sizes = _totals(mdp, chain, unsigned, rows, finite)
+        sizes = _totals(mdp, chain, sized, rows, finite)
         values = np.where(finite, _totals(mdp, chain, model, rows, finite, sizes), rough.values)
         q = np.where(finite[:, None], action_values(model, values).reshape(mdp.R.shape), rough.q)
         q[np.isnan(q)] = -np.inf  # unavailable beside an endless gain, or a risk of endless loss
-        doubt = TIE * action_values(unsigned, sizes).reshape(q.shape) + FAINTEST
+        doubt = TIE * action_values(sized, sizes).reshape(q.shape) + FAINTEST
         surest = (q - doubt).argmax(axis=1)
         optimal = (q + doubt >= (q - doubt)[states, surest, None]) & mdp.available
         stays = optimal[states, policy] | ~finite
