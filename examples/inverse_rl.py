@@ -1,4 +1,4 @@
-"""Maximum-entropy inverse RL (Ziebart 2010): find a reward that explains some demonstrations.
+"""Maximum-entropy inverse RL: find a reward that explains some demonstrations.
 
 The reward is a number for each cell that is entered. It is adjusted until the soft-optimal policy, whose
 visits are exact, enters each cell as often as the demonstrations do.

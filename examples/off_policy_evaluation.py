@@ -1,6 +1,6 @@
 """Off-policy evaluation: estimate one policy's value from another's episodes, and compare with the truth.
 
-Importance sampling is unbiased but noisy. The doubly robust estimate (Jiang and Li 2016) stays unbiased
+Importance sampling is unbiased but noisy. The doubly robust estimate stays unbiased
 with a wrong model, here a map that never slips, and is less noisy.
 """
 

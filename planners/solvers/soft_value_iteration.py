@@ -5,14 +5,13 @@
 T is a contraction by gamma, so any V is within max |T V - V| / (1 - gamma) of its fixed point. That is the
 bound, with the residual's own rounding added. In place of plain sweeps of T, each round adds the total of
 the residual under the softmax policy. This is Newton's method, or soft policy iteration, and it needs
-only a few rounds of exponentials (Geist, Scherrer and Pietquin 2019).
+only a few rounds of exponentials. The total comes from linear sweeps while those settle quickly, and
+from an exact evaluation after that.
 """
-
-import math
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import number, whole_number
 from planners.kernels.graphs import Edges, chain_edges
 from planners.kernels.jit import kernel
@@ -23,6 +22,7 @@ from planners.solvers.problem import Problem, as_mdp, check_epsilon, check_no_ov
 from planners.solvers.results import ConvergenceError, SoftSolution
 
 _ACCURACY = 1e-8
+_ROUGHEST, _FINEST = 0.03, 1e-3  # the share of its residual that a round of sweeps may leave
 _MOST_SWEEPS = 50  # a round that needs more is quicker by an exact evaluation
 
 
@@ -58,7 +58,7 @@ def soft_value_iteration(
             "soft_value_iteration needs a discount, since without one a policy can earn entropy forever:"
             " pass a gamma below 1"
         )
-    model, policy = Model.of(mdp), np.empty(mdp.R.size)
+    model, policy, sweeps_pay = Model.of(mdp), np.empty(mdp.R.size), True
     target = (epsilon or _ACCURACY * min(1.0, temperature)) * (1 - mdp.gamma) / 2
     # From values this low T V >= V, and then every round stays below the optimum and gains on it.
     values = np.where(mdp.live, min(0.0, float(mdp.R.max(axis=1).min())) / (1 - mdp.gamma), 0.0)
@@ -66,10 +66,16 @@ def soft_value_iteration(
         advantage, error = advantages(model, values, True)
         residual, rounding = _soft_maximum(model, advantage, error, temperature, policy)
         check_no_overflow(residual + rounding)
-        is_settled = (np.abs(residual) <= np.maximum(target, 2 * rounding + 2 * EPS * np.abs(values))).all()
-        if is_settled or iterations == max_iterations:
+        unsettled = np.abs(residual) > np.maximum(target, 2 * rounding + 2 * EPS * np.abs(values))
+        if (is_settled := not unsettled.any()) or iterations == max_iterations:
             break
-        values = values + _total(model, policy, residual)
+        share = np.where(policy > EPS, policy, 0.0)  # the rest would fill the chain with subnormal numbers
+        # A residual that is small beside the temperature hardly moves the policy, so it is worth more digits.
+        largest = float(np.abs(residual[unsettled]).max())
+        enough = max(target / 2, largest * min(_ROUGHEST, max(largest / temperature, _FINEST)))
+        step = _swept_total(chain_edges(model, share), residual, enough) if sweeps_pay else None
+        sweeps_pay = step is not None
+        values = values + (Chain(model, share).total(residual) if step is None else step)
 
     bound = float((np.abs(residual) + rounding).max()) / (1 - mdp.gamma) * (1 + 4 * EPS)
     q, start = values[:, None] + advantage.reshape(mdp.R.shape), start_value(mdp.initial, values)
@@ -80,28 +86,47 @@ def soft_value_iteration(
     return solution
 
 
-def _total(model: Model, policy: Floats, rewards: Floats) -> Floats:
-    """The expected discounted sum of `rewards` under `policy`; or, if that is quicker, most of it."""
-    share = np.where(policy > EPS, policy, 0.0)  # the rest would only fill the chain with subnormal numbers
-    sweeps = math.ceil(2 / (1 - model.gamma))
-    if sweeps > _MOST_SWEEPS:
-        return Chain(model, share).total(rewards)
-    edges, totals = chain_edges(model, share), np.zeros(len(rewards))
-    for _ in range(0, sweeps, 2):
-        _sweep_both_ways(edges, rewards, totals)
-    return totals
+def _swept_total(edges: Edges, rewards: Floats, enough: float) -> Floats | None:
+    """The chain's totals of `rewards`, to a change of `enough`; `None` if sweeps would take too long."""
+    totals, states = _without_self_loops(edges, rewards)
+    paid, change = totals.copy(), np.inf
+    for left in reversed(range(_MOST_SWEEPS)):
+        before, change = change, _sweep_both_ways(edges, states, paid, totals)
+        if change <= enough:
+            return totals
+        if left < _MOST_SWEEPS - 3 and change * min(1.0, change / before) ** left > enough:
+            break
+    return None
 
 
 @kernel
-def _sweep_both_ways(edges: Edges, rewards: Floats, totals: Floats) -> None:
-    """Gauss-Seidel, forwards and then backwards."""
-    for turn in range(2 * len(totals)):
-        state = min(turn, 2 * len(totals) - 1 - turn)
-        total, leaving = rewards[state], edges.leak[state]
-        for k in span(edges.offsets, state):
-            total += edges.weight[k] * totals[edges.target[k]]
+def _without_self_loops(edges: Edges, rewards: Floats) -> tuple[Floats, Ints]:
+    """Make each step of `edges` last until the state is left. Returns its rewards and the states."""
+    paid, states, count = np.empty(len(rewards)), np.empty(len(rewards), np.uint32), 0
+    for state in range(len(rewards)):
+        leaving, moves = edges.leak[state], span(edges.offsets, state)
+        for k in moves:
             leaving += edges.weight[k]
-        totals[state] = total * (1 / leaving)
+        steps = 1 / leaving
+        for k in moves:
+            edges.weight[k] *= steps
+        paid[state], states[count] = rewards[state] * steps, state
+        count += len(moves) > 0
+    return paid, states[:count]
+
+
+@kernel
+def _sweep_both_ways(edges: Edges, states: Ints, rewards: Floats, totals: Floats) -> float:
+    """Gauss-Seidel, forwards and then backwards. Returns the largest change on the way back."""
+    change = 0.0
+    for order in states[::1], states[::-1]:
+        change = 0.0
+        for state in order:
+            total = rewards[state]
+            for k in span(edges.offsets, state):
+                total += edges.weight[k] * totals[edges.target[k]]
+            change, totals[state] = max(change, abs(total - totals[state])), total
+    return change
 
 
 @kernel
@@ -116,13 +141,14 @@ def _soft_maximum(
             best, floor = max(best, advantage[row]), max(floor, advantage[row] - error[row])
         weight = inherited = 0.0
         for row in rows:
-            policy[row] = np.exp((advantage[row] - best) / temperature)
+            exponent = (advantage[row] - best) / temperature
+            policy[row] = 1.0 if exponent == 0 else np.exp(exponent)
             weight += policy[row]
             # The soft maximum moves no more than its arguments, and one this far below moves it by under EPS.
             if advantage[row] + error[row] >= floor - 40 * temperature:
                 inherited = max(inherited, error[row])
         for row in rows:
-            policy[row] /= weight
+            policy[row] *= 1 / weight
         if model.live[state]:
             bonus = temperature * np.log(weight)
             residual[state] = best + bonus

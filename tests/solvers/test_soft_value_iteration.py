@@ -89,3 +89,12 @@ def test_what_cannot_be_proven_is_refused():
         soft_value_iteration(env, 0.01, max_iterations=1)
     early = raised.value.solution
     assert 1e-4 < np.abs(early.values - swept(env.unwrapped.mdp, 0.01, 400)[0]).max() <= early.error_bound
+
+
+@pytest.mark.parametrize("temperature", [1e-12, 1e-3])
+def test_a_huge_cost_leaves_the_other_states_their_digits(temperature):
+    mdp = gym.make("GridMDP-Random-v0", size=25, pit_reward=-1e9, gamma=0.9).unwrapped.mdp
+    solution, (values, _) = soft_value_iteration(mdp, temperature), swept(mdp, temperature, 450)
+    assert np.abs(solution.values - values).max() <= solution.error_bound
+    assert solution.values == approx(values.astype(float), rel=1e-9, abs=1e-10)
+    assert soft_value_iteration(mdp, temperature, gamma=0.9999).iterations < 100
