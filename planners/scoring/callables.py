@@ -80,6 +80,7 @@ def _answers(
             given: Any = agent(observation)
         except Exception as error:
             error.add_note(f"raised by the agent when it was shown {mdp.state_name(states[i])}")
+            error.add_note("if it takes many observations at once, pass batched=True")
             raise
         answer: Any = int(given) if type(given) in _USUAL_ACTION_TYPES else _plain(given)
         if by_name and isinstance(given, Hashable) and given in mdp.actions:

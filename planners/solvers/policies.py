@@ -12,9 +12,9 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.given import is_pandas, plain
 from gridmdp_envs.model.outcomes import ROUNDED_ZERO, ROW_SUM_TOLERANCE
 from planners.solvers.dicts import IF_Q_TABLE, as_dict, greedy_dict, rows_of
-from planners.solvers.results import AverageSolution, HorizonSolution, Solution
+from planners.solvers.results import AverageSolution, HorizonSolution, SoftSolution, Solution
 
-Policy: TypeAlias = ArrayLike | Mapping[Any, Any] | Solution | AverageSolution
+Policy: TypeAlias = ArrayLike | Mapping[Any, Any] | Solution | AverageSolution | SoftSolution
 
 _TIE = 1e-9
 
@@ -59,9 +59,10 @@ def as_probabilities(mdp: MDP, policy: Policy, *, advice: str = IF_Q_TABLE) -> F
     elif given.shape == mdp.R.shape:
         table = _normalised(mdp, np.array(given, float, order="C"), advice)
     else:
+        is_by_step = given.shape[1:] in ((mdp.n_states,), mdp.R.shape) and given.shape != mdp.R.shape[::-1]
         raise ValueError(
             f"a policy must have shape ({mdp.n_states},) for actions or {mdp.R.shape} for probabilities,"
-            f" not {given.shape}"
+            f" not {given.shape}" + ". If it has a row for each step, use planners.by_step" * is_by_step
         )
     if table[~mdp.available].any():
         state, action = np.argwhere((table > 0) & ~mdp.available)[0]
@@ -94,7 +95,7 @@ def _greedy_rows(q: Floats, explore: float) -> Floats:
 def _array(mdp: MDP, policy: Any) -> Floats | Ints:
     if isinstance(policy, HorizonSolution):
         raise TypeError("this policy changes with time: pass it to planners.score, or take one of its rows")
-    if isinstance(policy, Solution | AverageSolution):
+    if isinstance(policy, Solution | AverageSolution | SoftSolution):
         return policy.policy
     if isinstance(policy, Mapping) or is_pandas(policy):
         return rows_of(mdp, policy)

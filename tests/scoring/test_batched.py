@@ -188,3 +188,11 @@ def test_a_torch_network_in_training_mode_is_refused():
     network.eval()
     table = network(torch.eye(25)).softmax(dim=1)
     assert score(env, agent, batched=True).regret == approx(score(env, table).regret, rel=1e-5)
+
+
+def test_the_wrappers_of_standard_ppo_on_frozen_lake():
+    env = clipped(gym.make("FrozenLake-v1"))
+    best = planners.solve(env, gamma=0.99).policy
+    result = score(env, lambda batch: best[batch.argmax(axis=1)], gamma=0.99, batched=True)
+    assert (result.regret, result.value, result.best_return) == approx((0, 0.542026, 0.7441902878), abs=1e-6)
+    assert "in the problem's own rewards" in str(result)

@@ -147,6 +147,11 @@ def test_bad_policies_by_step(rows, message):
         score(gym.make("GridMDP-v0"), by_step(rows))
 
 
+def test_rows_by_step_without_by_step_are_pointed_to_it():
+    with pytest.raises(ValueError, match="by_step"):
+        score(gym.make("GridMDP-v0"), np.zeros((7, 25), int))
+
+
 def test_pictures_follow_a_policy_by_step():
     env = gym.make("GridMDP-v0", layout=["S.G"], slip=0)
     agent = by_step(np.eye(4)[[[0] * 3, [RIGHT] * 3, [RIGHT] * 3]])
