@@ -1,8 +1,8 @@
 """What one learner did on one problem, seed by seed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from planners.learners.intervals import Interval, mean_interval
 from planners.solvers.results import Record
 
-MEASURES = ("regret", "reward", "episodes")
+Measure: TypeAlias = Literal["regret", "cumulative_regret", "reward", "episodes", "returns", "lengths"]
 
 
 class Trial(NamedTuple):
-    """One seed: the `MEASURES` at each checkpoint, and the Q-table or policy at the last."""
+    """One seed: its figures at each checkpoint, and the Q-table or policy at the last."""
 
     regret: Floats
     reward: Floats
@@ -44,11 +44,18 @@ class Curves(Record):
         learner: Its name.
         settings: All that the runs depend on besides the seed, as `name=value` words.
         seeds: `(seeds,)`.
-        steps: `(checkpoints,)`, the environment steps taken by each checkpoint.
-        regret: `(seeds, checkpoints)`, exact, discounted and from the start distribution. At gamma 1 a
-            policy that never ends may have infinite regret.
+        steps: `(checkpoints,)`, the environment steps taken by each checkpoint. Where the budget is in
+            episodes, they differ by seed: `(seeds, checkpoints)`.
+        regret: `(seeds, checkpoints)`, exact and from the start distribution, as in `score`. At gamma 1 a
+            policy that never ends may have infinite regret. At gamma 1 with a time limit, it is
+            `Score.horizon_regret` if the optimum is infinite or the policy depends on the step.
         reward: `(seeds, checkpoints)`, the undiscounted total earned so far, exploration included.
         episodes: `(seeds, checkpoints)`, the episodes ended or truncated so far.
+        cumulative_regret: `(seeds, checkpoints)`, the sum of `V*(s) - Q*(s, a)` over all actions taken so
+            far. At gamma 1 with a time limit these are the values of the steps that were left. It is
+            `None` if it was not recorded.
+        returns, lengths: `(seeds, episodes)`, each episode's undiscounted return and number of steps, where
+            the budget is in episodes; otherwise `None`.
     """
 
     learner: str
@@ -58,18 +65,37 @@ class Curves(Record):
     regret: Floats
     reward: Floats
     episodes: Ints
+    _: KW_ONLY
+    cumulative_regret: Floats | None = None
+    returns: Floats | None = None
+    lengths: Ints | None = None
 
-    def interval(
-        self, measure: Literal["regret", "reward", "episodes"] = "regret", confidence: float = 0.95
-    ) -> Interval:
-        """`(mean, low, high)` over the seeds at each checkpoint, by the bootstrap. Never NaN."""
-        if measure not in MEASURES:
-            raise ValueError(f"measure must be one of {', '.join(MEASURES)}, not {measure!r}")
-        return mean_interval(np.asarray(getattr(self, measure), float), confidence)
+    @property
+    def budget(self) -> Literal["steps", "episodes"]:
+        """What the runs were given so many of."""
+        return "steps" if self.steps.ndim == 1 else "episodes"
+
+    def samples(self, measure: Measure) -> Floats:
+        """The field of this name, with a row for each seed. One that was not recorded is an error."""
+        if measure not in get_args(Measure):
+            raise ValueError(f"measure must be one of {', '.join(get_args(Measure))}, not {measure!r}")
+        if (numbers := getattr(self, measure)) is None:
+            why = (
+                "results of gridmdp 0.1.0 have none, and neither do runs whose action gaps were too many"
+                if measure == "cumulative_regret"
+                else "they need episodes= in place of steps=, and once saved, the .npz file beside the CSV"
+            )
+            raise ValueError(f"{self.learner!r} has no {measure}: {why}")
+        return np.asarray(numbers, float)
+
+    def interval(self, measure: Measure = "regret", confidence: float = 0.95) -> Interval:
+        """`(mean, low, high)` over the seeds at each checkpoint or episode, by the bootstrap. Never NaN."""
+        return mean_interval(self.samples(measure), confidence)
 
     def __repr__(self) -> str:
         return (
-            f"{type(self).__name__}({self.learner!r}, seeds={len(self.seeds)}, steps={self.steps[-1]},"
+            f"{type(self).__name__}({self.learner!r}, seeds={len(self.seeds)},"
+            f" {self.budget}={getattr(self, self.budget).max()},"
             f" mean final regret={self.regret[:, -1].mean():.4g})"
         )
 

@@ -12,10 +12,14 @@ from planners import Results
 from planners.learners import Curves
 from planners.learners.intervals import mean_interval
 
+POLICIES = np.array([[[1.0, 0]], [[0.5, 0.5]]])
 
-def results_named(problem="grid", learner="mine", regret=((np.inf, 1 / 3), (0.5, 1e-20))):
+
+def results_named(problem="grid", learner="mine", regret=((np.inf, 1 / 3), (0.5, 1e-20)), policies=POLICIES):
     numbers = [7, 3], [1000, 2000], regret, [[-1.5, -3000], [0, 1000]], [[1, 2], [3, 4]]
-    return Results({(problem, learner): Curves(learner, "gamma=0.9 steps=2000", *map(np.array, numbers))})
+    sums = np.array([[2.25, 6], [7, 8]])
+    curves = Curves(learner, "gamma=0.9 steps=2000", *map(np.array, numbers), cumulative_regret=sums)
+    return Results({(problem, learner): curves}, {(problem, learner): policies})
 
 
 @pytest.fixture
@@ -60,6 +64,7 @@ def test_the_table_is_tidy():
         "regret": [np.inf, 1 / 3, 0.5, 1e-20],
         "reward": [-1.5, -3000, 0, 1000],
         "episodes": [1, 2, 3, 4],
+        "cumulative_regret": [2.25, 6, 7, 8],
     }
 
 
@@ -96,7 +101,7 @@ def resaved(rows, **dialect):
         lambda rows: "\ufeff" + resaved(rows, quoting=csv.QUOTE_ALL),
         lambda rows: resaved(rows, delimiter="\t", lineterminator="\r"),
         lambda rows: resaved(
-            [[*(cell.replace(".", ",") for cell in row[:7]), *row[7:]] for row in rows], delimiter=";"
+            [[*(cell.replace(".", ",") for cell in row[:8]), *row[8:]] for row in rows], delimiter=";"
         ),
         lambda rows: resaved([["My problem, my learner"], [], *rows, [""] * 9]),
         lambda rows: resaved([[name.upper() for name in rows[0]], *rows[1:]]),
@@ -114,16 +119,18 @@ def test_a_file_saved_again_loads_the_same(file, edit):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b"2000,1\r", b"2000,2\r", "line 2: format_version is '2'"),
+        (b"2000,2\r", b"2000,3\r", "line 2: format_version is '3'"),
+        (b"cumulative_regret", b"lost", "column 'cumulative_regret'"),
+        (b"2.25", b"", "only one of lines 2 and 3 has a cumulative_regret"),
         (b"regret", b"loss", "column 'regret'"),
         (b"0.5", b"#NAME?", r"line 4: regret is '#NAME\?'"),
         (b"0.5", b"nan", "line 4: regret"),
-        (b"0.5", b"0,5", "line 4 has 10 cells, where 9"),
+        (b"0.5", b"0,5", "line 4 has 13 cells, where 12"),
         (b"-3000.0", b'"-3,000"', "line 3, column 6: '-3,000' is not a plain number"),
         (b"7,1000", b"7,1.000", "line 2: step"),
         (b"3,2000", b"3,1000", "line 5 repeats the seed and step of line 4"),
         (b"3,2000", b"4,2000", "no row for seed 3 at step 2000"),
-        (b"4,gamma=0.9", b"4,gamma=0.5", "lines 2 and 5 give different settings"),
+        (b"gamma=0.9", b"gamma=0.5", "lines 2 and 3 give different settings"),
         (b"mine", b"m\xefne", "not UTF-8"),
     ],
 )
@@ -133,6 +140,25 @@ def test_a_damaged_file_is_refused_with_the_place(file, old, new, message):
         Results.load(file)
 
 
-def test_a_loaded_file_says_where_policies_are_kept(file):
-    with pytest.raises(ValueError, match="folder="):
-        Results.load(file).policies("grid", "mine")
+def test_policies_follow_their_rows(file):
+    assert np.array_equal(Results.load(file).policies("mine"), POLICIES)
+    header, *rows = file.read_text().replace("mine", "renamed").splitlines()
+    file.write_text("\n".join([header, *rows[:1:-1]]))
+    assert np.array_equal(Results.load(file).policies("renamed"), POLICIES[1:])
+
+
+def test_the_policies_of_other_runs_are_never_taken(file):
+    table = file.read_bytes()
+    results_named(policies=1 - POLICIES).save(file)
+    file.write_bytes(table)
+    for _ in range(2):  # beside the wrong file, and then beside none
+        assert Results.load(file) == results_named()
+        with pytest.raises(ValueError, match=r"results\.csv\.npz"):
+            Results.load(file).policies("mine")
+        file.with_suffix(".csv.npz").unlink(missing_ok=True)
+
+
+def test_damaged_arrays_are_refused_by_name(file):
+    file.with_suffix(".csv.npz").write_bytes(b"PK")
+    with pytest.raises(ValueError, match=r"results\.csv\.npz"):
+        Results.load(file)

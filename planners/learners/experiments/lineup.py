@@ -12,8 +12,8 @@ from gymnasium.vector import VectorEnv
 from gridmdp_envs.model import MDP
 from gridmdp_envs.sources.adapter import Adapter
 from planners.learners.curves import Trial
+from planners.learners.experiments.arrays import digest
 from planners.learners.experiments.own import OwnLearner, private_copy, run_own
-from planners.learners.experiments.store import digest
 from planners.learners.experiments.workers import WithModules
 from planners.learners.loop import Stop
 from planners.learners.rule import Setting

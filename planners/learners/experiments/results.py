@@ -45,8 +45,8 @@ class Results(Mapping[Pair, Curves]):
         pair = self._pair(problem if learner is None else (problem, learner))
         if pair not in self._policies:
             raise ValueError(
-                f"a CSV file holds the curves of {pair[1]!r} but not its policies:"
-                " call experiment with folder= to keep those"
+                f"these results hold the curves of {pair[1]!r} but not its policies. Those of results.csv are"
+                " in the results.csv.npz saved with it; gridmdp 0.1.0 kept them only in an experiment's folder="
             )
         return self._policies[pair]
 
@@ -66,14 +66,14 @@ class Results(Mapping[Pair, Curves]):
         return {name: np.array([row[i] for row in rows]) for i, name in enumerate(names)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table as CSV, with each run's settings and a format version."""
-        tables.write(self, path)
+        """Write the table as CSV, and the final policies and the episodes to `path` + `".npz"`."""
+        tables.write(self, self._policies, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a file written by `save`, or all the runs in an experiment's `folder` with their policies."""
+        """Read a file written by `save`, or all the runs in an experiment's `folder`."""
         place = Path(path).expanduser()
-        return cls(*read_folder(place)) if place.is_dir() else cls(tables.read(path))
+        return cls(*(read_folder(place) if place.is_dir() else tables.read(path)))
 
     def __getitem__(self, names: Pair | str) -> Curves:
         return self._curves[self._pair(names)]

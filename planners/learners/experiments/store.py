@@ -5,7 +5,6 @@ learner's series is named after all that it depends on. Nothing can tell whether
 what it did, so each call starts a new series of theirs unless it is told to resume the last.
 """
 
-import hashlib
 import os
 import re
 import shutil
@@ -16,30 +15,19 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
-from zlib import error as ZlibError
 
 import numpy as np
 
 from gridmdp_envs.files import replacing
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.learners.curves import Curves, Trial, stacked
+from planners.learners.experiments.arrays import digest, opened
 from planners.learners.experiments.tables import Pair
 from planners.learners.task import checkpoint_steps
 
 FORMAT_VERSION = 2
 _FILE_NAME = re.compile(r"(?P<series>[0-9a-f]{16}(-(?P<attempt>\d+))?)-seed(?P<seed>\d+)\.npz")
 _VERSION_1 = re.compile(r"(?:learner=)?(\S+) .*\bsteps=(\d+) checkpoints=(\d+) (model=\w+).*")
-
-
-def digest(*parts: object) -> str:
-    """A short name for arrays and plain values."""
-    hashed = hashlib.sha256()
-    for part in parts:
-        hashed.update(
-            hashlib.sha256(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode()).digest()
-        )
-    return hashed.hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -145,18 +133,15 @@ def read_folder(folder: Path) -> tuple[dict[Pair, Curves], dict[Pair, Floats]]:
 
 
 def _read(path: Path) -> tuple[Series, Trial, int]:
-    try:
-        with path.open("rb") as file, np.load(file) as saved:
-            format_version, settings = int(saved["format_version"]), str(saved["settings"])
-            if format_version == FORMAT_VERSION:
-                pair, steps = (str(saved["problem"]), str(saved["learner"])), saved["steps"]
-            elif format_version == 1 and (words := _VERSION_1.fullmatch(settings)):  # it kept no names
-                pair, steps = (words[4], words[1]), checkpoint_steps(int(words[2]), int(words[3]), 1, 0)
-            else:
-                raise ValueError(f"its format version is {format_version}; this release reads 1 and 2")
-            run = Trial(*(saved[field] for field in Trial._fields))
-    except (ValueError, TypeError, KeyError, EOFError, OSError, RuntimeError, BadZipFile, ZlibError) as error:
-        raise ValueError(f"cannot read the run {path} ({error}): delete it to run it again") from None
+    with opened(path, "delete it to run it again") as saved:
+        format_version, settings = int(saved["format_version"]), str(saved["settings"])
+        if format_version == FORMAT_VERSION:
+            pair, steps = (str(saved["problem"]), str(saved["learner"])), saved["steps"]
+        elif format_version == 1 and (words := _VERSION_1.fullmatch(settings)):  # it kept no names
+            pair, steps = (words[4], words[1]), checkpoint_steps(int(words[2]), int(words[3]), 1, 0)
+        else:
+            raise ValueError(f"its format version is {format_version}; this release reads 1 and 2")
+        run = Trial(*(saved[field] for field in Trial._fields))
     return (
         Series(path.with_name(path.name.rpartition("-seed")[0]), pair, settings, steps),
         run,
