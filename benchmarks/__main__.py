@@ -11,6 +11,7 @@ from benchmarks.plot import save_time_against_size
 from benchmarks.sections import (
     awkward,
     environments,
+    exploration,
     families,
     growth,
     learning,
@@ -34,6 +35,7 @@ SECTIONS = {
     "environments": environments.environments,
     "families": families.families,
     "train": learning.training,
+    "exploration": exploration.exploration,
     "score": learning.scoring,
     "research": research.research,
     "memory": processes.memory,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -14,26 +14,49 @@ Measure: TypeAlias = Literal["regret", "cumulative_regret", "reward", "episodes"
 
 
 class Trial(NamedTuple):
-    """One seed: its figures at each checkpoint, and the Q-table or policy at the last."""
+    """One seed: its figures at each checkpoint, those of each episode if any, and its last table."""
 
+    steps: Ints
     regret: Floats
     reward: Floats
     episodes: Ints
+    cumulative_regret: Floats  # NaN if it was not recorded
+    returns: Floats
+    lengths: Ints
     final: Floats
 
     @classmethod
-    def blank(cls, checkpoints: int, final: Floats) -> "Trial":
-        """A run to be filled in by `record`."""
-        return cls(np.empty(checkpoints), np.empty(checkpoints), np.empty(checkpoints, np.int64), final)
+    def blank(cls, checkpoints: int, episodes: int) -> "Trial":
+        """A run to be filled in."""
+        (steps, ended), (regret, reward, lost) = (
+            np.empty((2, checkpoints), np.int64),
+            np.empty((3, checkpoints)),
+        )
+        return cls(
+            steps, regret, reward, ended, lost, np.empty(episodes), np.empty(episodes, np.int64), np.empty(0)
+        )
 
-    def record(self, checkpoint: int, regret: float, reward: float, episodes: int) -> None:
+    def record(
+        self, checkpoint: int, steps: int, regret: float, reward: float, episodes: int, lost: float
+    ) -> None:
         """Fill in one checkpoint."""
-        self.regret[checkpoint], self.reward[checkpoint], self.episodes[checkpoint] = regret, reward, episodes
+        for column, figure in zip(self, (steps, regret, reward, episodes, lost), strict=False):
+            column[checkpoint] = figure
 
 
-def stacked(runs: Sequence[Trial]) -> Trial:
-    """The runs as one, with a leading axis of seeds."""
-    return Trial(*map(np.stack, zip(*runs, strict=True)))
+def joined(runs: Sequence[Trial]) -> tuple[dict[str, Any], Floats]:
+    """The runs as fields of `Curves`, and their final tables, with a leading axis of seeds."""
+    *columns, finals = zip(*runs, strict=True)
+    fields = dict(zip(Trial._fields, map(np.stack, columns), strict=False))
+    if np.isnan(fields["cumulative_regret"]).any():
+        del fields["cumulative_regret"]
+    if not fields["returns"].size:
+        del fields["returns"], fields["lengths"]
+        fields["steps"] = runs[0].steps
+    if longest := max((len(table) for table in finals if table.ndim == 3), default=0):
+        plans = (table.reshape(-1, *table.shape[-2:]) for table in finals)  # each goes on with its first row
+        finals = tuple(np.concatenate([plan, plan[[0] * (longest - len(plan))]]) for plan in plans)
+    return fields, np.stack(finals)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +129,8 @@ class Training(Curves):
 
     Attributes:
         q: `(seeds, S, A)`, `-inf` where an action is unavailable. `greedy(q[i])` is the last policy
-            scored. For double Q it is the mean of the two tables, for actor-critic the preferences.
+            scored. For double Q it is the mean of the two tables, for actor-critic the preferences. For
+            PSRL and UCBVI at gamma 1 it is `(seeds, H, S, A)`, and the policy is `by_step(greedy(q[i]))`.
     """
 
     q: Floats

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from planners.kernels.jit import kernel
+from planners.learners.curves import Trial
 from planners.learners.draws import uniform
 from planners.learners.rule import NONE, Moment, Rule, Tables, Transition
 from planners.learners.settings import Baseline, Schedules
 from planners.learners.simulator import Simulator, bisect, simulator
+from planners.learners.task import Task
 
 _START, _ACT, _OUTCOME, _NEXT_ACT, _UPDATE, _END, _DRAWS_PER_STEP = 0, 1, 3, 4, 6, 8, 10
 _BURST_SECONDS, _LONGEST_BURST = 0.05, 2**18  # compiled code cannot be interrupted
@@ -41,29 +43,49 @@ class Progress(NamedTuple):
     action: int = NONE  # an on-policy rule's, chosen a step ahead
     time: int = 0
     episodes: int = 0
-    reward: float = 0.0
+    reward: float = 0.0  # of the episodes that are over
+    episode_reward: float = 0.0
+    lost: float = 0.0
+
+
+class Ledger(NamedTuple):
+    """What the loop measures a run by, and where it writes the episodes. The learner sees none of it."""
+
+    gaps: Floats  # flat, by step, state and action
+    gaps_per_step: int  # 0 if they are the same at every step
+    decay: Floats  # `MDP.reward_decay`, or empty
+    returns: Floats  # empty unless the budget is in episodes
+    lengths: Ints
 
 
 class Trainer:
     """One seed of a built-in learner, in the middle of its run."""
 
-    def __init__(self, mdp: MDP, baseline: Baseline, seed: int) -> None:
-        self._simulator, self._baseline, self._burst = simulator(mdp), baseline, 1
-        self._limit = min(baseline.spec.time_limit or NONE, 2**62)
+    def __init__(self, task: Task, baseline: Baseline, seed: int) -> None:
+        self._simulator, self._baseline, self._burst = simulator(task.mdp), baseline, 1
+        self._limit, gaps, decay = min(task.horizon or NONE, 2**62), task.gaps, task.mdp.reward_decay
+        self.trial = Trial.blank(len(task.budget.checkpoints), task.budget.episodes)
+        self._ledger = Ledger(
+            frozen(gaps.ravel()),
+            gaps[0].size * (len(gaps) > 1),
+            frozen(np.empty(0) if decay is None else decay),
+            self.trial.returns,
+            self.trial.lengths,
+        )
         self.tables, self.memory = baseline.blank()
         self.progress = Progress(counter=int(np.random.default_rng(seed).integers(2**62)))
 
     def learn(self, until: int, stop: Stop) -> None:
-        """Go on until `until` steps have been taken in all."""
-        rule, schedules = self._baseline.rule, self._baseline.schedules
-        while (steps := min(until - self.progress.step, self._burst)) > 0:
+        """Go on until so many steps, or episodes if the budget is in those, are over in all."""
+        rule, by_episode = self._baseline.rule, len(self.trial.returns) > 0
+        fixed = self._simulator, self._limit, self._baseline.schedules, self._ledger, self.tables
+        while (self.progress.episodes if by_episode else self.progress.step) < until:
             stop.check()
-            began, self.memory = time.perf_counter(), rule.reserve(self.memory, steps)
-            self.progress = _compiled(rule)(
-                self._simulator, self._limit, schedules, self.tables, self.memory, self.progress, steps
-            )
-            affordable = int(steps * _BURST_SECONDS / (time.perf_counter() - began + 1e-6))
-            self._burst = max(1, min(affordable, 16 * self._burst, _LONGEST_BURST))
+            began, before = time.perf_counter(), self.progress.step
+            self.memory = rule.reserve(self.memory, self._burst)
+            self.progress = _compiled(rule)(*fixed, self.memory, self.progress, until, self._burst)
+            affordable = (self.progress.step - before) * _BURST_SECONDS / (time.perf_counter() - began + 1e-6)
+            self._burst = max(1, min(int(affordable), 16 * self._burst, _LONGEST_BURST))
 
 
 @cache
@@ -76,18 +98,24 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
         model: Simulator,
         limit: int,
         schedules: Schedules,
+        ledger: Ledger,
         tables: Tables,
         memory: object,
         progress: Progress,
-        steps: int,
+        until: int,
+        most_steps: int,
     ) -> Progress:
-        counter, step, state, action, time, episodes, earned = progress
-        table, until, scale = model.outcomes, step + steps, schedules.visit_scale
-        while step < until:
-            stage = step // schedules.stage_length
+        counter, step, state, action, time, episodes, earned, episode_reward, lost = progress
+        table, last_step, scale = model.outcomes, step + most_steps, schedules.visit_scale
+        by_episode = len(ledger.returns) > 0
+        while step < last_step and (episodes if by_episode else step) < until:
+            stage = (episodes if by_episode else step) // schedules.stage_length
             size, explore = schedules.step_size[stage], schedules.explore[stage]
             stage_end = min(until, (stage + 1) * schedules.stage_length)
-            for _ in range(step, stage_end):
+            steps = (last_step if by_episode else min(last_step, stage_end)) - step
+            step += steps
+            while steps:
+                steps -= 1
                 if state == NONE:
                     chance = uniform(counter + _START)
                     state = model.starts[bisect(model.start_cumulative, 0, len(model.starts), chance)]
@@ -108,12 +136,18 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
                 discount = 0.0 if terminated else model.gamma
                 seen = Transition(state, action, reward, discount, next_state, next_action)
                 update(tables, memory, seen, Moment(size, scale, explore, time, counter + _UPDATE))
-                state, action, time, earned = next_state, next_action, time + 1, earned + reward
+                lost += ledger.gaps[np.uint64(time * ledger.gaps_per_step + row)]
+                state, action, time = next_state, next_action, time + 1
+                episode_reward += reward - time * ledger.decay[outcome] if len(ledger.decay) else reward
                 if terminated or time == limit:
                     end_episode(tables, memory, Moment(size, scale, explore, time, counter + _END))
+                    if by_episode:
+                        ledger.returns[episodes], ledger.lengths[episodes] = episode_reward, time
+                        if episodes + 1 == stage_end:
+                            step, steps = step - steps, 0
+                    earned, episode_reward = earned + episode_reward, 0.0
                     state, action, time, episodes = NONE, NONE, 0, episodes + 1
                 counter += _DRAWS_PER_STEP
-            step = stage_end
-        return Progress(counter, step, state, action, time, episodes, earned)
+        return Progress(counter, step, state, action, time, episodes, earned, episode_reward, lost)
 
     return advance

@@ -179,6 +179,7 @@ class Rule(NamedTuple):
         act: Chooses an action in a state.
         on_policy: Whether the next action is chosen before the update, and shown to it.
         end_episode: Called after the update of a step that terminates or is truncated.
+        plans: Whether its memory is a `Planner`, whose `q` takes the place of that of its `Tables`.
     """
 
     defaults: Callable[[Spec], dict[str, Setting]]
@@ -188,3 +189,4 @@ class Rule(NamedTuple):
     act: Callable[[Tables, Any, int, Moment], int] = epsilon_greedy
     on_policy: bool = False
     end_episode: Callable[[Tables, Any, Moment], None] = _nothing
+    plans: bool = False

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _STAGES = 1000
 
 
 class Schedules(NamedTuple):
-    """A step size and a chance to explore for each stage of `stage_length` steps."""
+    """A step size and a chance to explore for each stage of `stage_length` steps or episodes."""
 
     step_size: Floats
     explore: Floats
@@ -26,13 +26,14 @@ class Schedules(NamedTuple):
 
 
 class Baseline:
-    """A built-in learner with its settings checked, and its schedules laid out over `steps`.
+    """A built-in learner with checked settings, and schedules laid out over `length` steps or episodes.
 
     Attributes:
         description: Every setting, defaults included, as `name=value` words.
+        table_size: The most entries of its `q`.
     """
 
-    def __init__(self, name: str, given: Mapping[str, Setting], spec: Spec, steps: int) -> None:
+    def __init__(self, name: str, given: Mapping[str, Setting], spec: Spec, length: int) -> None:
         if name not in RULES:
             raise ValueError(f"unknown learner {name!r}: choose from {', '.join(RULES)}")
         self._name, self.spec, defaults = name, spec, RULES[name].defaults(spec)
@@ -50,11 +51,12 @@ class Baseline:
         if isinstance(step_size, PerVisit):
             visit_scale = number_in("the scale of PerVisit", step_size.scale, 1 / HUGE, HUGE)
             step_size = 1
-        stage_length = -(-steps // _STAGES)
-        fractions = np.arange(0, steps, stage_length) / steps
+        stage_length = -(-length // _STAGES)
+        fractions = np.arange(0, length, stage_length) / length
         by_stage = _tabulate("step_size", step_size, fractions), _tabulate("explore", explore, fractions)
         self.schedules = Schedules(*by_stage, stage_length, visit_scale)
-        self.blank()  # the rule checks its other settings
+        tables, memory = self.blank()  # the rule checks its other settings
+        self.table_size: int = (memory if self.rule.plans else tables).q.size
         words = (f"{setting}={_in_words(value, fractions)}" for setting, value in settings.items())
         self.description = " ".join([f"learner={name}", *words])
 
@@ -63,13 +65,20 @@ class Baseline:
         """Looked up by name, so that another process finds its own compiled loop."""
         return RULES[self._name]
 
-    def blank(self) -> tuple[Tables, object]:
+    def blank(self) -> tuple[Tables, Any]:
         """The learner's tables and memory before its first step."""
         available = np.ascontiguousarray(self.spec.available)
         q = np.where(available, self._initial_value, -np.inf)
         choices = np.argsort(~available, axis=1, kind="stable").astype(np.int32)
         tables = Tables(q, np.zeros(q.shape, np.int64), choices, available.sum(axis=1))
         return tables, self.rule.memory(q, self.spec, **self._others)
+
+    def q(self, tables: Tables, memory: Any) -> Floats:
+        """A view of the table that the learner acts on: `(S, A)`, or `(H, S, A)` if it goes by the step."""
+        if not self.rule.plans:
+            return tables.q
+        planned: Floats = memory.q.reshape(-1, *tables.q.shape)
+        return planned[: memory.longest[0]] if memory.rows_per_step else planned[0]
 
 
 def _tabulate(name: str, schedule: Setting, fractions: Floats) -> Floats:

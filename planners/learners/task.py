@@ -1,20 +1,28 @@
 """What runs on one problem have in common: the budget, the seeds and the yardstick."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Self, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.sources.adapter import Adapter
+from planners.kernels.model import Model
 from planners.learners.rule import Spec
-from planners.scoring.optimum import optimum
-from planners.scoring.regret import policy_regret
+from planners.scoring.agents import Behaviour
+from planners.scoring.cache import per_model
+from planners.scoring.flow import fewest_steps
+from planners.scoring.optimum import action_gaps, horizon_gaps, optimum
+from planners.scoring.regret import discounted, policy_regret
+from planners.scoring.within_limit import episodes
+from planners.solvers.backward_induction import checked_horizon
+from planners.solvers.core.graph import Graph
 
 Seeds: TypeAlias = int | Sequence[int] | Ints
 
@@ -23,6 +31,43 @@ MAX_STEPS = 10**11
 MAX_SEEDS = 100_000
 MAX_SEED = 2**32 - 1
 MAX_RESULT_BYTES = 2**31
+MAX_GAP_BYTES = 2**29
+_STATES_AT_ONCE = 2**16
+
+
+class Budget(NamedTuple):
+    """How long a run is. `checkpoints` are the counts of `unit` at which it is scored; the last ends it."""
+
+    unit: Literal["steps", "episodes"]
+    checkpoints: Ints
+
+    @classmethod
+    def of(cls, steps: int | None, episodes: int | None, checkpoints: int) -> Self:
+        """Evenly spaced checkpoints that end at `steps` or at `episodes`."""
+        if (steps is None) == (episodes is None):
+            raise TypeError("pass either steps= or episodes=, to say how long each seed runs")
+        unit: Literal["steps", "episodes"] = "steps" if episodes is None else "episodes"
+        length = whole_number(unit, steps if episodes is None else episodes, 1)
+        count = min(whole_number("checkpoints", checkpoints, 1), length)
+        if length > MAX_STEPS:
+            raise ValueError(f"{unit}={length:,} is over the limit of {MAX_STEPS:,}")
+        _check_size(5 * count)
+        nth = np.arange(1, count + 1)
+        return cls(unit, nth * (length // count) + nth * (length % count) // count)
+
+    @property
+    def length(self) -> int:
+        """The steps or episodes of a whole run."""
+        return int(self.checkpoints[-1])
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes are recorded one by one."""
+        return self.length if self.unit == "episodes" else 0
+
+    def check_size(self, runs: int, table_entries: int) -> None:
+        """Refuse so many runs, whose final tables have `table_entries` in all, unless they fit in memory."""
+        _check_size(table_entries + runs * (5 * len(self.checkpoints) + 2 * self.episodes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,34 +76,59 @@ class Task:
 
     Attributes:
         horizon: The steps after which an episode is truncated, or `None`.
-        checkpoints: The step counts at which the policy is scored.
     """
 
     mdp: MDP
     horizon: int | None
-    checkpoints: Ints
+    budget: Budget
 
     @classmethod
-    def of(cls, mdp: MDP, horizon: int | None, checkpoints: Ints) -> Self:
+    def of(cls, mdp: MDP, horizon: int | None, budget: Budget) -> Self:
         """Solve `mdp`, once for all the runs."""
-        best = optimum(mdp)
-        if not np.isfinite(best.start_value):
-            raise ValueError(
-                f"at gamma 1 the best total reward is {best.start_value}, so regret has no meaning:"
-                " pass a gamma below 1"
+        task, best = cls(mdp, horizon, budget), optimum(mdp).start_value
+        if not np.isfinite(best):
+            if horizon is None:
+                raise ValueError(
+                    f"at gamma 1 the best total reward is {best}, so regret has no meaning:"
+                    " pass a gamma below 1, or give the problem a time limit"
+                )
+            checked_horizon(mdp, horizon)
+        if budget.episodes and horizon is None:
+            _check_episodes_end(mdp)
+        if np.isnan(task.gaps.item(0)):
+            warnings.warn(
+                f"cumulative_regret is not recorded: the action gaps of {horizon:,} steps and"
+                f" {mdp.n_states:,} states take over {MAX_GAP_BYTES // 2**20} MiB. Pass a gamma below 1"
+                " or a shorter time limit",
+                stacklevel=3,
             )
-        return cls(mdp, horizon, checkpoints)
+        return task
 
-    def regret(self, policy: Floats) -> float:
-        """The regret of `(S, A)` probabilities. It is infinite if their total reward has no limit."""
-        return policy_regret(self.mdp, policy)
+    @property
+    def finite_horizon(self) -> int | None:
+        """The time limit, if there is no discount. What an action is worth then depends on the step."""
+        return self.horizon if self.mdp.gamma == 1 else None
+
+    @property
+    def gaps(self) -> Floats:
+        """`(T, S, A)`, what each action loses at each step of a `finite_horizon`. Otherwise T is 1."""
+        horizon = self.finite_horizon
+        return action_gaps(self.mdp)[None] if horizon is None else _gaps_by_step(self.mdp, horizon)
+
+    def regret(self, policy: Behaviour) -> float:
+        """The regret of a checked policy. It is infinite if its total reward has no limit."""
+        if self.finite_horizon and (len(policy.plan) or np.isinf(optimum(self.mdp).start_value)):
+            return episodes(self.mdp, policy, self.finite_horizon).regret
+        return (
+            discounted(self.mdp, policy).regret if len(policy.plan) else policy_regret(self.mdp, policy.table)
+        )
 
     @property
     def description(self) -> str:
         """The task as `name=value` words."""
         return (
-            f"gamma={self.mdp.gamma!r} horizon={self.horizon} steps={self.checkpoints[-1]}"
-            f" checkpoints={len(self.checkpoints)}"
+            f"gamma={self.mdp.gamma!r} horizon={self.horizon} {self.budget.unit}={self.budget.length}"
+            f" checkpoints={len(self.budget.checkpoints)}"
         )
 
 
@@ -89,20 +159,30 @@ def seed_list(seeds: Seeds) -> list[int]:
     return listed
 
 
-def checkpoint_steps(steps: int, checkpoints: int, runs: int, table_entries: int) -> Ints:
-    """Evenly spaced step counts that end at `steps`, if the results fit in memory.
+@per_model
+def _gaps_by_step(mdp: MDP, horizon: int) -> Floats:
+    """All of `horizon_gaps` as one array; if that is too large, a single step of NaN."""
+    if horizon * mdp.R.nbytes > MAX_GAP_BYTES:
+        return frozen(np.full((1, *mdp.R.shape), np.nan))
+    gaps = np.empty((horizon * mdp.n_states, mdp.n_actions))
+    for first in range(0, len(gaps), _STATES_AT_ONCE):
+        rows = np.arange(first, min(first + _STATES_AT_ONCE, len(gaps)))
+        gaps[rows] = horizon_gaps(mdp, horizon)(*np.divmod(rows, mdp.n_states))
+    return frozen(gaps.reshape(horizon, *mdp.R.shape))
 
-    There are `runs` runs, whose final tables have `table_entries` entries in all.
-    """
-    steps = whole_number("steps", steps, 1)
-    count = min(whole_number("checkpoints", checkpoints, 1), steps)
-    if steps > MAX_STEPS:
-        raise ValueError(f"steps={steps:,} is over the limit of {MAX_STEPS:,}")
-    size = 8 * (table_entries + (3 * runs + 1) * count)
-    if size > MAX_RESULT_BYTES:
+
+def _check_episodes_end(mdp: MDP) -> None:
+    graph = Graph(Model.of(mdp))
+    leads_to_end = graph.reaching(graph.available, graph.having(graph.available & (graph.ending > 0)))
+    if len(stuck := np.flatnonzero((fewest_steps(mdp) < np.inf) & ~leads_to_end)):
         raise ValueError(
-            f"the results would take {size / 2**30:,.1f} GiB, over the limit of 2 GiB:"
-            " ask for fewer seeds or checkpoints in one call"
+            f"episodes= needs a time limit here, since no episode can end from {mdp.state_name(stuck[0])}"
         )
-    nth = np.arange(1, count + 1)
-    return nth * (steps // count) + nth * (steps % count) // count
+
+
+def _check_size(numbers: int) -> None:
+    if 8 * numbers > MAX_RESULT_BYTES:
+        raise ValueError(
+            f"the results would take {8 * numbers / 2**30:,.1f} GiB, over the limit of 2 GiB:"
+            " ask for fewer seeds, checkpoints or episodes in one call"
+        )

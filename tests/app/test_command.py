@@ -224,6 +224,16 @@ def test_train_prints_saves_and_plots(gridmdp):
     assert "q_learning" in printed and "exact regret" in Path("r.svg").read_text()
 
 
+def test_train_by_episodes_adds_the_planners_only_where_they_are_quick(gridmdp):
+    printed = gridmdp(
+        "train GridMDP-DeepSea-v0 --episodes 20 --seeds 1 --measure returns --out r.svg --out r.csv"
+    )
+    assert all(name in printed for name in LEARNERS) and "return of the episode" in Path("r.svg").read_text()
+    assert planners.Results.load("r.csv").policies("psrl").shape[:2] == (1, 10)
+    assert "psrl" not in gridmdp("train GridMDP-Maze-v0 --gamma 1 --steps 1 --seeds 1")
+    assert "psrl" not in gridmdp("train GridMDP-RiverSwim-v0 --steps 1 --seeds 1 --setting step_size=0.1")
+
+
 def test_watch_as_text_and_as_gif(gridmdp):
     Path("short.txt").write_text("S..G")
     assert "→ → → @" in gridmdp("watch short.txt --slip 0 --terminal")

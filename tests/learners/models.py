@@ -4,6 +4,10 @@ import numpy as np
 
 from gridmdp_envs.model import MDP
 from planners import greedy
+from planners.learners import LEARNERS
+
+PLANNING = ("psrl", "ucbvi")
+STEPWISE = tuple(name for name in LEARNERS if name not in PLANNING)
 
 
 def deterministic(moves, gamma, **keywords):

@@ -10,7 +10,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 from pytest import approx
 
-from planners import backward_induction, experiment, solve
+from planners import backward_induction, by_step, experiment, score, solve
 from planners.learners import ExperimentError
 from tests.learners.models import python_q_learning
 
@@ -166,3 +166,52 @@ def test_stable_baselines_needs_no_callback():
 
     result = curves(gym.make("GridMDP-v0", **CORRIDOR), ppo, steps=1000, checkpoints=20)
     assert result.regret[0, 0] > STUCK / 2 and result.regret[0, -1] < STUCK / 5
+
+
+def family():
+    return gym.make(
+        "GridMDP-Random-v0", size=5, map_seed=range(3), observation="egocentric", max_episode_steps=30
+    )
+
+
+@pytest.mark.parametrize("kind", ["batched", "by_step", pytest.param("ppo", marks=pytest.mark.extras)])
+def test_agents_of_every_kind_on_a_family_of_maps(kind):
+    agents = []
+
+    def learner(env, seed):
+        if kind == "ppo":
+            model = pytest.importorskip("stable_baselines3").PPO(
+                "MlpPolicy", env, n_steps=64, n_epochs=1, seed=0
+            )
+            agents.append(model)
+            yield model
+            model.learn(10**9)
+        agents.append(
+            by_step(np.random.default_rng(0).dirichlet(np.ones(4), (30, env.unwrapped.mdp.n_states)))
+            if kind == "by_step"
+            else lambda views: views.reshape(len(views), -1)[:, ::3].sum(axis=1).astype(int) % 4
+        )
+        yield agents[0]
+        while True:
+            if any(env.step(env.action_space.sample())[2:4]):
+                env.reset()
+
+    results = experiment(family(), learner, steps=100, seeds=1, checkpoints=2, batched=True, progress=False)
+    policy, result = results.policies("learner")[0], results["learner"]
+    assert result.regret[0, -1] == approx(score(family(), agents[0], batched=True).regret)
+    assert result.regret[0, -1] == approx(
+        score(family(), by_step(policy) if policy.ndim == 3 else policy).regret
+    )
+    assert 0 < result.cumulative_regret[0, 0] < result.cumulative_regret[0, 1]
+
+
+def test_an_automatic_reset_is_no_step():
+    def walker(env, seed):
+        yield lambda state: RIGHT
+        while True:
+            env.step(RIGHT)
+
+    result = curves(
+        gym.wrappers.Autoreset(gym.make("GridMDP-v0", **CORRIDOR)), walker, steps=None, episodes=4
+    )
+    assert result.lengths.tolist() == [[3] * 4] and result.steps.tolist() == [[3, 6, 9, 12]]

@@ -70,7 +70,7 @@ def test_the_table_is_tidy():
 
 def test_the_summary_prints_names_as_text():
     line = str(results_named(learner="a\x1b[2J", regret=[[9, 1], [9, 3]])).splitlines()[1]
-    assert line.split() == ["grid", r"'a\x1b[2J'", "2", "2", "1", "to", "3", "2", "-0.5"]
+    assert line.split() == ["grid", r"'a\x1b[2J'", "2", "2", "1", "to", "3", "2", "-0.5", "7"]
 
 
 @settings(max_examples=60, deadline=None)

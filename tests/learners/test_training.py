@@ -13,7 +13,7 @@ from pytest import approx
 from gridmdp_envs.model import MDP
 from planners import experiment, greedy, score, train
 from planners.learners import LEARNERS, PerVisit, loop
-from tests.learners.models import deterministic
+from tests.learners.models import STEPWISE, deterministic
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def grid():
     return gym.make("GridMDP-v0")
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", STEPWISE)
 @pytest.mark.parametrize(
     ("name", "gamma", "steps", "allowed"),
     [
@@ -40,10 +40,10 @@ def test_the_defaults_learn(learner, name, gamma, steps, allowed):
 @pytest.mark.parametrize(
     ("name", "learners", "steps", "allowed"),
     [
-        ("GridMDP-Random-v0", set(LEARNERS) - {"double_q"}, 500_000, 0.06),  # of 0.61
-        ("GridMDP-Hills-v0", set(LEARNERS) - {"double_q", "actor_critic"}, 500_000, 0.06),  # of 0.33
-        ("GridMDP-Maze-v0", set(LEARNERS) - {"double_q"}, 500_000, 0.04),  # of 0.43
-        ("GridMDP-Obstacles-v0", LEARNERS, 100_000, 1),  # of 63
+        ("GridMDP-Random-v0", set(STEPWISE) - {"double_q"}, 500_000, 0.06),  # of 0.61
+        ("GridMDP-Hills-v0", set(STEPWISE) - {"double_q"}, 500_000, 0.06),  # of 0.33
+        ("GridMDP-Maze-v0", set(STEPWISE) - {"double_q"}, 500_000, 0.04),  # of 0.43
+        ("GridMDP-Obstacles-v0", STEPWISE, 100_000, 1),  # of 63
     ],
 )
 def test_the_defaults_learn_distant_goals_and_repeated_rewards(name, learners, steps, allowed):
@@ -93,7 +93,7 @@ def test_a_seed_is_the_same_however_the_work_is_split(grid, learner, monkeypatch
     monkeypatch.setattr(loop, "_LONGEST_BURST", 7)
     alone = train(grid, learner, steps=3000, seeds=[2], checkpoints=3)
     assert np.array_equal(alone.q[0], together.q[2]) and not np.array_equal(alone.q[0], together.q[1])
-    for measure in ("regret", "reward", "episodes"):
+    for measure in ("regret", "reward", "episodes", "cumulative_regret"):
         assert np.array_equal(getattr(alone, measure)[0], getattr(together, measure)[2, 9::10])
 
 
@@ -163,6 +163,17 @@ def test_there_is_at_most_one_checkpoint_a_step(grid):
         ({"alpha": 0.1}, "no setting 'alpha'; it has step_size"),
         ({"planning_steps": 3}, "no setting 'planning_steps'"),
         ({"learner": "dyna_q", "planning_steps": 10**9}, "over the limit"),
+        ({"steps": None}, "either steps= or episodes="),
+        ({"episodes": 5}, "either steps= or episodes="),
+        ({"steps": None, "episodes": 0}, "episodes must be a whole number"),
+        ({"steps": None, "episodes": 10**9}, "over the limit of 2 GiB"),
+        (
+            {"steps": None, "episodes": 5, "problem": gym.make("GridMDP-Obstacles-v0").unwrapped},
+            "no episode can end",
+        ),
+        ({"learner": "psrl", "problem": gym.make("GridMDP-v0").unwrapped}, "needs a time limit"),
+        ({"learner": "ucbvi", "gamma": 1, "horizon": 10**9}, "a plan for 1,000,000,000 steps"),
+        ({"learner": "ucbvi", "bonus": -1}, "bonus must be"),
         ({"steps": 0}, "steps must be a whole number"),
         ({"steps": 10**30}, "over the limit"),
         ({"steps": 10**10, "checkpoints": 10**10}, "over the limit of 2 GiB"),
@@ -180,7 +191,7 @@ def test_there_is_at_most_one_checkpoint_a_step(grid):
         ({"explore": lambda done: 2 * done}, r"explore\(0.6\) must be"),
         ({"initial_value": np.inf}, "initial_value must be"),
         ({"problem": gym.make("Taxi-v4")}, "pass gamma="),
-        ({"problem": gym.make("GridMDP-Obstacles-v0"), "gamma": 1}, "regret has no meaning"),
+        ({"problem": gym.make("GridMDP-Obstacles-v0").unwrapped, "gamma": 1}, "regret has no meaning"),
     ],
 )
 def test_bad_requests_are_refused_by_name(grid, change, message):

@@ -6,14 +6,14 @@ from pytest import approx
 
 from gridmdp_envs.model import MDP
 from planners.kernels.jit import inlined
-from planners.learners import LEARNERS, PerVisit, train
+from planners.learners import PerVisit, train
 from planners.learners.draws import uniform
 from planners.learners.loop import Stop, Trainer
 from planners.learners.rule import Moment, Rule, Transition
 from planners.learners.rules import RULES
 from planners.learners.settings import Baseline
-from planners.learners.task import spec_of
-from tests.learners.models import deterministic
+from planners.learners.task import Budget, Task, spec_of
+from tests.learners.models import STEPWISE, deterministic
 
 # Action 0 of state 0 pays 2 and leads to state 1. The largest reward is 4.
 MODEL = deterministic([[(1, 2), (0, -4)], [(0, 0), (1, 1)]], gamma=0.5)
@@ -21,7 +21,8 @@ SEEDS = range(40)
 
 
 def trainer(mdp, learner, steps, seed=0, horizon=None, **settings):
-    return Trainer(mdp, Baseline(learner, settings, spec_of(mdp, horizon), steps), seed)
+    task = Task(mdp, horizon, Budget.of(steps, None, 1))
+    return Trainer(task, Baseline(learner, settings, spec_of(mdp, horizon), steps), seed)
 
 
 def shown(learner, q=((1, 0), (4, 8)), prepare=None, counter=0, explore=0.0, next_action=0, **settings):
@@ -73,9 +74,11 @@ def test_dyna_q_keeps_every_distinct_outcome_as_its_memory_grows():
     mdp = MDP.from_arrays(np.full((2, 30, 30), 1 / 30), rng.normal(size=(2, 30, 30)), gamma=0.5)
     run = trainer(mdp, "dyna_q", 50_000, explore=1)
     run.learn(50_000, Stop())
-    seen = run.memory.sightings[1 : run.memory.used[0]]
+    seen = run.memory.experience.sightings[1 : run.memory.experience.used[0]]
     assert sorted(seen["reward"]) == sorted(mdp.outcomes.reward)
-    assert seen["count"].sum() == 50_000 and seen["count"] @ seen["reward"] == approx(run.progress.reward)
+    assert seen["count"].sum() == 50_000 and seen["count"] @ seen["reward"] == approx(
+        run.progress.episode_reward
+    )
 
 
 def test_dyna_q_replays_outcomes_as_often_as_they_happen():
@@ -125,7 +128,7 @@ def test_a_rule_may_have_its_own_memory_way_to_act_and_end_of_episode(monkeypatc
     assert result.q[0, 0, 0] == 3 * (2 + 1 + 0)  # three whole episodes of the actions 0, 1, 0
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", STEPWISE)
 def test_a_truncation_bootstraps_and_a_termination_does_not(learner):
     def learned(ends):
         table = deterministic([[(0, 1)]], gamma=0.9).outcomes._replace(terminated=np.array([ends]))

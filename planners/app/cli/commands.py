@@ -1,7 +1,7 @@
 """The commands and their arguments. Each imports its work when it runs, so that `--help` is instant."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -137,11 +137,14 @@ def train(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="q_learning, sarsa, expected_sarsa, double_q, dyna_q or actor_critic."
-            " Repeatable; by default, all.",
+            help="q_learning, sarsa, expected_sarsa, double_q, dyna_q, actor_critic, psrl or ucbvi."
+            " Repeatable. By default all, but the last two only on a small finite-horizon problem.",
         ),
     ] = None,
-    steps: Annotated[int, Option(metavar="N", min=1, help="Environment steps for each seed.")] = 100_000,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=1, help="Environment steps for each seed; by default 100,000.")
+    ] = None,
+    episodes: Annotated[int | None, Option(metavar="N", min=1, help="Episodes, in place of --steps.")] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, help="How many seeds.")] = 10,
     checkpoints: Annotated[int, Option(metavar="N", min=1, help="How often the regret is computed.")] = 100,
     setting: Annotated[
@@ -155,12 +158,21 @@ def train(
         ),
     ] = None,
     folder: Annotated[Path | None, Option(metavar="DIR", help="Keep finished runs here, and resume.")] = None,
+    measure: Annotated[
+        Literal["regret", "cumulative_regret", "reward", "episodes", "returns", "lengths"],
+        Option(
+            metavar="NAME",
+            help="What to plot: regret, cumulative_regret, reward, episodes, returns or lengths.",
+        ),
+    ] = "regret",
 ) -> None:
     """Train baseline learners over many seeds, and report their exact regret."""
     from planners.app.cli import training
 
-    budget = training.Budget(steps, seeds, checkpoints)
-    training.run(request, _names(learner), assignments("--setting", setting), budget, out or [], folder)
+    budget = training.Budget(steps, episodes, seeds, checkpoints)
+    training.run(
+        request, _names(learner), assignments("--setting", setting), budget, out or [], folder, measure
+    )
 
 
 @app.command()

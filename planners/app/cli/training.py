@@ -5,20 +5,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridmdp_envs.model import MDP
 from planners.app.cli import output
 from planners.app.cli.messages import complain
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
 from planners.app.cli.progress import working
 from planners.learners import experiment
-from planners.learners.settings import LEARNERS, Baseline
-from planners.learners.task import spec_of
+from planners.learners.curves import Measure
+from planners.learners.experiments.results import total_in_words
+from planners.learners.experiments.tables import arrays_path
+from planners.learners.rule import Spec
+from planners.learners.rules import RULES
+from planners.learners.settings import Baseline
+from planners.learners.task import episode_limit, spec_of
+from planners.scoring.agents import uniform_table
+from planners.scoring.flow import follow
+
+_STEPS = 100_000
+_QUICK_PLAN = 20_000  # action values, all of which a learner that plans works out after each episode
 
 
 class Budget(NamedTuple):
     """How much to train."""
 
-    steps: int
+    steps: int | None
+    episodes: int | None
     seeds: int
     checkpoints: int
 
@@ -30,12 +42,21 @@ def run(
     budget: Budget,
     outs: list[Path],
     folder: Path | None,
+    measure: Measure,
 ) -> None:
     """Run the experiment, print its summary and save to each of `outs`."""
     output.check_outputs(outs, (".csv", *output.PICTURES), request.files)
-    problem, chosen = load(request), {name: (name, settings) for name in learners or LEARNERS}
+    if budget.episodes is None:
+        if measure in ("returns", "lengths"):
+            raise ValueError(f"--measure {measure} needs --episodes in place of --steps")
+        budget = budget._replace(steps=budget.steps or _STEPS)
+    elif budget.steps is not None:
+        raise ValueError("pass either --steps or --episodes, not both")
+    problem = load(request)
+    spec = spec_of(problem.mdp, episode_limit(problem.adapter))
+    chosen = {name: (name, settings) for name in learners or _suitable(problem.mdp, spec, settings)}
     for name in chosen:
-        Baseline(name, settings, spec_of(problem.mdp, None), 1)  # refuses a bad name or setting at once
+        Baseline(name, settings, spec, 1)  # refuses a bad name or setting at once
     problems, gamma = {problem.name: problem.adapter}, problem.mdp.gamma
     with working("Solving the problem and preparing the learners"):  # the bar cannot show this stage
         experiment(problems, chosen, steps=1, seeds=1, gamma=gamma, progress=False)
@@ -48,20 +69,42 @@ def run(
     for path in outs:
         if path.suffix.lower() == ".csv":
             results.save(path)
+            output.note_saved(arrays_path(path))
         else:
             from planners.pictures.plots import plot_learning, save_plot
 
-            save_plot(plot_learning(results), path)
+            save_plot(plot_learning(results, measure=measure), path)
         output.note_saved(path)
     output.print_heading(problem.heading)
-    print(f"Exact regret of the greedy policy after {budget.steps:,} steps, over {budget.seeds:,} seeds\n")
+    spent = f"{budget.steps:,} steps" if budget.steps else f"{budget.episodes:,} episodes"
+    print(f"Exact regret of the greedy policy after {spent}, over {budget.seeds:,} seeds\n")
     summary = results.summary()
-    columns = (summary[name] for name in ("learner", "regret", "low", "high", "median", "reward_per_step"))
+    columns = (column for name, column in summary.items() if name not in ("problem", "seeds"))
     rows = [
-        (str(name), mean, f"{low:.3g} to {high:.3g}" if budget.seeds > 1 else None, median, earned)
-        for name, mean, low, high, median, earned in zip(*columns, strict=True)
+        (
+            str(name),
+            mean,
+            f"{low:.3g} to {high:.3g}" if budget.seeds > 1 else None,
+            median,
+            earned,
+            total_in_words(lost),
+        )
+        for name, mean, low, high, median, earned, lost in zip(*columns, strict=True)
     ]
     forms = {"learner": "<", "mean": ">.3g", "95% interval": ">", "median": ">.3g", "reward per step": ">.3g"}
-    output.print_table(forms, rows)
+    output.print_table(forms | {"cumulative regret": ">"}, rows)
     if np.isinf(summary["regret"]).any():
         print("\nAt gamma 1, a greedy policy that never ends can lose without limit. Try --gamma 0.99.")
+
+
+def _suitable(mdp: MDP, spec: Spec, settings: dict[str, Any]) -> list[str]:
+    """All learners; but those that plan only on a small finite-horizon problem, if they have `settings`."""
+    is_small, steps = False, _QUICK_PLAN // mdp.R.size
+    if spec.gamma == 1 and spec.time_limit is not None:
+        _, in_play = follow(mdp, uniform_table(mdp), mdp.initial, steps, 1.0)
+        is_small = spec.time_limit <= steps or not in_play.any()
+    return [
+        name
+        for name, rule in RULES.items()
+        if not rule.plans or (is_small and settings.keys() <= rule.defaults(spec).keys())
+    ]

@@ -32,9 +32,9 @@ class Pairing(NamedTuple):
     """One learner on one problem. `run(seed, stop)` can be sent to another process or machine."""
 
     settings: str
-    task: Task
     run: Callable[[int, Stop], Trial]
     compiled: bool
+    table_size: int
 
 
 def named_problems(problems: Several[Problem | str]) -> dict[str, Problem]:
@@ -52,10 +52,11 @@ def named_learners(learners: Several[Learner]) -> dict[str, object]:
 
 def set_up(problem: Adapter, task: Task, learner: object, batched: bool) -> Pairing:
     """Check `learner`, and set it up for `problem`."""
-    where = f"{task.description} model={digest(*task.mdp.outcomes, task.mdp.initial)}"
+    where = f"{task.description} model={digest(*task.mdp.outcomes, task.mdp.initial, task.mdp.reward_decay)}"
     if built_in := _built_in(learner):
-        baseline = Baseline(*built_in, spec_of(task.mdp, task.horizon), int(task.checkpoints[-1]))
-        return Pairing(f"{baseline.description} {where}", task, partial(_run_built_in, task, baseline), True)
+        baseline = Baseline(*built_in, spec_of(task.mdp, task.horizon), task.budget.length)
+        run = partial(_run_built_in, task, baseline)
+        return Pairing(f"{baseline.description} {where}", run, True, baseline.table_size)
     if not callable(learner):
         raise TypeError(
             f"a learner is a name, a (name, settings) pair or a generator function, not {learner!r}"
@@ -67,9 +68,8 @@ def set_up(problem: Adapter, task: Task, learner: object, batched: bool) -> Pair
     env = problem.env or gym.make("GridMDP-Tabular-v0", mdp=task.mdp, max_episode_steps=task.horizon)
     view = digest(str(env), str(env.observation_space))
     settings = f"learner={_learner_name(learner)} {where} view={view}"
-    return Pairing(
-        settings, task, WithModules(partial(run_own, task, private_copy(env), learner, batched)), False
-    )
+    run = partial(run_own, task, private_copy(env), learner, batched)
+    return Pairing(settings, WithModules(run), False, task.mdp.R.size)
 
 
 def _run_built_in(task: Task, baseline: Baseline, seed: int, stop: Stop) -> Trial:

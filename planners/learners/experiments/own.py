@@ -1,6 +1,6 @@
 """Running the user's own learner: a generator that steps a real environment and yields its agent.
 
-The environment counts the steps, so the learner needs to know nothing of budgets or checkpoints. Just
+The environment keeps the accounts, so the learner needs to know nothing of budgets or checkpoints. Just
 before a step that would pass a checkpoint, the agent yielded last is scored; after the last one, `step`
 raises through the learner to end it.
 """
@@ -14,16 +14,17 @@ from typing import Any, SupportsFloat, TypeAlias
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.wrappers import Autoreset
 from numpy.typing import NDArray
 
 from gridmdp_envs.sampling import independent_seed
 from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.copies import copy_of
+from gridmdp_envs.sources.wrappers import layers_of
 from planners.learners.curves import Trial
 from planners.learners.loop import Stop
 from planners.learners.task import Task
 from planners.scoring.agents import Agent, Behaviour, agent_policy, marked, uniform_table
-from planners.scoring.regret import discounted
 from planners.solvers.problem import adapt
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv
@@ -42,36 +43,55 @@ class _Referee:
     """Counts what the learner does, and scores its latest agent at each checkpoint."""
 
     def __init__(self, task: Task, problem: Adapter, stop: Stop) -> None:
-        self._task, self._problem, self._stop = task, problem, stop
-        self._due: list[int] = task.checkpoints[::-1].tolist()
+        self._task, self.problem, self._stop = task, problem, stop
+        self._due: list[int] = task.budget.checkpoints[::-1].tolist()
+        self._by_episode = task.budget.unit == "episodes"
         self.agent: Agent | None = None
-        self.steps, self.reward, self.episodes = 0, 0.0, 0
-        self.run = Trial.blank(len(self._due), np.empty(task.mdp.R.shape))
+        self.gaps, self.first_action = task.gaps, problem.first_action
+        self.steps, self.reward, self.episodes, self.lost = 0, 0.0, 0, 0.0
+        self.run = Trial.blank(len(self._due), task.budget.episodes)
 
     def admit(self, steps: int) -> None:
         """Let the learner take `steps` more steps at once, if the budget allows."""
         self._stop.check()
-        if self._due and self.steps + steps > self._due[-1]:
-            self.score_before(self.steps + steps)
+        self._score_before(self.episodes + 1 if self._by_episode else self.steps + steps)
         if not self._due:
             raise _BudgetSpent
         self.steps += steps
 
-    def score_before(self, step: float) -> None:
-        """Record the present agent at each checkpoint that is left before `step`."""
-        if not self._due:
+    def end_episode(self, earned: float, length: int) -> None:
+        """Count an episode that was terminated or truncated."""
+        if self.episodes < len(self.run.returns):
+            self.run.returns[self.episodes], self.run.lengths[self.episodes] = earned, length
+        self.episodes += 1
+
+    def finish(self) -> Trial:
+        """The whole run. A learner that ends before its steps are spent keeps its last agent."""
+        if self.episodes < len(self.run.returns):
+            raise ValueError(
+                f"the learner ended after {self.episodes:,} of {len(self.run.returns):,} episodes"
+            )
+        self._score_before(np.inf)
+        return self.run
+
+    def _score_before(self, count: float) -> None:
+        """Record the present agent at each checkpoint that is left before `count`."""
+        if not self._due or count <= self._due[-1]:
             return
         mdp = self._task.mdp
         policy = (
             Behaviour(uniform_table(mdp))
             if self.agent is None
-            else agent_policy(self._problem, mdp, self.agent)
+            else agent_policy(self.problem, mdp, self.agent)
         )
-        regret = discounted(mdp, policy).regret if len(policy.plan) else self._task.regret(policy.table)
-        self.run.final[:] = policy.table
-        while self._due and self._due[-1] < step:
-            self.run.record(-len(self._due), regret, self.reward, self.episodes)
-            self._due.pop()
+        regret = self._task.regret(policy)
+        while self._due and self._due[-1] < count:
+            index, due = -len(self._due), self._due.pop()
+            steps, episodes = (self.steps, due) if self._by_episode else (due, self.episodes)
+            self.run.record(index, steps, regret, self.reward, episodes, self.lost)
+        if not self._due:
+            by_step = [policy.at(step) for step in range(len(policy.plan))]
+            self.run = self.run._replace(final=np.array(by_step or policy.table))
 
 
 class _Counted(gym.Wrapper[Any, Any, Any, Any]):
@@ -79,16 +99,28 @@ class _Counted(gym.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, env: gym.Env[Any, Any], referee: _Referee) -> None:
         super().__init__(env)
-        self._referee = referee
+        self._referee, self._time, self._earned, self._resetting = referee, 0, 0.0, False
+        self._resets_in_step = any(isinstance(layer, Autoreset) for layer in layers_of(env))
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self._time, self._earned, self._resetting = 0, 0.0, False
         return self.env.reset(seed=_unshared(seed, _FOR_OUTCOMES), options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        self._referee.admit(1)
+        referee = self._referee
+        referee.admit(not self._resetting)
+        if self._resetting:
+            self._resetting = False
+            return self.env.step(action)
+        state, gaps = referee.problem.state(), referee.gaps
         _, reward, terminated, truncated, _ = result = self.env.step(action)
-        self._referee.reward += float(reward)
-        self._referee.episodes += bool(terminated or truncated)
+        number = int(np.asarray(action).item()) - referee.first_action
+        referee.lost += gaps.item(min(self._time, len(gaps) - 1), state, number)
+        referee.reward += float(reward)
+        self._time, self._earned = self._time + 1, self._earned + float(reward)
+        if terminated or truncated:
+            referee.end_episode(self._earned, self._time)
+            self._time, self._earned, self._resetting = 0, 0.0, self._resets_in_step
         return result
 
 
@@ -102,18 +134,27 @@ class _CountedVector(VectorWrapper):
         mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._resets_in_step = mode == AutoresetMode.NEXT_STEP
         self._resetting = np.zeros(env.num_envs, bool)
+        self._times, self._earned = np.zeros(env.num_envs, np.int64), np.zeros(env.num_envs)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        self._resetting[(options or {}).get("reset_mask", ...)] = False
+        members = (options or {}).get("reset_mask", ...)
+        self._resetting[members], self._times[members], self._earned[members] = False, 0, 0.0
         return self.env.reset(seed=_unshared(seed, _FOR_OUTCOMES), options=options)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
-        self._referee.admit(self.num_envs - int(self._resetting.sum()))
+        referee, acting = self._referee, ~self._resetting
+        referee.admit(int(acting.sum()))
+        states, gaps = referee.problem.state()[acting], referee.gaps
         _, rewards, terminated, truncated, _ = result = self.env.step(actions)
+        numbers = np.asarray(actions).ravel()[acting].astype(np.intp) - referee.first_action
+        referee.lost += float(gaps[np.minimum(self._times[acting], len(gaps) - 1), states, numbers].sum())
+        referee.reward += float(rewards.sum())
+        self._times += acting
+        self._earned += rewards
         ended = terminated | truncated
-        self._referee.reward += float(rewards.sum())
-        self._referee.episodes += int(ended.sum())
-        self._resetting = ended & self._resets_in_step
+        for earned, length in zip(self._earned[ended].tolist(), self._times[ended].tolist(), strict=True):
+            referee.end_episode(earned, length)
+        self._times[ended], self._earned[ended], self._resetting = 0, 0.0, ended & self._resets_in_step
         return result
 
 
@@ -154,8 +195,7 @@ def run_own(task: Task, template: AnyEnv, learner: OwnLearner, batched: bool, se
                 f"the learner yielded no agent in {referee.steps:,} steps: it must be a generator that"
                 " does `yield agent` before or while it learns"
             )
-        referee.score_before(np.inf)  # a learner that ends early keeps its last agent
-        return referee.run
+        return referee.finish()
 
 
 def _follow(agents: object, referee: _Referee, batched: bool) -> None:

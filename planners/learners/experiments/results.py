@@ -41,12 +41,15 @@ class Results(Mapping[Pair, Curves]):
         return tables.tidy(self)
 
     def policies(self, problem: str, learner: str | None = None) -> Floats:
-        """`(seeds, S, A)`: the final policy of each seed, as probabilities that `score` takes."""
+        """`(seeds, S, A)`: the final policy of each seed, as probabilities that `score` takes.
+
+        Policies that depend on the step are `(seeds, H, S, A)`, and `by_step` makes an agent of each.
+        """
         pair = self._pair(problem if learner is None else (problem, learner))
         if pair not in self._policies:
             raise ValueError(
                 f"these results hold the curves of {pair[1]!r} but not its policies. Those of results.csv are"
-                " in the results.csv.npz saved with it; gridmdp 0.1.0 kept them only in an experiment's folder="
+                " in the results.csv.npz saved with it; gridmdp 0.1.0 kept them only in a folder="
             )
         return self._policies[pair]
 
@@ -54,15 +57,27 @@ class Results(Mapping[Pair, Curves]):
         """Columns by name, with a row for each problem and learner.
 
         `regret` is the mean at the last checkpoint, `low` and `high` its interval, and `median` the
-        median. `reward_per_step` is what was earned while learning.
+        median. `reward_per_step` is what was earned while learning, and `cumulative_regret` the mean of
+        what was lost; it is NaN if it was not recorded.
         """
         rows = []
         for (problem, learner), curves in self.items():
             final = curves.regret[:, -1:]
             mean, low, high = np.ravel(mean_interval(final, confidence))
-            earned = curves.reward[:, -1].mean() / curves.steps[-1]
-            rows.append((problem, learner, len(final), mean, low, high, np.median(final), earned))
-        names = "problem", "learner", "seeds", "regret", "low", "high", "median", "reward_per_step"
+            earned = curves.reward[:, -1].mean() / curves.steps[..., -1].mean()
+            lost = np.nan if curves.cumulative_regret is None else curves.cumulative_regret[:, -1].mean()
+            rows.append((problem, learner, len(final), mean, low, high, np.median(final), earned, lost))
+        names = (
+            "problem",
+            "learner",
+            "seeds",
+            "regret",
+            "low",
+            "high",
+            "median",
+            "reward_per_step",
+            "cumulative_regret",
+        )
         return {name: np.array([row[i] for row in rows]) for i, name in enumerate(names)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -101,15 +116,32 @@ class Results(Mapping[Pair, Curves]):
         )
 
     def __repr__(self) -> str:
-        rows = [("problem", "learner", "seeds", "final regret", "95% interval", "median", "reward per step")]
-        for problem, learner, seeds, mean, low, high, median, earned in zip(
+        rows = [
+            (
+                "problem",
+                "learner",
+                "seeds",
+                "final regret",
+                "95% interval",
+                "median",
+                "reward per step",
+                "cumulative regret",
+            )
+        ]
+        for problem, learner, seeds, mean, low, high, median, earned, lost in zip(
             *self.summary().values(), strict=True
         ):
             interval = f"{low:.3g} to {high:.3g}" if seeds > 1 else "-"
             names = _printable(str(problem)), _printable(str(learner))
-            rows.append((*names, str(seeds), f"{mean:.3g}", interval, f"{median:.3g}", f"{earned:.3g}"))
+            figures = f"{mean:.3g}", interval, f"{median:.3g}", f"{earned:.3g}", total_in_words(lost)
+            rows.append((*names, str(seeds), *figures))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def total_in_words(total: float) -> str:
+    """A sum to three digits, or whole if it has more; a dash if it was not recorded."""
+    return "-" if np.isnan(total) else f"{total:,.0f}" if total >= 100 else f"{total:.3g}"
 
 
 def _printable(name: str) -> str:

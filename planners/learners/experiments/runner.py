@@ -29,7 +29,7 @@ from planners.learners.experiments.store import Series, Store
 from planners.learners.experiments.tables import Pair
 from planners.learners.experiments.workers import pool_options
 from planners.learners.loop import Stop
-from planners.learners.task import Seeds, Task, checkpoint_steps, episode_limit, seed_list
+from planners.learners.task import Budget, Seeds, Task, episode_limit, seed_list
 from planners.scoring.optimum import warn_if_goal_unreachable
 from planners.solvers.problem import Problem, adapt
 
@@ -59,7 +59,8 @@ def experiment(
     problems: Several[Problem | str],
     learners: Several[Learner],
     *,
-    steps: int,
+    steps: int | None = None,
+    episodes: int | None = None,
     seeds: Seeds,
     gamma: float | Mapping[str, float] | None = None,
     checkpoints: int = 100,
@@ -77,8 +78,8 @@ def experiment(
         learners: Likewise. Each is the name of a built-in learner, a pair `(name, settings)` with the
             settings of `train`, or a generator function `learner(env, seed)` that steps `env` and yields
             any agent that `score` takes. At a checkpoint the agent yielded last is scored (before the
-            first, a uniformly random one), and after `steps` steps the learner is stopped.
-        steps, seeds, checkpoints: As in `train`.
+            first, a uniformly random one), and when its budget is spent the learner is stopped.
+        steps, episodes, seeds, checkpoints: As in `train`.
         gamma: The discount of every problem, or of some by name, in place of their own.
         folder: Where each run is kept as it finishes. A built-in learner's runs that are found there,
             with the same model, settings and seed, are not run again. By default it is a temporary
@@ -94,24 +95,23 @@ def experiment(
     if resume and folder is None:
         raise ValueError("resume=True needs the folder= that holds the runs")
     contestants, chosen = named_learners(learners), seed_list(seeds)
+    budget = Budget.of(steps, episodes, checkpoints)
     by_name = {name: adapt(problem) for name, problem in named_problems(problems).items()}
     models = _models(by_name, gamma)
-    runs_each = len(contestants) * len(chosen)
-    table_entries = runs_each * sum(mdp.R.size for mdp in models.values())
-    stops = checkpoint_steps(steps, checkpoints, runs_each * len(models), table_entries)
     pairings: dict[Pair, Pairing] = {}
     for name, problem in by_name.items():
         warn_if_goal_unreachable(models[name], episode_limit(problem))
-        task = Task.of(models[name], episode_limit(problem), stops)
+        task = Task.of(models[name], episode_limit(problem), budget)
         pairings |= {
             (name, label): set_up(problem, task, learner, batched) for label, learner in contestants.items()
         }
+    budget.check_size(len(chosen) * len(pairings), len(chosen) * sum(p.table_size for p in pairings.values()))
 
     store = Store(folder)
     series = {
-        pair: store.built_in(pair, pairing.settings, stops)
+        pair: store.built_in(pair, pairing.settings)
         if pairing.compiled
-        else store.own(pair, pairing.settings, stops, resume)
+        else store.own(pair, pairing.settings, resume)
         for pair, pairing in pairings.items()
     }
     jobs = [_Job(pair, seed) for seed, pair in product(chosen, pairings)]

@@ -19,11 +19,11 @@ from typing import Any
 import numpy as np
 
 from gridmdp_envs.files import replacing
-from gridmdp_envs.model.arrays import Floats, Ints
-from planners.learners.curves import Curves, Trial, stacked
+from gridmdp_envs.model.arrays import Floats
+from planners.learners.curves import Curves, Trial, joined
 from planners.learners.experiments.arrays import digest, opened
 from planners.learners.experiments.tables import Pair
-from planners.learners.task import checkpoint_steps
+from planners.learners.task import Budget
 
 FORMAT_VERSION = 2
 _FILE_NAME = re.compile(r"(?P<series>[0-9a-f]{16}(-(?P<attempt>\d+))?)-seed(?P<seed>\d+)\.npz")
@@ -37,7 +37,6 @@ class Series:
     stem: Path
     pair: Pair
     settings: str
-    steps: Ints
 
     def get(self, seed: int) -> Trial | None:
         """The run with this seed, if it has been finished."""
@@ -47,17 +46,14 @@ class Series:
         """Keep a finished run, unless another process has finished the same one first."""
         if not self._path(seed).exists():
             about = {"problem": self.pair[0], "learner": self.pair[1], "settings": self.settings}
-            fields: dict[str, Any] = (
-                about | {"release": version("gridmdp"), "steps": self.steps} | run._asdict()
-            )
+            fields: dict[str, Any] = about | {"release": version("gridmdp")} | run._asdict()
             with replacing(self._path(seed)) as scratch:
                 np.savez_compressed(scratch, format_version=FORMAT_VERSION, **fields)
 
     def joined(self, runs: dict[int, Trial]) -> tuple[Curves, Floats]:
         """The curves and the final policies of `runs`, which are by seed."""
-        regret, reward, episodes, policies = stacked(list(runs.values()))
-        seeds = np.array(list(runs))
-        return Curves(self.pair[1], self.settings, seeds, self.steps, regret, reward, episodes), policies
+        fields, policies = joined(list(runs.values()))
+        return Curves(self.pair[1], self.settings, np.array(list(runs)), **fields), policies
 
     def _path(self, seed: int) -> Path:
         return Path(f"{self.stem}-seed{seed}.npz")
@@ -77,11 +73,11 @@ class Store:
             )
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def built_in(self, pair: Pair, settings: str, steps: Ints) -> Series:
+    def built_in(self, pair: Pair, settings: str) -> Series:
         """The series of a built-in learner in this release. Another may learn or score differently."""
-        return Series(self.folder / digest(settings, version("gridmdp")), pair, settings, steps)
+        return Series(self.folder / digest(settings, version("gridmdp")), pair, settings)
 
-    def own(self, pair: Pair, settings: str, steps: Ints, resume: bool) -> Series:
+    def own(self, pair: Pair, settings: str, resume: bool) -> Series:
         """A new series of the user's learner, or with `resume` the last that was started."""
         key = digest(pair, settings, version("gridmdp"))
         numbers = (re.match(rf"{key}-(\d+)", path.name) for path in self.folder.iterdir())
@@ -93,7 +89,7 @@ class Store:
             with suppress(FileExistsError):
                 (self.folder / f"{key}-{attempt}.started").touch(exist_ok=False)
                 claimed = True
-        return Series(self.folder / f"{key}-{attempt}", pair, settings, steps)
+        return Series(self.folder / f"{key}-{attempt}", pair, settings)
 
     def discard_if_temporary(self) -> None:
         """Remove the folder, unless the user named it."""
@@ -136,14 +132,17 @@ def _read(path: Path) -> tuple[Series, Trial, int]:
     with opened(path, "delete it to run it again") as saved:
         format_version, settings = int(saved["format_version"]), str(saved["settings"])
         if format_version == FORMAT_VERSION:
-            pair, steps = (str(saved["problem"]), str(saved["learner"])), saved["steps"]
+            pair, fields = (str(saved["problem"]), str(saved["learner"])), dict(saved)
         elif format_version == 1 and (words := _VERSION_1.fullmatch(settings)):  # it kept no names
-            pair, steps = (words[4], words[1]), checkpoint_steps(int(words[2]), int(words[3]), 1, 0)
+            pair, steps = (words[4], words[1]), Budget.of(int(words[2]), None, int(words[3])).checkpoints
+            fields = {
+                "steps": steps,
+                "cumulative_regret": steps * np.nan,
+                "returns": [],
+                "lengths": [],
+                **saved,
+            }
         else:
             raise ValueError(f"its format version is {format_version}; this release reads 1 and 2")
-        run = Trial(*(saved[field] for field in Trial._fields))
-    return (
-        Series(path.with_name(path.name.rpartition("-seed")[0]), pair, settings, steps),
-        run,
-        format_version,
-    )
+        run = Trial(*(fields[name] for name in Trial._fields))
+    return Series(path.with_name(path.name.rpartition("-seed")[0]), pair, settings), run, format_version

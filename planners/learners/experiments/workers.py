@@ -23,7 +23,10 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle  # type: ignore[import-untyped, unused-ignore]
+from gymnasium.utils import EzPickle
 from joblib.parallel import LokyBackend, MultiprocessingBackend
+
+from gridmdp_envs.sources.copies import pickled as pickled_as_it_is
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _NOT_SETTINGS = ("__main__", "__mp_main__", "gridmdp_envs", "planners")  # a script is pickled by value
@@ -157,6 +160,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             path = Path(str(getattr(item, "name", "")))
             if path.is_file():
                 return open, (str(path.resolve()), "a", 1, item.encoding)
+        if isinstance(item, EzPickle) or type(item).__module__.startswith("pygame"):
+            return pickle.loads, (pickled_as_it_is(item),)  # one would be made anew, the other refused
         return super().reducer_override(item)
 
 

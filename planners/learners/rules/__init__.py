@@ -1,6 +1,15 @@
 """The built-in learners, one `Rule` a file. Sections are those of Sutton & Barto (2018)."""
 
-from planners.learners.rules import actor_critic, double_q, dyna_q, expected_sarsa, q_learning, sarsa
+from planners.learners.rules import (
+    actor_critic,
+    double_q,
+    dyna_q,
+    expected_sarsa,
+    psrl,
+    q_learning,
+    sarsa,
+    ucbvi,
+)
 
 RULES = {
     "q_learning": q_learning.RULE,
@@ -9,4 +18,6 @@ RULES = {
     "double_q": double_q.RULE,
     "dyna_q": dyna_q.RULE,
     "actor_critic": actor_critic.RULE,
+    "psrl": psrl.RULE,
+    "ucbvi": ucbvi.RULE,
 }

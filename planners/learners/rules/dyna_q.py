@@ -5,15 +5,15 @@
 Sutton (1990), "Integrated architectures for learning, planning, and reacting"; section 8.2.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.numbers import whole_number
 from planners.kernels.jit import inlined
 from planners.learners.draws import split, uniform
+from planners.learners.experience import Experience, no_experience, remember, reserve
 from planners.learners.rule import (
     NONE,
     Moment,
@@ -29,19 +29,13 @@ from planners.learners.rule import (
 )
 
 MAX_PLANNING_STEPS = 100_000
-_SIGHTING = np.dtype(
-    [("reward", "f8"), ("discount", "f8"), ("count", "i8"), ("next_state", "u4"), ("link", "u4")], align=True
-)
 
 
-class LearnedModel(NamedTuple):
-    """For each state and action, a linked list of the distinct outcomes seen. Sighting 0 ends a list."""
+class Replay(NamedTuple):
+    """The learned model, and how often it is sampled after each real step."""
 
+    experience: Experience
     planning_steps: int
-    first: Ints  # (S, A): where each list begins
-    sightings: NDArray[Any]
-    tried: Ints  # (S * A, 2): the states and actions, in the order of their first try
-    used: Ints  # how much of `sightings` and of `tried`
 
 
 def defaults(spec: Spec) -> dict[str, Setting]:
@@ -49,52 +43,19 @@ def defaults(spec: Spec) -> dict[str, Setting]:
     return {"step_size": (0.5, 0.005), "explore": (0.5, 0.2), "initial_value": start, "planning_steps": 5}
 
 
-def empty_model(q: Floats, spec: Spec, planning_steps: object) -> LearnedModel:
+def empty_model(q: Floats, spec: Spec, planning_steps: object) -> Replay:
     replays = whole_number("planning_steps", planning_steps, 0)
     if replays > MAX_PLANNING_STEPS:
         raise ValueError(f"planning_steps={replays:,} is over the limit of {MAX_PLANNING_STEPS:,}")
-    first, tried = np.zeros(q.shape, np.uint32), np.zeros((q.size, 2), np.uint32)
-    return LearnedModel(replays, first, np.zeros(1, _SIGHTING), tried, np.array([1, 0]))
-
-
-def reserve(model: LearnedModel, steps: int) -> LearnedModel:
-    used = model.used[0]
-    if used + steps <= len(model.sightings):
-        return model
-    larger = np.zeros(2 * (used + steps), _SIGHTING)
-    larger[:used] = model.sightings[:used]
-    return model._replace(sightings=larger)
+    return Replay(no_experience(q), replays)
 
 
 @inlined
-def _remember(model: LearnedModel, step: Transition) -> None:
-    at = head = model.first[step.state, step.action]
-    while at:
-        seen = model.sightings[at]
-        if (
-            seen["next_state"] == step.next_state
-            and seen["reward"] == step.reward
-            and seen["discount"] == step.discount
-        ):
-            seen["count"] += 1
-            return
-        at = seen["link"]
-    new = model.sightings[model.used[0]]
-    new["reward"], new["discount"], new["next_state"] = step.reward, step.discount, step.next_state
-    new["count"], new["link"] = 1, head
-    model.first[step.state, step.action] = model.used[0]
-    model.used[0] += 1
-    if not head:
-        model.tried[model.used[1], 0], model.tried[model.used[1], 1] = step.state, step.action
-        model.used[1] += 1
-
-
-@inlined
-def update(tables: Tables, model: LearnedModel, step: Transition, now: Moment) -> None:
-    q, counter = tables.q, split(now.counter)
+def update(tables: Tables, memory: Replay, step: Transition, now: Moment) -> None:
+    q, model, counter = tables.q, memory.experience, split(now.counter)
     backup(q, step, best_value(q, step.next_state), visit(tables, step, now))
-    _remember(model, step)
-    for replay in range(model.planning_steps):
+    remember(model, step)
+    for replay in range(memory.planning_steps):
         pick = np.uint64(int(uniform(counter + 2 * replay) * model.used[1]))
         state, action = model.tried[pick, 0], model.tried[pick, 1]
         visits = tables.visits[state, action]

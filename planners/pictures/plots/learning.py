@@ -1,7 +1,7 @@
 """Learning curves with their intervals over seeds."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from matplotlib import ticker
@@ -10,13 +10,20 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats
 from planners.learners import Curves, Results
+from planners.learners.curves import Measure
 from planners.learners.intervals import mean_interval
 from planners.pictures.plots.axes import chart_axes, line_styles, mark_infinities, plain
 
-Measure: TypeAlias = Literal["regret", "reward", "episodes"]
 Runs: TypeAlias = Curves | Results | Sequence[Curves] | Mapping[str, Curves | tuple[ArrayLike, ArrayLike]]
 
-_LABELS = {"regret": "exact regret", "reward": "total reward while learning", "episodes": "episodes"}
+_LABELS = {
+    "regret": "exact regret",
+    "cumulative_regret": "cumulative regret",
+    "reward": "total reward while learning",
+    "episodes": "episodes",
+    "returns": "return of the episode",
+    "lengths": "steps of the episode",
+}
 _LEGEND_INSIDE = 4  # entries: a longer one would cover the curves
 
 
@@ -32,7 +39,8 @@ def plot_learning(
     Args:
         runs: Results of `train` or `experiment`, or a dict of them by label. An entry of that dict may
             also be your own `(steps, numbers)`, with `numbers` `(checkpoints,)` or `(seeds, checkpoints)`.
-        measure: Exact `"regret"`, or the `"reward"` or `"episodes"` so far.
+        measure: Exact `"regret"`; the `"cumulative_regret"`, `"reward"` or `"episodes"` so far; or,
+            for runs with a budget in episodes, the `"returns"` or `"lengths"` of each.
         problem: Which of an experiment's problems to show; by default, all.
         confidence: The level of the intervals.
         ax: Axes to draw on.
@@ -41,13 +49,15 @@ def plot_learning(
     """
     if measure not in _LABELS:
         raise ValueError(f"measure must be one of {', '.join(_LABELS)}, not {measure!r}")
-    series = [
-        (label, *_numbers(label, run, measure)) for group in runs for label, run in _labelled(group, problem)
-    ]
+    labelled = [pair for group in runs for pair in _labelled(group, problem)]
+    series = [(label, *_numbers(label, run, measure)) for label, run in labelled]
+    budgets = {run.budget for _, run in labelled if isinstance(run, Curves)}
+    if len(budgets) > 1:
+        raise ValueError("some of these runs were given steps= and some episodes=, so they share no axis")
     if not series:
         raise ValueError("there is nothing to plot: pass the result of train or experiment")
     intervals = [mean_interval(samples, confidence) for _, _, samples in series]
-    ax = chart_axes(ax, "environment steps", _LABELS[measure])
+    ax = chart_axes(ax, "episodes" if "episodes" in budgets else "environment steps", _LABELS[measure])
     styles = line_styles(ax)
     for tier, ((label, steps, _), (mean, low, high)) in enumerate(zip(series, intervals, strict=True)):
         colour, dashes = next(styles)
@@ -96,12 +106,16 @@ def _labelled(runs: Runs, problem: str | None) -> Iterator[tuple[str, Curves | t
 def _numbers(
     label: str, run: Curves | tuple[ArrayLike, ArrayLike], measure: Measure
 ) -> tuple[Floats, Floats]:
-    pair = (run.steps, getattr(run, measure)) if isinstance(run, Curves) else run
-    if not isinstance(pair, tuple | list) or len(pair) != 2:
+    if isinstance(run, Curves):
+        samples = run.samples(measure)
+        if measure in ("returns", "lengths"):
+            return np.arange(1.0, samples.shape[1] + 1), samples
+        return np.asarray(run.steps if run.budget == "steps" else run.episodes[0], float), samples
+    if not isinstance(run, tuple | list) or len(run) != 2:
         raise TypeError(f"{label!r}: expected the result of train, or (steps, numbers)")
-    steps, samples = np.asarray(pair[0], float), np.atleast_2d(np.asarray(pair[1], float))
+    steps, samples = np.asarray(run[0], float), np.atleast_2d(np.asarray(run[1], float))
     if steps.shape != samples.shape[1:]:
         raise ValueError(
-            f"{label!r}: steps of shape {steps.shape} do not match numbers of shape {np.shape(pair[1])}"
+            f"{label!r}: steps of shape {steps.shape} do not match numbers of shape {np.shape(run[1])}"
         )
     return steps, samples
