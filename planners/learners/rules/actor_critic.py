@@ -46,7 +46,9 @@ class Critic(NamedTuple):
 
 def defaults(spec: Spec) -> dict[str, Setting]:
     start = spec.fading_optimism(2 * spec.optimistic_value)
-    return {"step_size": (0.3, 0.05), "explore": 0, "initial_value": start, "actor_step_size": 1.5}
+    is_far = spec.lookahead == 1 and (spec.time_limit or 0) >= 500  # news from afar needs large steps
+    step_size, actor_step_size = ((0.5, 0.2), 3) if is_far else ((0.3, 0.05), 1.5)
+    return {"step_size": step_size, "explore": 0, "initial_value": start, "actor_step_size": actor_step_size}
 
 
 def new_critic(q: Floats, spec: Spec, actor_step_size: object) -> Critic:

@@ -22,9 +22,11 @@ from planners.learners.rule import (
 
 def defaults(spec: Spec) -> dict[str, Setting]:
     # Large steps work off optimism and carry news from afar. Without either they would only add noise.
-    scale = max(35 * spec.lookahead, 7) if spec.gamma < 1 or not spec.highest_reward else 5
-    start = spec.fading_optimism(spec.highest_reward)
-    return {"step_size": PerVisit(scale), "explore": (1, 0.1), "initial_value": start}
+    far = min(max((spec.time_limit or 350) / 10, 12), 35)
+    scale = max(far * spec.lookahead, 7) if spec.gamma < 1 or not spec.highest_reward else 5
+    share = 1 - spec.lookahead / 2 if spec.gamma < 1 else 1  # a slight discount sheds optimism slowly
+    start = share * spec.fading_optimism(spec.highest_reward)
+    return {"step_size": PerVisit(scale), "explore": (share, 0.1), "initial_value": start}
 
 
 @inlined

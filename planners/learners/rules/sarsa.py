@@ -25,9 +25,14 @@ def defaults(spec: Spec) -> dict[str, Setting]:
     # An on-policy learner that explores much, or starts low, learns to fear its own exploration and hides.
     # So it is optimistic instead, and explores the less, the more that a penalty outweighs the best reward.
     daring = spec.highest_reward / max(spec.highest_reward, -spec.lowest_reward) if spec.highest_reward else 1
-    scale = min(30 * spec.lookahead, (spec.time_limit or math.inf) / 20)  # long episodes need large steps
+    limit = spec.time_limit or math.inf
+    step_size: Setting = PerVisit(
+        max(min(30 * spec.lookahead, limit / 20), 8)
+    )  # long episodes need large steps
+    if spec.gamma < 1 and spec.lookahead == 1 and limit <= 200:  # a little noise or fear would hide the gaps
+        step_size, daring = (max(limit, 100) / 400, max(limit, 100) / 4000), 0.3 * daring
     return {
-        "step_size": PerVisit(max(scale, 8)),
+        "step_size": step_size,
         "explore": (0.1 * daring, 0.01 * daring),
         "initial_value": spec.fading_optimism(spec.optimistic_value),
     }
