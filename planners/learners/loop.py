@@ -53,7 +53,6 @@ class Ledger(NamedTuple):
 
     gaps: Floats  # flat, by step, state and action
     gaps_per_step: int  # 0 if they are the same at every step
-    decay: Floats  # `MDP.reward_decay`, or empty
     returns: Floats  # empty unless the budget is in episodes
     lengths: Ints
 
@@ -63,12 +62,11 @@ class Trainer:
 
     def __init__(self, task: Task, baseline: Baseline, seed: int) -> None:
         self._simulator, self._baseline, self._burst = simulator(task.mdp), baseline, 1
-        self._limit, gaps, decay = min(task.horizon or NONE, 2**62), task.gaps, task.mdp.reward_decay
+        self._limit, self._decay, gaps = min(task.horizon or NONE, 2**62), task.mdp.reward_decay, task.gaps
         self.trial = Trial.blank(len(task.budget.checkpoints), task.budget.episodes)
         self._ledger = Ledger(
             frozen(gaps.ravel()),
             gaps[0].size * (len(gaps) > 1),
-            frozen(np.empty(0) if decay is None else decay),
             self.trial.returns,
             self.trial.lengths,
         )
@@ -78,7 +76,7 @@ class Trainer:
     def learn(self, until: int, stop: Stop) -> None:
         """Go on until so many steps, or episodes if the budget is in those, are over in all."""
         rule, by_episode = self._baseline.rule, len(self.trial.returns) > 0
-        fixed = self._simulator, self._limit, self._baseline.schedules, self._ledger, self.tables
+        fixed = self._simulator, self._limit, self._decay, self._baseline.schedules, self._ledger, self.tables
         while (self.progress.episodes if by_episode else self.progress.step) < until:
             stop.check()
             began, before = time.perf_counter(), self.progress.step
@@ -97,6 +95,7 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
     def advance(
         model: Simulator,
         limit: int,
+        decay: Floats | None,
         schedules: Schedules,
         ledger: Ledger,
         tables: Tables,
@@ -138,7 +137,7 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
                 update(tables, memory, seen, Moment(size, scale, explore, time, counter + _UPDATE))
                 lost += ledger.gaps[np.uint64(time * ledger.gaps_per_step + row)]
                 state, action, time = next_state, next_action, time + 1
-                episode_reward += reward - time * ledger.decay[outcome] if len(ledger.decay) else reward
+                episode_reward += reward if decay is None else reward - time * decay[outcome]
                 if terminated or time == limit:
                     end_episode(tables, memory, Moment(size, scale, explore, time, counter + _END))
                     if by_episode:
