@@ -113,7 +113,7 @@ def test_regret_matches_dense_algebra_on_random_models(seed, learner, gamma):
     P, R = rng.dirichlet(np.full(5, 0.5), (5, 3)), rng.normal(size=(5, 3))
     unavailable = (rng.random((5, 3)) < 0.4) & (np.arange(3) != rng.integers(3, size=(5, 1)))
     mdp = MDP.from_arrays(P, np.where(unavailable, -np.inf, R), gamma=gamma)
-    result = train(mdp, learner, steps=200, seeds=[seed], checkpoints=2, explore=0.7)
+    result = train(mdp, learner, steps=200, seeds=[seed], checkpoints=2, horizon=7, explore=0.7)
     assert np.array_equal(np.isfinite(result.q[0]), ~unavailable) and np.isfinite(result.reward).all()
 
     best, policy = np.zeros(5), greedy(result.q[0])
