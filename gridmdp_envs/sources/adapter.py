@@ -91,6 +91,11 @@ class Adapter:
         return self._first.source.shows_numbers and not self._showing.filters
 
     @property
+    def has_own_numbers(self) -> bool:
+        """Whether the environment itself numbers its states, whatever its wrappers then show."""
+        return self._first.source.shows_numbers
+
+    @property
     def view(self) -> View | None:
         """What makes a whole batch of observations in one call, if no wrapper has to see each of them."""
         if self.shows_numbers:
@@ -175,9 +180,8 @@ class Adapter:
         for layer in self._vector[:-1]:
             if not (wrappers.keeps_dynamics(layer) or layer in aids):
                 raise ValueError(
-                    f"the vector wrapper {type(layer).__name__} may change rewards, actions or"
-                    " dynamics. Pass a"
-                    " single environment with the same changes; or, if the wrapper only watches, set"
+                    f"the vector wrapper {type(layer).__name__} may change rewards, actions or dynamics. Pass"
+                    " a single environment with the same changes; or, if the wrapper only watches, set"
                     " keeps_model = True on its class"
                 )
         for index, member in enumerate(self._readings):

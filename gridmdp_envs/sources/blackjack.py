@@ -7,7 +7,7 @@ once the hand is over.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import product
 from typing import Any, TypeAlias
@@ -21,9 +21,11 @@ from gridmdp_envs.sources.copies import shallow_copy
 from gridmdp_envs.sources.function import explore
 from gridmdp_envs.sources.painters import Placed
 from gridmdp_envs.sources.source import Source, Visit
-from gridmdp_envs.sources.tabulation.draws import Forbidden
+from gridmdp_envs.sources.tabulation.attributes import Findings
+from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden
+from gridmdp_envs.sources.tabulation.replay import Job, Replay
 
-State: TypeAlias = tuple[Any, ...]
+Hand: TypeAlias = tuple[Any, ...]
 
 _CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 _NATURAL = "natural"
@@ -38,7 +40,7 @@ class Blackjack(Source):
     def __init__(self, env: Any) -> None:
         self._rules = env.natural, env.sab
         self.mdp = blackjack_model(*self._rules)
-        self.painter = Placed((BlackjackEnv(), list(self.mdp.states)), _dealt)
+        self.painter = Placed((BlackjackEnv(), list(self.mdp.states)), _placed)
 
     @staticmethod
     def reads(env: object) -> bool:
@@ -51,12 +53,7 @@ class Blackjack(Source):
         return (Visit(state, placed, observation(self.mdp.states[state])) for state in states)
 
     def locate(self, layers: Sequence[Any]) -> int:
-        hand, total, ace = layers[0].player, 0, 0
-        for card in hand:
-            total, ace = _with_card(total, ace, card)
-        name = total, layers[0].dealer[0], ace
-        is_natural = total == 21 and len(hand) == 2 and any(self._rules)
-        return self.mdp.index((*name, *[_NATURAL] * is_natural, *["loss"] * (total > 21)))
+        return self.mdp.index(_hand_of(layers[0]))
 
     def describes(self, layers: Sequence[Any]) -> bool:
         return (
@@ -64,9 +61,57 @@ class Blackjack(Source):
         )
 
 
-def _dealt(table: tuple[Any, list[State]], state: int) -> Any:
-    """The environment with cards that look like `state`."""
-    env, (total, shown, ace) = table[0], observation(table[1][state])
+class BlackjackReplay(Replay):
+    """Under wrappers that change it, the copy plays by the model: its real hands are far too many."""
+
+    def __init__(self, job: Job, findings: Findings, draws: Draws) -> None:
+        super().__init__(job, findings, draws)
+        self.base.__class__ = _Modelled
+        self.base.player = self.base.dealer = None
+
+    def describe(self, owners: Sequence[tuple[str, Any]]) -> tuple[Hashable, ...]:
+        label, env = next(owner for owner in owners if isinstance(owner[1], BlackjackEnv))
+        dealt = env if isinstance(env, _Modelled) else shallow_copy(env, hand=_hand_of(env))
+        return super().describe([*owners, (label, dealt)])
+
+    def settings(self, label: str, owner: object, owners: Container[int]) -> Hashable:
+        if isinstance(owner, BlackjackEnv):
+            return ("natural", owner.natural), ("sab", owner.sab)
+        return super().settings(label, owner, owners)
+
+
+class _Modelled(BlackjackEnv):
+    def reset(self, seed: int | None = None, options: Any = None) -> Any:
+        start = _starts(self.natural or self.sab)
+        self.hand = list(start)[self.np_random.choice(len(start), p=list(start.values()))]
+        return observation(self.hand), {}
+
+    def step(self, action: int) -> Any:
+        outcomes = list(_step(self.sab, self.hand, action))
+        _, self.hand, reward, over = outcomes[
+            self.np_random.choice(len(outcomes), p=[o[0] for o in outcomes])
+        ]
+        return observation(self.hand), reward, over, False, {}
+
+    def render(self) -> Any:
+        return BlackjackEnv.render(_dealt(self, self.hand))  # type: ignore[no-untyped-call]
+
+
+def _hand_of(env: Any) -> Hand:
+    total, ace = 0, 0
+    for card in env.player:
+        total, ace = _with_card(total, ace, card)
+    is_natural = total == 21 and len(env.player) == 2 and (env.natural or env.sab)
+    return total, env.dealer[0], ace, *[_NATURAL] * is_natural, *["loss"] * (total > 21)
+
+
+def _placed(table: tuple[Any, list[Hand]], state: int) -> Any:
+    return _dealt(table[0], table[1][state])
+
+
+def _dealt(env: Any, hand: Hand) -> Any:
+    """The environment with cards that look like `hand`."""
+    total, shown, ace = observation(hand)
     env.player, env.dealer = [1, total - 11] if ace else [total], [shown]
     env.dealer_top_card_suit, env.dealer_top_card_value_str = "S", {1: "A", 10: "K"}.get(shown, str(shown))
     return env
@@ -74,17 +119,22 @@ def _dealt(table: tuple[Any, list[State]], state: int) -> Any:
 
 def blackjack_model(natural: bool, sab: bool) -> MDP:
     """Blackjack under the environment's two keywords, undiscounted. Its goals are the wins."""
-    start: dict[State, float] = defaultdict(float)
-    for first, second, shown in product(_CARDS, repeat=3):
-        total, ace = _with_card(*_with_card(0, 0, first), second)
-        mark = (_NATURAL,) if total == 21 and (natural or sab) else ()
-        start[total, shown, ace, *mark] += _CARDS[first] * _CARDS[second] * _CARDS[shown]
-    model = explore(partial(_step, sab), start, (_STICK, _HIT), max_states=10_000)
+    model = explore(partial(_step, sab), _starts(natural or sab), (_STICK, _HIT), max_states=10_000)
     model |= {"states": _Hands(model["states"]), "actions": ("stick", "hit")}
     return MDP(gamma=1, goals=lambda state: state[-1] == "win", **model)
 
 
-def observation(name: State) -> tuple[int, int, int]:
+@cache
+def _starts(favours_naturals: bool) -> dict[Hand, float]:
+    start: dict[Hand, float] = defaultdict(float)
+    for first, second, shown in product(_CARDS, repeat=3):
+        total, ace = _with_card(*_with_card(0, 0, first), second)
+        mark = (_NATURAL,) if total == 21 and favours_naturals else ()
+        start[total, shown, ace, *mark] += _CARDS[first] * _CARDS[second] * _CARDS[shown]
+    return start
+
+
+def observation(name: Hand) -> tuple[int, int, int]:
     """What the environment shows in the state with this name."""
     return name[0], name[1], name[2]
 
@@ -100,7 +150,7 @@ class _Hands(Listed):
         return {self.index(name): self.index(observation(name)) for name in self if name[-1] == _NATURAL}
 
 
-def _step(sab: bool, state: State, action: int) -> Iterator[tuple[float, State, float, bool]]:
+def _step(sab: bool, state: Hand, action: int) -> Iterator[tuple[float, Hand, float, bool]]:
     total, shown, ace = observation(state)
     if action == _HIT:
         for card, chance in _CARDS.items():

@@ -5,8 +5,10 @@ wrapper's lambda reading the original.
 """
 
 import copy
+import csv
 import io
 import random
+from collections import deque
 from collections.abc import Callable, MutableMapping, Sequence
 from enum import Enum
 from functools import partial
@@ -31,6 +33,8 @@ SCALARS = frozenset({NoneType, bool, int, float, complex, str, bytes, range, *np
 }
 CONSTANTS = (type, ModuleType, Enum, BuiltinFunctionType, EnvSpec, MDP, World)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+_MUTABLE = (list, dict, set, deque, np.ndarray, gym.Space, *GENERATORS)
+_WRITERS = (io.TextIOWrapper, io.BufferedWriter, type(csv.writer(io.StringIO())))
 
 
 class Copier:
@@ -41,15 +45,18 @@ class Copier:
     """
 
     def __init__(
-        self, for_generator: Callable[[Any], object] | None = None, shared: frozenset[type] = SCALARS
+        self,
+        for_generator: Callable[[Any], object] | None = None,
+        shared: frozenset[type] = SCALARS,
+        keeps_views: bool = True,
     ) -> None:
         """`for_generator` gives a random generator's stand-in. Objects of `shared` classes stay."""
         self.copies: MutableMapping[int, Any] = {}
-        self._for_generator, self._shared = for_generator, shared
+        self._for_generator, self._shared, self._keeps_views = for_generator, shared, keeps_views
         self._originals: list[object] = []  # kept alive, so that no id is used twice
 
     def __call__(self, value: _Value) -> _Value:
-        """The copy of `value`. What cannot be copied, such as an open file, is shared."""
+        """The copy of `value`. What cannot be copied, such as a lock, is shared; but a log goes nowhere."""
         if type(value) in self._shared:
             return value
         if id(value) not in self.copies:
@@ -87,15 +94,17 @@ class Copier:
             entries.update((self(key), self(item)) for key, item in value.items())
             return entries
         if kind is np.ndarray and not value.dtype.hasobject:
-            return value.copy()
+            return self._view(value) if self._keeps_views and is_view(value) else value.copy("K")
+        if is_bound(value):
+            return self._method(value)
         if isinstance(value, CONSTANTS):
             return value
+        if isinstance(value, _WRITERS) and "r" not in getattr(value, "mode", ""):
+            return _Sink()
         if isinstance(value, GENERATORS) and self._for_generator is not None:
             return self._for_generator(value)
         if kind is FunctionType:
             return self._function(value)
-        if kind is MethodType:
-            return MethodType(value.__func__, self(value.__self__))
         if kind is partial:
             return partial(self(value.func), *self(value.args), **self(value.keywords))
         if isinstance(value, gym.Space) and self._for_generator is not None:
@@ -113,10 +122,26 @@ class Copier:
     def _fill(self, twin: object, value: object) -> object:
         state = object.__getstate__(value)
         attributes, slots = state if isinstance(state, tuple) else (state, {})
-        vars(twin).update({name: self(item) for name, item in (attributes or {}).items()})
+        attributes = _kept_by_class(value) | (attributes or {})
+        vars(twin).update({name: self(item) for name, item in attributes.items()})
         for name, item in slots.items():
             object.__setattr__(twin, name, self(item))
         return twin
+
+    def _view(self, view: Any) -> Any:
+        """The same part of the copy of the array that `view` is a part of."""
+        offset = view.ctypes.data - view.base.ctypes.data
+        return np.ndarray(view.shape, view.dtype, self(view.base), offset, view.strides)
+
+    def _method(self, method: Any) -> Any:
+        owner = self(method.__self__)
+        if type(owner) is not type(method.__self__):  # a stand-in, on which compiled code would crash
+            return partial(_call, owner, method.__name__)
+        return (
+            MethodType(method.__func__, owner)
+            if type(method) is MethodType
+            else getattr(owner, method.__name__)
+        )
 
     def _function(self, function: FunctionType) -> FunctionType:
         """The same code over copies of what it encloses, and of the environments that it names."""
@@ -138,6 +163,23 @@ class Copier:
 def copy_of(value: _Value) -> _Value:
     """A private copy of anything. That of an environment goes on as the original would."""
     return Copier()(value)
+
+
+def snapshot(observation: _Value) -> _Value:
+    """A copy of an observation, without the rest of any array that it is a part of."""
+    return Copier(keeps_views=False)(observation)
+
+
+def is_view(value: object) -> bool:
+    """Whether `value` is a part of another array."""
+    return type(value) is np.ndarray and type(value.base) is np.ndarray and value.base.flags.forc
+
+
+def is_bound(value: object) -> bool:
+    """Whether `value` is a method of an object that can change."""
+    return isinstance(value, MethodType | BuiltinFunctionType) and not isinstance(
+        value.__self__, NoneType | ModuleType | type
+    )
 
 
 def shallow_copy(env: _Value, **changes: object) -> _Value:
@@ -166,6 +208,32 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, io.IOBase) or kind.__module__.split(".")[0] in ("pygame", "_thread"):
             return type(None), ()
         return super().reducer_override(value)
+
+
+class _Sink:
+    """Stands in for a file that is being written."""
+
+    closed = False
+
+    def write(self, *_: object) -> None:
+        """Drop it."""
+
+    writelines = writerow = writerows = flush = close = write
+
+
+def _call(owner: object, name: str, *arguments: Any, **keywords: Any) -> Any:
+    return getattr(owner, name)(*arguments, **keywords)
+
+
+def _kept_by_class(value: object) -> dict[str, Any]:
+    """What an environment could change in its class, and so in the original. A copy has its own."""
+    kinds = reversed(type(value).__mro__) if isinstance(value, gym.Env) else ()
+    members = {name: member for kind in kinds for name, member in vars(kind).items()}
+    return {
+        name: member
+        for name, member in members.items()
+        if isinstance(member, _MUTABLE) and not name.startswith("__") and name != "metadata"
+    }
 
 
 def _blank(kind: type) -> object:

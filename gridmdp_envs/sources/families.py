@@ -59,7 +59,10 @@ def read(problem: Any, options: Options, memory: Memory | None, like: Source | N
     if isinstance(problem, MDP):
         return Reading([], [], _Bare(problem), problem.gamma)
     outer, core = split(problem, options.whole)
-    base, discount = core[-1], getattr(getattr(core[-1], "unwrapped", None) or core[-1], "gamma", None)
+    base, inner = core[-1], getattr(core[-1], "unwrapped", None) or core[-1]
+    discount = (
+        getattr(inner, "gamma", None) if wrappers.has_own(inner, "P") else None
+    )  # else it may be any rate
     is_bare = len(core) == 1 and not (options.seeds or options.state)
     if is_bare and Ours.reads(base):
         return Reading(outer, core, Ours(base), discount)
@@ -97,9 +100,8 @@ def _job(outer: list[Any], core: list[Any], options: Options) -> Job:
         raise ValueError(f"the code of the vector environment {name} cannot be checked: pass a single one")
     if not isinstance(space, Discrete):
         raise ValueError(
-            f"cannot tabulate {name}: its actions are {space}, not Discrete. If they are finitely"
-            " many, number"
-            " them with an ActionWrapper"
+            f"cannot tabulate {name}: its actions are {space}, not Discrete. If they are finitely many,"
+            " number them with an ActionWrapper"
         )
     left_out = [layer for layer in wrappers.normalizers([*outer, *core]) if layer in core]
     for count, layer in enumerate(core[:-1]):

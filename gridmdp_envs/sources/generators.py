@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import CellType, FunctionType, MethodType
@@ -17,8 +17,8 @@ _DEPTH = 4  # of attributes, closures and calls, within which generators are loo
 
 
 @contextmanager
-def watching_generators(users: Sequence[object]) -> Iterator[Callable[[], list[str]]]:
-    """Yield a function that puts generators back as they were, and names those that had moved.
+def watching_generators(users: Sequence[object]) -> Iterator[Callable[[], dict[str, Hashable]]]:
+    """Yield a function that puts generators back as they were, and tells which had moved, and where to.
 
     They are the global ones, and those that `users`, which may be classes, functions or objects, can name.
     """
@@ -42,11 +42,13 @@ def watching_generators(users: Sequence[object]) -> Iterator[Callable[[], list[s
         }
     saved = [(name, get, put, get()) for name, get, put in watched.values()]
 
-    def restore() -> list[str]:
-        moved = [entry for entry in saved if hashable(entry[1]()) != hashable(entry[3])]
-        for _, _, put, state in moved:
-            put(state)
-        return [name for name, *_ in moved]
+    def restore() -> dict[str, Hashable]:
+        moved = {}
+        for name, get, put, state in saved:
+            if (now := hashable(get())) != hashable(state):
+                moved[name] = now
+                put(state)
+        return moved
 
     try:
         yield restore

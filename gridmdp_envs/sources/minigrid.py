@@ -3,13 +3,14 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gridmdp_envs.model.names import Listed, Names
 from gridmdp_envs.sources import wrappers
-from gridmdp_envs.sources.copies import copy_of
+from gridmdp_envs.sources.copies import snapshot
 from gridmdp_envs.sources.tabulation.attributes import Findings, Slot, contents
 from gridmdp_envs.sources.tabulation.draws import Draws
 from gridmdp_envs.sources.tabulation.replay import Arrival, Branches, Job, Refusal, Replay
@@ -43,8 +44,9 @@ class MiniGridReplay(Replay):
     def __init__(self, job: Job, findings: Findings, draws: Draws, seed: int | None) -> None:
         super().__init__(job, findings, draws)
         self.seed, self._first = seed, self.reset(seed)
-        self._pay = _Pay()
         base, known = self.base, sys.modules["minigrid.minigrid_env"].MiniGridEnv
+        knows_the_time = any(slot.name == "step_count" for slot in findings.varying)
+        self._pay = _Pay(base._reward if knows_the_time else None)
         things = [cell for cell in (*base.grid.grid, base.carrying) if cell is not None]
         for thing in things:
             things += [thing.contains] * (thing.contains is not None)
@@ -75,11 +77,10 @@ class MiniGridReplay(Replay):
 
     @classmethod
     def starts(cls, job: Job, findings: Findings) -> list[tuple[float, Self, Arrival]]:
-        draws = Draws()
-        if job.seeds:
-            made = [(1 / len(job.seeds), cls(job, findings, draws, seed)) for seed in job.seeds]
-        else:
-            made = draws.branches(lambda: cls(job, findings, draws, None))
+        draws, seeds = Draws(), job.seeds or [None]
+        made = [
+            branch for seed in seeds for branch in draws.branches(partial(cls, job, findings, draws, seed))
+        ]
         layouts: dict[Hashable, tuple[Self, Arrival]] = {}
         starts = []
         for probability, replay in made:
@@ -89,14 +90,15 @@ class MiniGridReplay(Replay):
                 replay.watch()
                 observation, info = replay._first
                 layouts[layout] = replay, replay.arrival(None if replay._sees_later else observation, info)
-            starts.append((probability, *layouts[layout]))
+                layouts[layout][1].seed = replay.seed
+            starts.append((probability / len(seeds), *layouts[layout]))
         return starts
 
     def place(self, arrival: Arrival) -> Any:
         shown = super().place(arrival)
         if self._sees_later and shown is None:
             arrival.observation = self.base.gen_obs()
-            shown = copy_of(arrival.observation)
+            shown = snapshot(arrival.observation)
         return shown
 
     def look(self, arrival: Arrival) -> Hashable:
@@ -158,16 +160,16 @@ class MiniGridReplay(Replay):
 
 
 class _Pay:
-    """Stands in for the method that works out what a success pays."""
+    """Stands in for the method that works out what a success pays, or with the `real` one only watches it."""
 
-    __slots__ = ("amount", "was_asked")
+    __slots__ = ("amount", "real", "was_asked")
 
-    def __init__(self) -> None:
-        self.amount, self.was_asked = 1.0, False
+    def __init__(self, real: Callable[[], float] | None = None) -> None:
+        self.amount, self.real, self.was_asked = 1.0, real, False
 
     def __call__(self) -> float:
         self.was_asked = True
-        return self.amount
+        return self.amount if self.real is None else self.real()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Pay, ()  # nothing of it is state

@@ -30,16 +30,15 @@ class Unseeable(ValueError):
     def __init__(self, culprits: Sequence[object], why: str = "") -> None:
         names = " or ".join(type(layer).__name__ for layer in culprits)
         super().__init__(
-            f"what {names} shows cannot be worked out from the state{f' ({why})' * bool(why)}, so an"
-            " agent that reads"
-            " it cannot be scored exactly. Pass the policy as an array over states, or use RecordRegret"
+            f"what {names} shows cannot be worked out from the state{f' ({why})' * bool(why)}, so an agent"
+            " that reads it cannot be scored exactly. Pass the policy as an array over states, or use"
+            " RecordRegret"
         )
 
 
 class Showing:
     """The observations of a `source` that was read from the layers `core`, inside the wrappers `outer`,
-    inside
-    the layers of a `vector` environment. Each call copies the wrappers as they are then.
+    inside the layers of a `vector` environment. Each call copies the wrappers as they are then.
     """
 
     def __init__(

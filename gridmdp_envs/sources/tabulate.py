@@ -17,7 +17,7 @@ from gridmdp_envs.model.numbers import fraction, whole_number
 from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.rendering.renderer import MODES
 from gridmdp_envs.sources.adapter import Adapter
-from gridmdp_envs.sources.copies import copy_of, pickled
+from gridmdp_envs.sources.copies import pickled, snapshot
 from gridmdp_envs.sources.families import Options
 from gridmdp_envs.sources.tabulation.search import MAX_OBSERVATION_BYTES
 from gridmdp_envs.world import Origin, World
@@ -111,7 +111,7 @@ class Recorded(View):
     def __init__(self, space: gym.Space[Any], observations: Iterable[Any], which: Ints) -> None:
         self._space, self._observations, self._which = pickled(space), list[Any](), which
         for observation in observations:
-            self._observations.append(copy_of(observation))
+            self._observations.append(snapshot(observation))
             if len(self._observations) == 1:
                 self.nbytes = max(8, _size(observation))
                 if self.nbytes * (int(which[-1]) + 1) > MAX_OBSERVATION_BYTES:
@@ -125,7 +125,7 @@ class Recorded(View):
         return self._take(self._which.take(states))
 
     def each(self, states: Ints) -> Sequence[Any]:
-        return [copy_of(self._observations[number]) for number in self._which.take(states).tolist()]
+        return [snapshot(self._observations[number]) for number in self._which.take(states).tolist()]
 
     @cached_property
     def _take(self) -> Callable[[Ints], Any]:

@@ -1,5 +1,6 @@
 """Agents that are tables. Their entries go by state, by cell or by observation."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gridmdp_envs.model.given import plain
+from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.showing import Unseeable
 from gridmdp_envs.sources.tabulation.values import hashable
@@ -33,6 +35,12 @@ def goes_by_observation(adapter: Adapter, agent: Any) -> bool:
 def by_state(adapter: Adapter, agent: Any) -> Any:
     """`agent` with an entry for each state."""
     mdp, table = adapter.dynamics, _entries(agent)
+    if table is agent and _can_be_read_two_ways(adapter, table):
+        raise ValueError(
+            "this table could go by state or by observation, which differ here. For the first, pass"
+            " MDP.from_env(env) as the problem, with its time limit as horizon=; for the second, pass"
+            " lambda observation: table[observation]"
+        )
     if isinstance(agent, Mapping):
         return _by_name(adapter, agent) if goes_by_observation(adapter, agent) else agent
     shape = _shape(table)
@@ -49,11 +57,36 @@ def by_state(adapter: Adapter, agent: Any) -> Any:
         ]
     if adapter.first_action and len(_shape(table)) == 1 and not isinstance(agent, Solution | AverageSolution):
         raise ValueError(
-            f"this environment's actions start at {adapter.first_action}, so an array of actions"
-            " could count from"
-            " there or from 0: pass a dict, a function or a table of probabilities"
+            f"this environment's actions start at {adapter.first_action}, so an array of actions could count"
+            " from there or from 0: pass a dict, a function or a table of probabilities"
         )
     return table
+
+
+def _can_be_read_two_ways(adapter: Adapter, table: Any) -> bool:
+    """Whether a table has an entry for each state and for each observation, and the two disagree."""
+    mdp, axes, is_dict = adapter.dynamics, _axes(adapter.space), isinstance(table, Mapping)
+    keys = mdp.states if is_dict else range(mdp.n_states)
+    if adapter.env is None or axes is None or (adapter.has_own_numbers and isinstance(keys, range | Numbers)):
+        return False
+    live = np.flatnonzero(mdp.live).tolist()
+    if not is_dict:
+        if axes[0] != (mdp.n_states,) or _shape(table) not in (axes[0], mdp.R.shape):
+            return False
+        table = np.asarray(plain(table, "the policy", masked=np.nan))
+    elif not all(keys[state] in table and keys[state] in adapter.space for state in live):
+        return False
+    with suppress(Unseeable):
+        if adapter.seeing() is adapter:
+            looks = [
+                hashable(look) if is_dict else int(np.ravel(look)[0] - axes[1][0])
+                for look in adapter.observations(live)
+            ]
+            return (not is_dict or all(look in table for look in looks)) and any(
+                look != keys[state] and hashable(table[look]) != hashable(table[keys[state]])
+                for state, look in zip(live, looks, strict=True)
+            )
+    return False
 
 
 def _entries(agent: Any) -> Any:
@@ -75,7 +108,8 @@ def _by_name(adapter: Adapter, agent: Mapping[Any, Any]) -> dict[Any, Any]:
     mdp, entries = adapter.dynamics, {hashable(key): entry for key, entry in agent.items()}
     live = np.flatnonzero(mdp.live).tolist()
     looks = zip(live, map(hashable, adapter.observations(live)), strict=True)
-    return {mdp.states[state]: entries[look] for state, look in looks if look in entries}
+    found = {mdp.states[state]: entries[look] for state, look in looks if look in entries}
+    return defaultdict(agent.default_factory, found) if isinstance(agent, defaultdict) else found
 
 
 def _axes(space: object) -> tuple[tuple[int, ...], Any] | None:

@@ -97,11 +97,11 @@ def test_mistakes_are_told_in_minigrids_words():
 
 
 def test_each_seed_is_a_part_of_the_model():
-    mdp = tabulate(make("LavaGapS5"), gamma=0.99, seeds=[7, 0, 7]).unwrapped.mdp
-    assert mdp.parts.labels == (7, 0)
+    mdp = tabulate(make("LavaGapS5"), gamma=0.99, seeds=[6, 0, 6]).unwrapped.mdp
+    assert mdp.parts.labels == (6, 0)
     assert np.bincount(mdp.parts.of_state, mdp.initial) == approx([2 / 3, 1 / 3])
     assert {(name.layout, part) for name, part in zip(mdp.states, mdp.parts.of_state, strict=True)} == {
-        ("seed 7", 0),
+        ("seed 6", 0),
         ("seed 0", 1),
     }
 
@@ -130,6 +130,16 @@ def test_it_pickles_vectorises_and_draws_as_minigrid_does(tmp_path):
         assert batch[0] in envs.observation_space and batch[0]["mission"][1] == seen["mission"]
         assert np.array_equal(batch[0]["image"][2], seen["image"]) and batch[1] == approx([reward] * 3)
     assert planners.save_gif(truth, None, tmp_path / "door.gif").stat().st_size > 1000
+
+
+def test_repeated_actions_pay_by_minigrids_own_count():
+    class Twice(gym.Wrapper):
+        def step(self, action):
+            result = self.env.step(action)
+            return self.env.step(action) if action == 2 and not any(result[2:4]) else result
+
+    truth = tabulate(Twice(make("Empty-5x5", max_steps=12)), gamma=1)
+    assert solve(truth).start_value == approx(1 - 0.9 * 5 / 12)  # three actions, and five steps inside
 
 
 def test_a_reward_that_does_not_fall_evenly_is_refused():

@@ -72,6 +72,8 @@ def test_so_does_a_random_one(size, seed):
         (lambda r: int(r.random() * 5) == 3, 0.2),
         (lambda r: round(r.uniform(-1, 1)) == 0, 0.5),
         (lambda r: math.floor(r.uniform(0, 2.5)) == 2, 0.2),
+        (lambda r: np.floor(r.random() * 5) == 3, 0.2),
+        (lambda r: np.rint(r.uniform(-1, 1)) == 0, 0.5),
         (lambda r: np.searchsorted([0.1, 0.5, 0.8], r.random()) == 2, 0.3),
         (lambda r: (r.random(3) < 0.5).sum() == 2, 3 / 8),
         (lambda r: r.integers(1, 6, 2, endpoint=True).sum() == 7, 1 / 6),

@@ -107,7 +107,7 @@ def _numbered(
 
 def _parts(outcomes: Outcomes, n_states: int, seed_of: dict[int, int]) -> Parts | None:
     """The states of each seed, given by its start, if there are several and no two have a state in common."""
-    if len(seed_of) < 2:
+    if not 1 < len(set(seed_of.values())) == len(seed_of):
         return None
     from scipy.sparse import csgraph, csr_array  # slow to import
 
@@ -144,7 +144,7 @@ def _places(search: Search, outline: Outline) -> list[int] | None:
 
 
 def _given_names(search: Search) -> Names:
-    """The names that `state=` has given, in order if they have one."""
+    """The names that `state=` has given: in the order of their observations, if those number them."""
     looks: dict[Hashable, Hashable] = {}
     for state in search.states:
         name, look = state.arrival.name, state.arrival.look
@@ -156,6 +156,9 @@ def _given_names(search: Search) -> Names:
     names = list(dict.fromkeys(state.arrival.name for state in search.states))
     with suppress(TypeError):
         names = sorted(names)  # type: ignore[type-var]
+    shown = {state.arrival.look: state.arrival.name for state in search.states}
+    if shown.keys() == set(range(len(names))) and len(set(shown.values())) == len(names):
+        names = [shown[number] for number in range(len(names))]
     return named(names)
 
 

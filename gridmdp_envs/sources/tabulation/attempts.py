@@ -3,18 +3,22 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from gridmdp_envs.sources import minigrid
+from gridmdp_envs.sources.blackjack import Blackjack, BlackjackReplay
 from gridmdp_envs.sources.generators import watching_generators
+from gridmdp_envs.sources.tabulation.ageing import check_over_time
 from gridmdp_envs.sources.tabulation.attributes import Changed
-from gridmdp_envs.sources.tabulation.checks import check_episodes
 from gridmdp_envs.sources.tabulation.clock import TimeMatters
 from gridmdp_envs.sources.tabulation.draws import Unlistable
 from gridmdp_envs.sources.tabulation.replay import Job, Replay
 from gridmdp_envs.sources.tabulation.search import Search
 
 _QUIET_SECONDS = 1.0
+_GLOBAL = "it draws from a global random generator, {}, not from self.np_random"
 _BY_FUNCTION = (
     "Make it draw from self.np_random, with finitely many results, or describe it with MDP.from_function"
 )
@@ -28,17 +32,15 @@ class Untabulable(ValueError):
     """An environment's random draws cannot be listed."""
 
 
-def checked_search(job: Job) -> Search:
+def checked_search(job: Job, checks: bool = True) -> Search:
     """A finished search that real episodes agree with."""
-    family = minigrid.MiniGridReplay if minigrid.is_minigrid(job.layers[-1]) else Replay
+    family = _family(job)
     findings = family.expected(job.layers)
     with watching_generators(job.layers) as restore_generators, _progress(job.title) as show:
 
-        def report(n_states: int, may_have_drawn: bool = bool(job.samples)) -> None:
-            if (drawn := restore_generators()) and not may_have_drawn:
-                raise Unlistable(
-                    f"it draws from a global random generator, {drawn[0]}, not from self.np_random"
-                )
+        def report(n_states: int) -> None:
+            if (drawn := restore_generators()) and not job.samples:
+                raise Unlistable(_GLOBAL.format(next(iter(drawn))))
             if show(n_states):
                 restore_generators()  # loading the progress bar draws from one
 
@@ -46,14 +48,16 @@ def checked_search(job: Job) -> Search:
             search, way_out = Search(job, findings), _BY_FUNCTION if job.seeds else _BY_SEEDS
             try:
                 search.begin(family.starts(job, findings))
-                report(
-                    len(search.states), bool(job.seeds or job.samples)
-                )  # a seed may go to a global generator
                 way_out = _BY_FUNCTION
+                if job.seeds and (drawn := restore_generators()):
+                    # If the seed goes to a global generator, two rounds leave that as one does.
+                    family.starts(replace(job, seeds=[*job.seeds] * 2), findings)
+                    if restore_generators() != drawn and not job.samples:
+                        raise Unlistable(_GLOBAL.format(next(iter(drawn))))
                 search.run(report)
                 report(len(search.states))
-                if not job.samples:
-                    check_episodes(search)
+                if checks and not job.samples:
+                    check_over_time(search, partial(checked_search, checks=False))
                 return search
             except Changed:
                 continue
@@ -66,6 +70,12 @@ def checked_search(job: Job) -> Search:
             except Unlistable as cause:
                 where = "in reset, " * (way_out is _BY_SEEDS)
                 raise Untabulable(f"cannot tabulate {job.title}: {where}{cause}. {way_out}") from None
+
+
+def _family(job: Job) -> type[Replay]:
+    if minigrid.is_minigrid(job.layers[-1]):
+        return minigrid.MiniGridReplay
+    return BlackjackReplay if Blackjack.reads(job.layers[-1]) and not (job.seeds or job.state) else Replay
 
 
 @contextmanager

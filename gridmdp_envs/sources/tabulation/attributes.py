@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gridmdp_envs.sources.copies import CONSTANTS, SCALARS, Copier
+from gridmdp_envs.sources.copies import CONSTANTS, SCALARS, Copier, is_view
 from gridmdp_envs.sources.tabulation.clock import Clock, Count, TimeMatters
 from gridmdp_envs.sources.tabulation.values import NO_STATE, hashable
 
@@ -172,6 +172,7 @@ class Attributes:
         """Note the fixed attributes as they are now."""
         self._watched, self._originals, self._opaque = [], [], set(self._fixed)
         small, large = list[Any](), list[Any]()
+        memory = {id(value.base if is_view(value) else value) for value in self.save()}
         for label, owner in self._owners:
             attributes = vars(owner)
             moving = {slot.name for slot in (*self.slots, *self._findings.clocks) if slot.owner == label}
@@ -187,6 +188,9 @@ class Attributes:
             for name, value in values.items():
                 if isinstance(value, GeneratorType):
                     raise ValueError(f"the attribute {name} is a running generator, which cannot be saved")
+                if is_view(value) and id(value.base) in memory:  # it must follow what it is a part of
+                    self._findings.varying.add(Slot(label, name))
+                    raise Changed
                 if not self._is_constant(value):
                     contents[name] = self._content([(attributes, name)], survey=True)
                     (small if len(contents[name]) <= _SMALL_BYTES else large).append((attributes, name))
@@ -210,8 +214,9 @@ class Attributes:
 
     def is_opaque(self, value: object, survey: bool) -> bool:
         """Whether `value` is known by its identity alone."""
-        if survey and not isinstance(value, np.ndarray | np.generic | np.dtype):
+        if survey and not isinstance(value, np.generic | np.dtype):
             self._shared.append(value)  # a varying attribute that refers to it must go on doing so
+        if survey and not isinstance(value, np.ndarray | np.generic | np.dtype):
             try:
                 isinstance(value, _BY_IDENTITY) or value.__reduce_ex__(4)
             except (TypeError, RuntimeError, pickle.PicklingError):
@@ -225,7 +230,7 @@ class Attributes:
                 before, now = values.get(name, _Absent), attributes.get(name, _Absent)
                 if name in contents and now is not _Absent:
                     same = self._content([(attributes, name)]) == contents[name]
-                    same = same and (now is before or _is_data(now))
+                    same = same and (now is before or is_data(now))
                 else:
                     same = now is before or (
                         type(now) in SCALARS and type(before) in SCALARS and now == before
@@ -256,10 +261,10 @@ class _Fingerprinter(pickle.Pickler):
         self._attributes, self._survey = attributes, survey
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is np.ndarray and not value.dtype.hasobject:
-            return int, (value.shape, value.tobytes())
         if value is not int and self._attributes.is_opaque(value, self._survey):
             return int, (id(value),)
+        if type(value) is np.ndarray and not value.dtype.hasobject:
+            return int, (value.shape, value.tobytes())
         return NotImplemented
 
 
@@ -271,10 +276,10 @@ def contents(owner: object, but: Container[str], owners: Container[int]) -> Hash
     return tuple((name, hashable(kept[name], stops=owners)) for name in sorted(kept))
 
 
-def _is_data(value: object) -> bool:
+def is_data(value: object) -> bool:
     """Whether `value` holds no object that could be known by its identity."""
     if isinstance(value, dict):
-        return all(map(_is_data, value.items()))
+        return all(map(is_data, value.items()))
     if isinstance(value, list | tuple | set | frozenset):
-        return all(map(_is_data, value))
+        return all(map(is_data, value))
     return type(value) in SCALARS or (isinstance(value, np.ndarray) and not value.dtype.hasobject)

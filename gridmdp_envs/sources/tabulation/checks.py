@@ -3,12 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.wrappers import RecordEpisodeStatistics
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.sources.tabulation.draws import Unlistable
+from gridmdp_envs.sources.tabulation.replay import Refusal
 from gridmdp_envs.sources.tabulation.search import Row, Search
 from gridmdp_envs.sources.tabulation.values import hashable
 
@@ -16,10 +19,9 @@ _LONGEST_EPISODE, _MOST_EPISODES = 1000, 300
 _DEVIATIONS = 6
 
 
-def check_episodes(search: Search) -> None:
-    """Play real episodes on a new copy, and refuse if anything happens that the search has not found."""
-    job, states, choices = search.job, search.states, np.random.default_rng(0)
-    env, steps = job.copy()[0][0], 0
+def check_episodes(search: Search, env: Any) -> None:
+    """Play real episodes on a copy, and refuse if anything happens that the search has not found."""
+    job, states, choices, steps = search.job, search.states, np.random.default_rng(0), 0
 
     def look(number: int) -> Hashable:
         return states[number].replay.look(states[number].arrival)
@@ -80,10 +82,22 @@ def check_episodes(search: Search) -> None:
             return
 
 
+def check_statistics(search: Search) -> None:
+    """`RecordEpisodeStatistics` is left out, but a wrapper around it may read what it adds to `info`."""
+    job = search.job
+    others = [layer for layer in job.left_out if not isinstance(layer, RecordEpisodeStatistics)]
+    try:
+        if len(others) < len(job.left_out):
+            check_episodes(search, replace(job, left_out=others).copy()[0][0])
+    except Unlistable:
+        raise Refusal(
+            f"{job.title} depends on RecordEpisodeStatistics, which has no end of states: count what is"
+            " needed in the wrapper that needs it"
+        ) from None
+
+
 def first_difference(search: Search, published: MDP, numbers: Sequence[int | None]) -> str | None:
-    """Where `step` does not follow `published`, if the states found have these `numbers` in it; else
-    `None`.
-    """
+    """Where `step` does not follow `published`, if the states found have these `numbers` in it."""
     P = published.P
     for state, number in zip(search.states, numbers, strict=True):
         if number is None and state.queued:

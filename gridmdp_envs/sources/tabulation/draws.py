@@ -140,7 +140,7 @@ class Draws:
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
             raise AttributeError(name)
-        raise Unlistable(f"it calls np_random.{name}, whose results are continuous or endless")
+        raise Unlistable(f"it calls np_random.{name}, whose results cannot be listed")
 
     def __deepcopy__(self, memo: object) -> "Draws":
         return self
@@ -155,7 +155,7 @@ class Forbidden:
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
             raise AttributeError(name)
-        raise Unlistable(f"it draws from {self._what}, not from self.np_random")
+        raise Unlistable(f"it draws from {self._what}")
 
     def __deepcopy__(self, memo: object) -> "Forbidden":
         return self
@@ -175,8 +175,6 @@ def _each(draw: Callable[..., Any], size: Any, dtype: Any, *parameters: Any) -> 
 class Undecided:
     """`offset + scale * u`, where `u` is uniform on an `interval` that each comparison narrows."""
 
-    __array_ufunc__ = None  # so that NumPy leaves comparisons and arithmetic to us
-
     def __init__(self, draws: Draws, interval: list[float], scale: float = 1.0, offset: float = 0.0) -> None:
         self._draws, self._interval, self._scale, self._offset = draws, interval, scale, offset
 
@@ -192,6 +190,10 @@ class Undecided:
             part = self._draws.pick([end - begin for begin, end in pairwise(ends)])
             low, high = self._interval[:] = ends[part : part + 2]
         return [(high <= cut) == (self._scale > 0) for cut in cuts]
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        """On arrays of objects NumPy calls Python's operators, which are ours."""
+        return getattr(ufunc, method)(*(np.array(part, object) for part in inputs), **keywords)
 
     def __lt__(self, other: Any) -> Any:
         if other is self:  # as `np.searchsorted` asks
@@ -252,7 +254,7 @@ class Undecided:
             "it keeps or computes with a continuous random number, where it could only compare it"
         )
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__, __rmul__, rint = __add__, __mul__, __round__
     __float__ = __index__ = __bool__ = __hash__ = __eq__ = __abs__ = __pow__ = __rpow__ = _refuse
     __mod__ = __rtruediv__ = _refuse
 

@@ -109,9 +109,8 @@ def _check_masked(search: Search, state: State, action: int, error: Exception) -
     if mask is None or mask[action]:
         where = ", ".join(f"{name}={_brief(value)}" for name, value in _fields(state).items())
         raise ValueError(
-            f"{search.job.title} raises {error!r} on action {search.job.actions[action]} where"
-            f" {where}. If that"
-            " action cannot be taken there, say so in info['action_mask'] or in a method action_masks()"
+            f"{search.job.title} raises {error!r} on action {search.job.actions[action]} where {where}. If"
+            " that action cannot be taken there, say so in info['action_mask'] or in a method action_masks()"
         ) from error
 
 

@@ -70,9 +70,8 @@ def numbers_under(claim: Claim, search: Search) -> tuple[list[int | None] | None
     where = (differences or ["anywhere"])[0]
     if search.job.samples:
         raise ValueError(
-            f"{search.job.title} does not follow its P {where}, and its random draws cannot be"
-            " listed. Make it"
-            " draw from self.np_random; or, to solve P as it stands, use MDP.from_table(P, ...)"
+            f"{search.job.title} does not follow its P {where}, and its random draws cannot be listed. Make"
+            " it draw from self.np_random; or, to solve P as it stands, use MDP.from_table(P, ...)"
         )
     return None, where
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Container, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import gymnasium as gym
@@ -10,13 +11,14 @@ import numpy as np
 
 from gridmdp_envs.env import GridMDPEnv
 from gridmdp_envs.sources import wrappers
-from gridmdp_envs.sources.copies import GENERATORS, Copier, copy_of
+from gridmdp_envs.sources.copies import GENERATORS, Copier, snapshot
 from gridmdp_envs.sources.tabulation.attributes import Attributes, Findings, Saved, contents
 from gridmdp_envs.sources.tabulation.clock import Clock, TimeMatters
 from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden, Unlistable
 from gridmdp_envs.sources.tabulation.values import hashable
 
 RESETS_SAMPLED = 3000
+_STALE = "a generator that reset seeds by itself, where it should pass on its argument seed"
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Arrival:
         name: What the user's `state` returns here.
         mask: The actions that the environment says can be taken here, if it says.
         won, decay: Whether the step is known to be a success, and what it pays less with every step.
+        seed: That of the reset, if it had one.
     """
 
     key: tuple[Hashable, ...]
@@ -92,6 +95,7 @@ class Arrival:
     truncated: bool = False
     won: bool = False
     decay: float = 0.0
+    seed: int | None = None
 
 
 Branches: TypeAlias = list[tuple[float, Arrival]]
@@ -147,23 +151,28 @@ class Replay:
 
         def begin(seed: int | None) -> Arrival:
             load()
-            observation, info = replay.reset(seed)
+            observation, info = replay.reset(seed, is_routine=True)
             replay.attributes.check_clocks(0)
             replay.attributes.check(after_step=False, everything=bool(job.seeds))
-            return replay.arrival(observation, info)
+            return replace(replay.arrival(observation, info), seed=seed)
 
-        if job.seeds:
-            return [(1 / len(job.seeds), replay, begin(seed)) for seed in job.seeds]
-        branches = replay._branches(lambda: begin(None), RESETS_SAMPLED)
+        seeds = job.seeds or [None]
+        starts = [
+            (probability / len(seeds), replay, arrival)
+            for seed in seeds
+            for probability, arrival in replay._branches(
+                partial(begin, seed), 1 if job.seeds else RESETS_SAMPLED
+            )
+        ]
         replay.attributes.check(after_step=False, everything=True)
-        return [(probability, replay, arrival) for probability, arrival in branches]
+        return starts
 
-    def reset(self, seed: int | None) -> tuple[Any, Any]:
+    def reset(self, seed: int | None, is_routine: bool = False) -> tuple[Any, Any]:
         """Reset the copy, and take the place of any generator that this has made."""
         result = self.env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise ValueError(f"reset must return (observation, info), not {result!r}")
-        if self._lend_draws() and seed is None:
+        if self._lend_draws(is_routine and seed is None) and seed is None:
             raise Unlistable("it draws from a generator that it has just made")
         return result
 
@@ -207,7 +216,7 @@ class Replay:
     def place(self, arrival: Arrival) -> Any:
         """Put the copy into a state, and return a new copy of what it shows there."""
         self.attributes.loader(arrival.saved)()
-        return copy_of(arrival.observation)
+        return snapshot(arrival.observation)
 
     def look(self, arrival: Arrival) -> Hashable:
         """What the environment shows in a state, hashable."""
@@ -216,7 +225,9 @@ class Replay:
     def describe(self, owners: Sequence[tuple[str, Any]]) -> tuple[Hashable, ...]:
         """The state of this copy, or of the user's own environment, in a form that the two share."""
         by_label = dict(owners)
-        return tuple(hashable(vars(by_label[slot.owner]).get(slot.name)) for slot in self.attributes.slots)
+        return tuple(
+            hashable(getattr(by_label[slot.owner], slot.name, None)) for slot in self.attributes.slots
+        )
 
     def settings(self, label: str, owner: object, owners: Container[int]) -> Hashable:
         """All that an owner holds but the state and other `owners`."""
@@ -272,19 +283,23 @@ class Replay:
         return name
 
     def _stand_in(self, generator: object) -> object:
-        is_followed = isinstance(generator, np.random.Generator)
-        return self.draws if is_followed else Forbidden(f"a {type(generator).__name__} of its own")
+        if isinstance(generator, np.random.Generator):
+            return self.draws
+        return Forbidden(f"a {type(generator).__name__} of its own, not from self.np_random")
 
-    def _lend_draws(self) -> bool:
+    def _lend_draws(self, must_be_fresh: bool = False) -> bool:
         """Replace real generators by stand-ins, and tell whether one of them had been drawn from."""
         used = False
         for _, owner in [] if self.job.samples else self.owners:
-            for name, value in list(vars(owner).items()):
-                if isinstance(value, GENERATORS):
-                    used |= not isinstance(value, np.random.Generator) or _has_drawn(value.bit_generator)
-                    vars(owner)[name] = self._stand_in(value)
+            stand_ins = {name: value for name, value in vars(owner).items() if isinstance(value, GENERATORS)}
+            for name, value in stand_ins.items():
+                bits: Any = getattr(value, "bit_generator", None)
+                used |= bits is None or _has_drawn(bits)
+                is_stale = must_be_fresh and bits is not None and np.max(bits.seed_seq.entropy) < 2**64
+                stand_ins[name] = Forbidden(_STALE) if is_stale else self._stand_in(value)
             if isinstance(owner, gym.Env) and len(wrappers.layers_of(owner)) == 1:
-                owner.np_random = self.draws  # type: ignore[assignment]
+                owner.np_random = stand_ins.get("_np_random", self.draws)  # type: ignore[assignment]
+            vars(owner).update(stand_ins)
         return used
 
     def __getstate__(self) -> dict[str, Any]:

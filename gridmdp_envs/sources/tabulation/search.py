@@ -73,10 +73,10 @@ class Search:
 
     def begin(self, starts: Iterable[tuple[float, Replay, Arrival]]) -> None:
         """Enter the starts."""
-        for index, (probability, replay, arrival) in enumerate(starts):
+        for probability, replay, arrival in starts:
             number = self._enter(replay, arrival, 0)
-            if self.job.seeds:
-                self.seed_of.setdefault(number, self.job.seeds[index])
+            if arrival.seed is not None:
+                self.seed_of.setdefault(number, arrival.seed)
             self.initial[number] = self.initial.get(number, 0.0) + probability
 
     def run(self, report: Callable[[int], None]) -> None:
@@ -206,9 +206,8 @@ class Search:
                     s.name for s, a, b in zip(slots, arrival.key, state.arrival.key, strict=True) if a != b
                 ]
                 raise Refusal(
-                    f"state= gives the name {quoted(arrival.name)} to states in which action {action}"
-                    " has different"
-                    f" results. They differ in {', '.join(differ)}: add what matters of that to the name"
+                    f"state= gives the name {quoted(arrival.name)} to states in which action {action} has"
+                    f" different results. They differ in {', '.join(differ)}: add what matters to the name"
                 )
 
     def _review(self, state: State) -> None:
@@ -235,10 +234,9 @@ class Search:
             count = len({key[index] for key in keys})
             if count > len(keys) / 2 and _is_real(keys[-1][index]):
                 raise ValueError(
-                    f"the attribute {slot.name} of {self.job.title} seems to be continuous: it has"
-                    f" taken {count:,} real"
-                    " values so far. Only finitely many states have an exact table; to search on,"
-                    " pass max_states="
+                    f"the attribute {slot.name} of {self.job.title} seems to be continuous: it has taken"
+                    f" {count:,} real values so far. Only finitely many states have an exact table; to search"
+                    " on, pass max_states="
                 )
             if then == now and count > _MANY_VALUES and slot not in self.findings.counters:
                 raise ValueError(

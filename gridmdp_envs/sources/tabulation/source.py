@@ -11,6 +11,7 @@ from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.tabulation import published
 from gridmdp_envs.sources.tabulation.assembly import assemble
 from gridmdp_envs.sources.tabulation.attempts import Untabulable, checked_search
+from gridmdp_envs.sources.tabulation.attributes import is_data
 from gridmdp_envs.sources.tabulation.replay import Job, Replay, owners_in
 from gridmdp_envs.world import Published
 
@@ -34,7 +35,7 @@ class Tabulated(Source):
         if not isinstance(job.layers[-1], Published):  # whose pictures are those of its map
             drawn = [(found or [self._start])[0] for found in self._members]
             self.painter = Placed([(state.replay, state.arrival.saved) for state in drawn], _place)
-        self._settings = self._settings_of(job.layers)
+        self._settings, self._is_confirmed = self._settings_of(job.layers), False
 
     def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
         for number in states:
@@ -44,12 +45,28 @@ class Tabulated(Source):
                 yield Visit(number, state.replay.layers, number if self.shows_numbers else shown)
 
     def locate(self, layers: Sequence[Any]) -> int:
+        if not self._is_confirmed:
+            self._confirm(layers)
         telling, numbers = self._directory
         description = self._start.replay.describe(owners_in(layers))
         number = numbers.get(tuple(description[index] for index in telling))
         if number is None:
             raise ValueError(f"{self._title} is in a state that its own reset and step do not lead to")
         return number
+
+    def _confirm(self, layers: Sequence[Any]) -> None:
+        """An episode that was begun with options may be one of another problem."""
+        replay, owners = self._start.replay, owners_in(layers)
+        for label, copy in replay.owners if not replay.pieces else ():
+            owner = dict(owners)[label]
+            ours, theirs = (dict(replay.settings(label, one, ())) for one in (copy, owner))  # type: ignore[call-overload]
+            for name in sorted(ours.keys() & theirs.keys() - {"render_mode", "update_running_mean"}):
+                if is_data(vars(owner)[name]) and ours[name] != theirs[name]:
+                    raise ValueError(
+                        f"the attribute {name} of {self._title} is not what a reset without options makes it,"
+                        " so this episode is one of another problem. Pass those options in a wrapper's reset"
+                    )
+        self._is_confirmed = True
 
     @cached_property
     def _directory(self) -> tuple[list[int], dict[Hashable, int]]:

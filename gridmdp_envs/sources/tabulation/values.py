@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Container, Hashable, Mapping, Set
-from types import CellType, FunctionType, MethodType
+from types import BuiltinFunctionType, CellType, FunctionType, MethodType
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from gridmdp_envs.sources.copies import CONSTANTS, GENERATORS, SCALARS
+from gridmdp_envs.sources.copies import CONSTANTS, GENERATORS, SCALARS, is_bound
 from gridmdp_envs.sources.tabulation.clock import Count
 from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden, Undecided
 
@@ -27,7 +27,7 @@ def hashable(
         return tuple(value)
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return hashable(value.tolist()) if value.size <= _SHORT else (value.shape, value.tobytes())
-    if isinstance(value, CONSTANTS):
+    if isinstance(value, CONSTANTS) and not is_bound(value):
         return value if isinstance(value, Hashable) else None
     if kind is Count or kind is Undecided:
         return hash(value)  # raises, to say what it may not be used for
@@ -53,8 +53,8 @@ def _parts(value: Any) -> Any:
     if isinstance(value, FunctionType):
         enclosed = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
         return id(value.__code__), value.__defaults__, enclosed
-    if isinstance(value, MethodType):
-        return value.__func__, value.__self__
+    if isinstance(value, MethodType | BuiltinFunctionType):
+        return getattr(value, "__func__", None) or value.__name__, value.__self__
     if isinstance(value, gym.Env):
         return type(value).__name__, vars(value)
     if hasattr(value, "tolist"):  # a tensor, or an array of the standard library
