@@ -108,5 +108,5 @@ def minigrid_ids(settings: Settings) -> Table:
             result: Row = {"states": MDP.from_env(truth).n_states}
         except (ValueError, gym.error.Error) as error:
             result = {"refused": str(error).split(". ")[0]}
-        rows.append({"id": name, "time": Seconds(perf_counter() - began)} | result)
+        rows.append({"id": name, "time": Seconds(perf_counter() - began), **result})
     return Table("MiniGrid's ids", f"With `seeds=[0]` and `max_states={_SURVEY_LIMIT:_}`.", rows)

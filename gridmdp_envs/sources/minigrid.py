@@ -77,7 +77,7 @@ class MiniGridReplay(Replay):
 
     @classmethod
     def starts(cls, job: Job, findings: Findings) -> list[tuple[float, Self, Arrival]]:
-        draws, seeds = Draws(), job.seeds or [None]
+        draws, seeds = Draws(), job.seeds or (None,)
         made = [
             branch for seed in seeds for branch in draws.branches(partial(cls, job, findings, draws, seed))
         ]

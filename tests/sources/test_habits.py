@@ -55,7 +55,7 @@ def test_the_users_logs_and_class_are_left_as_they_are(tmp_path):
             return super().step(action)
 
     env, notes = Logged(), set()
-    with open(tmp_path / "log.csv", "w") as env.file:
+    with (tmp_path / "log.csv").open("w") as env.file:
         env.table, env.note = csv.writer(env.file), notes.add
         assert solve(env, gamma=0.9).start_value == approx(0.81)
     assert not (notes or Logged.seen.any() or (tmp_path / "log.csv").read_text())

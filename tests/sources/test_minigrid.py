@@ -44,15 +44,19 @@ def test_the_optimum_is_earned_in_the_real_environment(name, best, steps):
         real, tabulated = env.step(action), truth.step(action)
     assert real[1:4] == tabulated[1:4] == (approx(best, abs=1e-6), True, False)
 
+    # Rare deaths need many episodes: a few are played on both, step for step, and the rest on the table.
     table, rng, totals = planners.greedy(solution.q, explore=0.5), np.random.default_rng(0), []
-    for _ in range(25):
-        env.reset(seed=0), truth.reset()
-        over = False
+    bounds = table.cumsum(axis=1)[:, :-1]
+    for episode in range(400):
+        players, over = [env, truth] if episode < 20 else [truth], False
+        for player in players:
+            player.reset(seed=0)
         while not over:
-            action = rng.choice(7, p=table[truth.unwrapped.s])
-            (_, reward, terminated, truncated, _), _ = env.step(action), truth.step(action)
-            over = terminated or truncated
-        totals.append(reward)
+            action = bounds[truth.unwrapped.s].searchsorted(rng.random())
+            results = [player.step(action)[1:4] for player in players]
+            assert results[0] == approx(results[-1])
+            over = any(results[0][1:])
+        totals.append(results[0][0])
     assert_mean(np.array(totals), score(truth, table).expected_return)
 
 
@@ -79,7 +83,7 @@ def blundering(seen):
     ],
 )
 def test_a_stochastic_agent_earns_its_expected_return(name, wrap):
-    env = wrap(make(name, max_steps=25))
+    env = wrap(make(name, max_steps=80 if "Door" in name else 25))
     truth = tabulate(env, gamma=0.99, seeds=range(2))
     exact = score(truth, blundering).expected_return
     assert_mean(returns(truth, blundering, 100), exact)

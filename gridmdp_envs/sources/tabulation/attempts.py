@@ -46,6 +46,7 @@ def checked_search(job: Job, checks: bool = True) -> Search:
 
         while True:
             search, way_out = Search(job, findings), _BY_FUNCTION if job.seeds else _BY_SEEDS
+            restore_generators()
             try:
                 search.begin(family.starts(job, findings))
                 way_out = _BY_FUNCTION

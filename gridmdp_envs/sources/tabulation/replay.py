@@ -156,7 +156,7 @@ class Replay:
             replay.attributes.check(after_step=False, everything=bool(job.seeds))
             return replace(replay.arrival(observation, info), seed=seed)
 
-        seeds = job.seeds or [None]
+        seeds: Sequence[Any] = job.seeds or (None,)
         starts = [
             (probability / len(seeds), replay, arrival)
             for seed in seeds
@@ -291,14 +291,14 @@ class Replay:
         """Replace real generators by stand-ins, and tell whether one of them had been drawn from."""
         used = False
         for _, owner in [] if self.job.samples else self.owners:
-            stand_ins = {name: value for name, value in vars(owner).items() if isinstance(value, GENERATORS)}
+            stand_ins: dict[str, Any] = {n: v for n, v in vars(owner).items() if isinstance(v, GENERATORS)}
             for name, value in stand_ins.items():
                 bits: Any = getattr(value, "bit_generator", None)
                 used |= bits is None or _has_drawn(bits)
                 is_stale = must_be_fresh and bits is not None and np.max(bits.seed_seq.entropy) < 2**64
                 stand_ins[name] = Forbidden(_STALE) if is_stale else self._stand_in(value)
             if isinstance(owner, gym.Env) and len(wrappers.layers_of(owner)) == 1:
-                owner.np_random = stand_ins.get("_np_random", self.draws)  # type: ignore[assignment]
+                owner.np_random = stand_ins.get("_np_random", self.draws)
             vars(owner).update(stand_ins)
         return used
 
