@@ -1,21 +1,27 @@
 """From lines of text to rows with one character a cell, however the cells are separated."""
 
 import re
-import reprlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gridmdp_envs.grid.tiles import Legend, Tile, role_symbol, spellings
 from gridmdp_envs.sheets import fault, read_rows
 
 EMPTY = " "
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
+_LONE_NUMBER = re.compile(rf"(?<!\S){NUMBER.pattern}(?!\S)")
+# Between quotes, semicolons or tabs. Before exactly three digits, a comma might mark thousands instead.
+_DECIMAL_COMMA = re.compile(r'(?<![^";\t]) ?([-+\N{MINUS SIGN}]?[0-9]++),([0-9]++)(?![^";\t])')
 _SPACED = re.compile(r"\S( +\S)*+")
 
 Lines = dict[int, str]  # by their numbers in the user's text
 
 
-def split_cells(lines: Lines, legend: Legend) -> Lines:
+def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[str]], str]) -> Lines:
     """Rows with `EMPTY` for a cell left blank. A character with a tile is never a separator or a quote."""
     marks, blank, quote = ("".join(c for c in signs if c not in legend) for signs in (",;\t", EMPTY, '"'))
+    digits_are_tiles = any(map(str.isdigit, legend))
+    if not digits_are_tiles:
+        lines = {line: _with_decimal_points(line, text) for line, text in lines.items()}
     lines = {line: text.replace(quote, "").replace("\xa0", " ") for line, text in lines.items()}
     contents = {line: content for line, text in lines.items() if (content := text.strip(marks + blank))}
     for line in _titles(contents, marks + blank, legend):
@@ -27,19 +33,26 @@ def split_cells(lines: Lines, legend: Legend) -> Lines:
         rows = read_rows(lines.values(), separator, quote=None)
         return {line: joined(line, cells) for line, (_, cells) in zip(lines, rows, strict=True)}
     lines = {line: text.strip(marks) for line, text in lines.items()}
-    if blank and _blanks_separate(lines, legend):
+    narrow = (
+        lines if digits_are_tiles else {line: _LONE_NUMBER.sub("0", text) for line, text in lines.items()}
+    )
+    if blank and _blanks_separate(narrow, legend):
         return {line: joined(line, text.split()) for line, text in lines.items()}
+    if not digits_are_tiles and not any(text.strip("01 ") for text in lines.values()):
+        return {line: joined(line, text) for line, text in lines.items()}
     return lines
 
 
-def joined(line: int, cells: Sequence[str]) -> str:
-    """The row of `cells`, each of which is one character or empty."""
-    row = "".join(cells if all(cells) else [cell or EMPTY for cell in cells])
-    if len(row) != len(cells):
-        index = next(index for index, cell in enumerate(cells) if len(cell) > 1)
-        advice = "Use one kind of separator throughout, and delete any title, heading or note"
-        raise fault(line, index, f"a cell is one character, not {reprlib.repr(cells[index])}. {advice}")
-    return row
+def _with_decimal_points(line: int, text: str) -> str:
+    def pointed(found: re.Match[str]) -> str:
+        if len(found[2]) == 3 and found[1].lstrip("+-\N{MINUS SIGN}") != "0":
+            index = len(re.findall("[,;\t]", text[: found.start()]))
+            raise fault(
+                line, index, f"{found[0]!r} could be a fraction or thousands: write it without a comma"
+            )
+        return f"{found[1]}.{found[2]}"
+
+    return _DECIMAL_COMMA.sub(pointed, text) if "," in text and any(c in text for c in '";\t') else text
 
 
 def floor_count(rows: Lines, legend: Legend) -> int:

@@ -30,6 +30,7 @@ class Grid:
         wind: `(H, W, 2)`, the push in rows and columns on leaving each cell.
         water: `(H, W)`, cells that can be entered only from each other.
         customary_rules: Values for `Rules` that come with the map's format.
+        numbers: For each character that stands for a number in the user's map, that number.
         seeds: For a family, the seed of each map in the stack.
     """
 
@@ -41,6 +42,7 @@ class Grid:
     wind: Ints | None = None
     water: Bools | None = None
     customary_rules: Mapping[str, Any] = field(default_factory=dict)
+    numbers: Mapping[str, float] = field(default_factory=dict)
     seeds: tuple[int, ...] | None = None
 
     @property
@@ -93,7 +95,7 @@ class Grid:
         """This map with the given start and goal in place of its own."""
         grid = self if start is None else self._with_start(start)
         grid = grid if goal is None else grid._with_goal(goal)
-        if (unfit := grid.starts & grid.per_cell(lambda tile: tile.ends or tile.once)).any():
+        if (unfit := grid.starts & grid.per_cell(lambda tile: tile.is_terminal or tile.once)).any():
             cell = divmod(int(unfit.argmax()), self.shape[1])
             if grid.legend[grid.symbols[cell]].ends:
                 raise ValueError(f"start: {cell} is a goal or another cell that ends the episode")
@@ -101,7 +103,7 @@ class Grid:
         return grid
 
     def to_text(self) -> str:
-        """One line a row and one character a cell."""
+        """One line a row and one character a cell; with commas between the cells, if some hold numbers."""
         if self.seeds is not None:
             raise ValueError("a family has many maps: make the one to write with a single map_seed")
         symbols = self.symbols
@@ -110,6 +112,9 @@ class Grid:
             symbols = np.where(symbols == " ", twin, symbols)
         floor, start = plain_symbol(self.legend, "."), plain_symbol(self.legend, "S")
         symbols = np.where(self.starts & (symbols == floor), start, symbols)
+        if self.numbers:
+            typed, comma = {s: f"{n:+}" for s, n in self.numbers.items()}, ",\t"["," in self.legend]
+            return "".join(comma.join(typed.get(s, s) for s in row) + "\n" for row in symbols.tolist())
         return "".join(f"{row}\n" for row in symbols.view(f"U{self.shape[1]}").ravel())
 
     def _with_start(self, start: Start) -> Self:
@@ -148,5 +153,5 @@ def symbols_of(rows: Sequence[str]) -> Symbols:
 
 
 def _can_stand_on(tile: Tile) -> bool:
-    is_clear = not (tile.is_shut or tile.ends or tile.key or tile.once)
+    is_clear = not (tile.is_shut or tile.is_terminal or tile.key or tile.once)
     return is_clear and (tile.sends_to is None or tile.on_leaving)

@@ -46,15 +46,25 @@ def entry_rewards(grid: Grid, rules: Rules) -> Floats:
     """`(S,)`, what entering each cell pays."""
 
     def own_reward(tile: Tile) -> float:
-        if tile.reward is not None and not tile.on_leaving:
-            return tile.reward
-        if tile.goal or tile.pit:
-            return rules.amount(rules.goal_reward if tile.goal else rules.pit_reward)
-        return np.nan
+        if tile.is_exit:
+            return np.nan
+        return _role_reward(tile, rules) if tile.reward is None or tile.on_leaving else tile.reward
 
     own = grid.per_cell(own_reward, float)
     climb = 0.0 if grid.heights is None else rules.cost_weight * (_FLAT_GROUND_COST + grid.heights)
     return np.where(np.isnan(own), rules.step_reward - climb, own).ravel()
+
+
+def exit_rewards(grid: Grid, rules: Rules) -> Floats:
+    """`(S,)`, what leaving each cell would pay, were it an exit. By default, the step reward."""
+    own = grid.per_cell(lambda tile: _role_reward(tile, rules) if tile.reward is None else tile.reward, float)
+    return np.nan_to_num(own, nan=rules.step_reward).ravel()
+
+
+def _role_reward(tile: Tile, rules: Rules) -> float:
+    if tile.goal or tile.pit:
+        return rules.amount(rules.goal_reward if tile.goal else rules.pit_reward)
+    return np.nan
 
 
 def _possible(move: Move, walkable: Bools, water: Bools | None, octile: bool) -> Bools:

@@ -11,22 +11,24 @@ from numpy.typing import NDArray
 
 from gridmdp_envs.files import FilePath, read_text, reading
 from gridmdp_envs.grid import moving_ai
-from gridmdp_envs.grid.cells import EMPTY, joined, split_cells
+from gridmdp_envs.grid.cells import EMPTY, split_cells
 from gridmdp_envs.grid.checks import MAX_CELLS
 from gridmdp_envs.grid.grid import Grid
-from gridmdp_envs.grid.rectangle import rectangle
+from gridmdp_envs.grid.numbers import CellReader, walls_of
+from gridmdp_envs.grid.rectangle import refuse_ragged
 from gridmdp_envs.grid.tiles import Legend
 from gridmdp_envs.sheets import fault
 
-Layout: TypeAlias = str | Sequence[str] | Sequence[Sequence[str]] | NDArray[Any]
+Layout: TypeAlias = str | Sequence[str] | Sequence[Sequence[str | float]] | NDArray[Any]
 
 MAX_FILE_BYTES = 64 * 2**20
 _HEADER_ALLOWANCE = 1000  # characters that are no cells, such as a title
+_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _OVER_THE_LIMIT = "the map is over the limit of 10 million cells"
 
 
 def read_layout(layout: Layout, legend: Legend) -> Grid:
-    """The map in one string, or in a list or array whose rows are strings or lists of characters."""
+    """The map in one string, or in a list or array whose rows are strings or lists of cells."""
     if isinstance(layout, str):
         if re.fullmatch(r"[^\n]{1,250}\.(txt|csv|tsv|map)", layout):
             raise ValueError(f"layout is the map itself; to read {layout!r}, pass it as layout_file=")
@@ -37,10 +39,17 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
             f"layout must be a string or a list of rows, not {type(layout).__name__};"
             " a path goes in layout_file="
         )
+    if isinstance(layout, np.ndarray) and layout.dtype.kind in "biuf":
+        return walls_of(layout, legend)
     if len(layout) > MAX_CELLS or sum(len(row) for row in layout if _is_list(row)) > MAX_CELLS:
         raise ValueError(_OVER_THE_LIMIT)
     if any(map(_is_list, layout)):
-        return rectangle({line: _row(line, row) for line, row in enumerate(layout, start=1)}, legend)
+        rows = dict(enumerate(layout, start=1))
+        if all(_is_list(row) and all(isinstance(cell, _NUMBERS) for cell in row) for row in layout):
+            refuse_ragged(rows, len(layout[0]))
+            return walls_of(np.array([list(row) for row in layout]), legend)
+        reader = CellReader(legend)
+        return reader.grid({line: _row(line, row, reader) for line, row in rows.items()})
     lines = [_as_text(row, line, 0).rstrip("\r\n") for line, row in enumerate(layout, start=1)]
     if sum(map(len, lines)) > MAX_FILE_BYTES:
         raise ValueError(_OVER_THE_LIMIT)
@@ -66,7 +75,8 @@ def _read_text(text: str, legend: Legend) -> Grid:
     lines = {n: line for n, (above, line) in enumerate(pairwise(["", *texts]), start=1) if line or above}
     if moving_ai.has_header(lines):
         return moving_ai.read(lines, legend)
-    return rectangle(split_cells(lines, legend), legend)
+    reader = CellReader(legend)
+    return reader.grid(split_cells(lines, legend, reader.joined))
 
 
 def _unindented(text: str) -> str:
@@ -91,14 +101,21 @@ def _is_list(row: object) -> bool:
     return isinstance(row, list | tuple | np.ndarray)
 
 
-def _row(line: int, row: Any) -> str:
+def _row(line: int, row: Any, reader: CellReader) -> str:
     if not _is_list(row):
         return _as_text(row, line, 0)
     cells = enumerate(row.tolist() if isinstance(row, np.ndarray) else row)
-    return joined(line, [cell if isinstance(cell, str) else _as_text(cell, line, at) for at, cell in cells])
+    return reader.joined(
+        line, [cell if isinstance(cell, str) else _cell(cell, line, at) for at, cell in cells]
+    )
+
+
+def _cell(value: object, line: int, index: int) -> str:
+    is_number = isinstance(value, _NUMBERS) and not isinstance(value, bool | np.bool_)
+    return str(value) if is_number else _as_text(value, line, index)
 
 
 def _as_text(value: object, line: int, index: int) -> str:
     if not isinstance(value, str | bytes):  # FrozenLake's `desc` holds bytes
-        raise fault(line, index, f"a layout holds characters, not {type(value).__name__}")
+        raise fault(line, index, f"a layout holds rows of characters and numbers, not {type(value).__name__}")
     return value if isinstance(value, str) else value.decode("utf-8", errors="replace")

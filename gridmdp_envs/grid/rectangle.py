@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sized
 
 import numpy as np
 
@@ -28,8 +29,7 @@ def rectangle(rows: Lines, legend: Legend) -> Grid:
     filled = {line: trimmed for line, text in rows.items() if (trimmed := text.rstrip(blank))}
     if not filled:
         raise ValueError("the map is empty")
-    advice = f"The map characters are {' '.join(legend)}; tiles= (--tile) adds more. Delete any title or note"
-    refuse_unknown(rows, "".join(known) + EMPTY, advice)
+    refuse_unknown(rows, "".join(known) + EMPTY, advice_on(legend))
     top, bottom, right = min(filled), max(filled), max(map(len, filled.values()))
     left = min(len(text) - len(text.lstrip(blank)) for text in filled.values())
     body = {line: text for line, text in rows.items() if top <= line <= bottom}
@@ -57,7 +57,12 @@ def rectangle(rows: Lines, legend: Legend) -> Grid:
     return Grid(symbols_of([text[left:right].translate(respell) for text in body.values()]), legend)
 
 
-def refuse_ragged(rows: Lines, width: int) -> None:
+def advice_on(legend: Legend) -> str:
+    """What to do about an unknown character."""
+    return f"The map characters are {' '.join(legend)}; tiles= (--tile) adds more. Delete any title or note"
+
+
+def refuse_ragged(rows: Mapping[int, Sized], width: int) -> None:
     """Refuse the first row that is not `width` cells long."""
     for line, text in rows.items():
         if len(text) != width:

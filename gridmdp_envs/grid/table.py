@@ -7,7 +7,7 @@ import numpy as np
 from gridmdp_envs.grid.checks import check_outcome_count
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.items import unfolded
-from gridmdp_envs.grid.movement import Effects, effects
+from gridmdp_envs.grid.movement import Effects, effects, exit_rewards
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.grid.teleports import with_teleports
 from gridmdp_envs.model import MDP, Outcomes, Parts
@@ -21,10 +21,12 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
     """The model of `grid` under `rules`."""
     scenes = unfolded(grid)
     stack, picked = scenes.grid, scenes.picked
-    idle = stack.per_cell(lambda tile: tile.is_shut or tile.ends).ravel()
+    idle = stack.per_cell(lambda tile: tile.is_shut or tile.is_terminal).ravel()
     if picked is not None:  # nobody stands on an item without having taken it
         idle |= picked != np.arange(len(idle))
-    table = with_teleports(_with_slips(effects(stack, rules), idle, rules), grid, scenes, rules, idle)
+    exits = stack.per_cell(lambda tile: tile.is_exit).ravel() & ~idle
+    table = _with_slips(effects(stack, rules), idle, idle | exits, rules)
+    table = with_teleports(table, grid, scenes, rules, idle)
 
     starts = grid.starts.reshape(-1, math.prod(grid.shape))
     n_maps, n_cells = starts.shape
@@ -35,6 +37,9 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
         np.copyto(table.next_state, picked.take(table.next_state), where=acting)
         idle.take(table.next_state, out=table.terminated, mode="clip")
         initial[:] = np.bincount(picked, initial, len(idle))
+    if exits.any():
+        leaving = table.offsets[:-1].reshape(len(exits), -1)[exits]
+        table.reward[leaving], table.terminated[leaving] = exit_rewards(stack, rules)[exits, None], True
 
     can_end = grid.per_cell(lambda tile: tile.ends).any()
     return MDP(
@@ -49,14 +54,14 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
     )
 
 
-def _with_slips(moves: Effects, idle: Bools, rules: Rules) -> Outcomes:
-    """One outcome for each move that an action can turn into; in an idle state, one self-loop an action."""
+def _with_slips(moves: Effects, idle: Bools, still: Bools, rules: Rules) -> Outcomes:
+    """One outcome for each move that an action can turn into; in a still state, one self-loop an action."""
     n_actions, n_states = moves.landing.shape
-    resting = np.flatnonzero(idle)
+    resting = np.flatnonzero(still)
     moves.landing[:, resting] = resting
     moves.reward[:, resting] = 0
 
-    # A state's outcomes follow one of two patterns, the first for live states and the second for idle ones.
+    # A state's outcomes follow one of two patterns: the first if it can move, the second if it is still.
     patterns = [
         [rules.chances(action) for action in range(n_actions)],
         [[(action, 1.0)] for action in range(n_actions)],
@@ -66,14 +71,14 @@ def _with_slips(moves: Effects, idle: Bools, rules: Rules) -> Outcomes:
     slot_source = np.array([move * n_states for move, _ in slots])
     slot_chance = np.array([chance for _, chance in slots])
 
-    kind = idle.view(np.uint8)
+    kind = still.view(np.uint8)
     widths = row_widths.sum(axis=1).take(kind)
     total = int(widths.sum())
     check_outcome_count(total)
     offsets = np.zeros(n_states * n_actions + 1, np.int64)
     np.cumsum(row_widths.take(kind, axis=0), out=offsets[1:])
     first_outcome = offsets[::n_actions]
-    first_slot = idle * row_widths[0].sum()
+    first_slot = still * row_widths[0].sum()
 
     table = Outcomes(
         offsets, np.empty(total), np.empty(total, np.int32), np.empty(total), np.empty(total, bool)

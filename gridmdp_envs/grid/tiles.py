@@ -24,7 +24,7 @@ class Tile:
         start: Episodes start here.
         sends_to: Where it sends the agent: a cell, a map character or `"start"`; evenly, if that
             names several cells. Without a `reward` it pays what the destination pays.
-        on_leaving: It is entered like floor, and pays and sends on the next action, whichever that is.
+        on_leaving: It is entered like floor; the next action, whichever that is, pays and sends or ends.
         key: Entering it picks up the key of this name, for the rest of the episode.
         door: It is a wall until the key of this name has been picked up.
         once: Each such cell pays its reward once in an episode, and after that what floor pays.
@@ -60,8 +60,8 @@ class Tile:
         for first, second in _CONTRADICTIONS:
             if all(getattr(self, field) not in (None, False) for field in (first, second)):
                 raise ValueError(f"a tile cannot have both {first} and {second}")
-        if self.on_leaving and self.sends_to is None:
-            raise ValueError("a tile with on_leaving needs sends_to")
+        if self.on_leaving and self.sends_to is None and not self.ends:
+            raise ValueError("a tile with on_leaving needs sends_to, or must end the episode")
         if self.once and self.reward is None and not (self.goal or self.pit):
             raise ValueError("a tile with once needs a reward")
 
@@ -69,6 +69,16 @@ class Tile:
     def is_shut(self) -> bool:
         """Whether an agent that carries nothing cannot enter it."""
         return self.blocks or self.door is not None
+
+    @property
+    def is_exit(self) -> bool:
+        """Whether the episode ends with the action after entering it."""
+        return bool(self.ends and self.on_leaving)
+
+    @property
+    def is_terminal(self) -> bool:
+        """Whether the episode ends on entering it."""
+        return bool(self.ends and not self.on_leaving)
 
 
 _CONTRADICTIONS = (

@@ -132,7 +132,7 @@ def test_a_character_with_a_tile_is_never_a_separator():
         ("S #\n\n  G#", "line 2, column 1: this empty line"),
         ("S\n\nG", "line 2, column 1: this empty line"),
         ("maze\nS..G", "line 1, column 1: unknown character 'm'.*title"),
-        ([["S", 0]], "line 1, column 2: a layout holds characters, not int"),
+        ([["S", None]], "line 1, column 2: a layout holds .*, not NoneType"),
         ("..G", "no start"),
         (" \n", "empty"),
         ([], "empty"),

@@ -1,0 +1,127 @@
+"""Maps whose cells hold numbers: the reward of an exit, or in a map of nothing else, walls and floor."""
+
+import math
+import reprlib
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridmdp_envs.grid.cells import EMPTY, NUMBER, Lines, floor_count
+from gridmdp_envs.grid.checks import check_cell_count
+from gridmdp_envs.grid.grid import Grid, symbols_of
+from gridmdp_envs.grid.rectangle import advice_on, rectangle, refuse_ragged
+from gridmdp_envs.grid.tiles import Legend, Tile, plain_symbol, spellings
+from gridmdp_envs.sheets import as_number, fault
+
+MAX_NUMBERS = 1000
+_WALLS_OR_EXITS = (
+    "this number could be the reward of an exit, or stand for floor or a wall. Write an exit with its sign"
+    " and a decimal, as '+1.0', or say what it means, as in tiles={'0': Tile(), '1': Tile(blocks=True)}"
+    " (--tile 0: --tile 1:blocks=true)"
+)
+
+
+def walls_of(array: NDArray[Any], legend: Legend) -> Grid:
+    """The map with a wall wherever `array` is not 0."""
+    if array.ndim != 2 or not array.size:
+        raise ValueError(f"a layout of numbers must have rows and columns, not the shape {array.shape}")
+    check_cell_count(*array.shape)
+    if array.dtype.kind == "f" and (odd := np.argwhere((array != 0) & (array != 1))).size:
+        row, column = odd[0].tolist()
+        advice = "Pass integers, or booleans such as array > 0.5; rewards go in cell_rewards="
+        raise fault(
+            row + 1, column, f"{array[row, column]} is neither 0 for floor nor 1 for a wall. {advice}"
+        )
+    floor, wall = (plain_symbol(legend, usual) for usual in ".#")
+    symbols = np.ascontiguousarray(np.where(array, wall, floor))
+    for digit in legend.keys() & set("0123456789"):
+        symbols[array == int(digit)] = digit
+    return Grid(symbols, legend)
+
+
+class CellReader:
+    """Turns cells into characters. Each number that has no tile gets a character of its own."""
+
+    def __init__(self, legend: Legend) -> None:
+        self._legend = legend
+        self._symbols = {typed: typed for typed in spellings(legend)} | {"": EMPTY, EMPTY: EMPTY}
+        self._numbers: dict[str, float] = {}  # by their characters
+        letters = map(chr, range(ord("\N{GREEK SMALL LETTER ALPHA}"), sys.maxunicode))
+        self._spare = (letter for letter in letters if letter.islower() and letter not in self._symbols)
+
+    def joined(self, line: int, cells: Sequence[str]) -> str:
+        """The row of `cells`, each of which is one character, a number or empty."""
+        if not self._symbols.keys() >= set(cells):
+            for index, cell in enumerate(cells):
+                if cell not in self._symbols:
+                    self._symbols[cell] = self._new_symbol(line, index, cell)
+        return "".join(map(self._symbols.__getitem__, cells))
+
+    def grid(self, rows: Lines) -> Grid:
+        """The map of rows that were joined here, or that needed no joining."""
+        if not self._numbers:
+            return rectangle(rows, self._legend)
+        self._refuse_headings(rows)
+        signs = set().union(*rows.values()) - {EMPTY}
+        if signs <= self._numbers.keys() and set(self._numbers.values()) in ({0}, {0, 1}):
+            return self._walls(rows)
+        self._refuse_doubtful(rows, signs)
+        exits = {
+            symbol: Tile(reward=reward, goal=reward > 0, pit=reward < 0, ends=True, on_leaving=True)
+            for symbol, reward in self._numbers.items()
+        }
+        return replace(rectangle(rows, {**self._legend, **exits}), numbers=self._numbers)
+
+    def _new_symbol(self, line: int, index: int, cell: str) -> str:
+        value = as_number(cell, ".") if NUMBER.fullmatch(cell) else None
+        if value is None and len(cell) == 1:
+            raise fault(line, index, f"unknown character {cell!r}. {advice_on(self._legend)}")
+        if value is None or not math.isfinite(value):
+            advice = "Use one kind of separator throughout, and delete any title, heading or note"
+            raise fault(
+                line, index, f"a cell is one character or a number, not {reprlib.repr(cell)}. {advice}"
+            )
+        symbol = next((symbol for symbol, other in self._numbers.items() if other == value), None)
+        if symbol is None:
+            if len(self._numbers) == MAX_NUMBERS:
+                raise fault(line, index, "a map holds up to 1,000 different numbers; see cell_rewards=")
+            symbol = next(self._spare)
+            self._numbers[symbol] = value
+        return symbol
+
+    def _walls(self, rows: Lines) -> Grid:
+        rows = {line: text.rstrip(EMPTY) for line, text in rows.items() if text.strip(EMPTY)}
+        left = min(len(text) - len(text.lstrip(EMPTY)) for text in rows.values())
+        refuse_ragged(rows, max(map(len, rows.values())))
+        for line, text in rows.items():
+            if EMPTY in text[left:]:
+                raise fault(line, text.index(EMPTY, left), "this cell is blank, in a map of 0 and 1")
+        ones = [symbol for symbol, value in self._numbers.items() if value]
+        return walls_of(np.isin(symbols_of([text[left:] for text in rows.values()]), ones), self._legend)
+
+    def _refuse_headings(self, rows: Lines) -> None:
+        """A first row or column that counts from 0 or 1 labels the map, and is no part of it."""
+        filled = {line: text for line, text in rows.items() if text.strip(EMPTY)}
+        top, left = min(filled), min(len(text) - len(text.lstrip(EMPTY)) for text in filled.values())
+        for edge in (filled[top], "".join(text[left] for text in filled.values())):
+            values = [self._numbers.get(symbol) for symbol in edge.strip(EMPTY)]
+            if len(values) > 2 and values in ([*range(len(values))], [*range(1, len(values) + 1)]):
+                raise fault(top, left, "the numbers of the rows or columns are no cells: delete them")
+
+    def _refuse_doubtful(self, rows: Lines, signs: set[str]) -> None:
+        """Many mazes are written with 0 for floor or 1 for a wall."""
+        text, known = "".join(rows.values()), spellings(self._legend)
+        tiles = [self._legend[known[sign]] for sign in signs if sign in known]
+        zero, one = self._symbols.get("0"), self._symbols.get("1")
+        doubtful = None
+        if zero in signs and text.count(zero) > text.count(EMPTY) + floor_count(rows, self._legend):
+            doubtful = zero
+        elif one in signs and set(self._numbers.values()) <= {0, 1} and not any(t.blocks for t in tiles):
+            doubtful = one if text.count(one) > 2 or any(tile.goal for tile in tiles) else None
+        for line, row in rows.items():
+            if doubtful and doubtful in row:
+                raise fault(line, row.index(doubtful), _WALLS_OR_EXITS)
