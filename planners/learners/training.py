@@ -45,7 +45,8 @@ def train(
             limit, and 1000 for an `MDP`.
         settings: `step_size` and `explore`, each a number, a geometric decay `(first, last)` or a function
             of the fraction done, and `step_size` also a `PerVisit`; `initial_value`; `planning_steps` for
-            Dyna-Q; `actor_step_size` for actor-critic; `prior_scale` for PSRL; `bonus` for UCBVI.
+            Dyna-Q; `actor_step_size` for actor-critic; `trace_decay` for SARSA(lambda); `prior_scale`
+            for PSRL; `bonus` for UCBVI.
     """
     chosen, budget, adapter = seed_list(seeds), Budget.of(steps, episodes, checkpoints), adapt(problem)
     mdp = adapter.mdp(gamma)

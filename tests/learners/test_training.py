@@ -15,13 +15,15 @@ from planners import experiment, greedy, score, train
 from planners.learners import LEARNERS, PerVisit, loop
 from tests.learners.models import STEPWISE, deterministic
 
+TEMPORAL_DIFFERENCE = tuple(name for name in STEPWISE if name != "monte_carlo")
+
 
 @pytest.fixture(scope="module")
 def grid():
     return gym.make("GridMDP-v0")
 
 
-@pytest.mark.parametrize("learner", STEPWISE)
+@pytest.mark.parametrize("learner", TEMPORAL_DIFFERENCE)
 @pytest.mark.parametrize(
     ("name", "gamma", "steps", "allowed"),
     [
@@ -40,16 +42,37 @@ def test_the_defaults_learn(learner, name, gamma, steps, allowed):
 @pytest.mark.parametrize(
     ("name", "learners", "steps", "allowed"),
     [
-        ("GridMDP-Random-v0", set(STEPWISE) - {"double_q"}, 500_000, 0.06),  # of 0.61
-        ("GridMDP-Hills-v0", set(STEPWISE) - {"double_q"}, 500_000, 0.06),  # of 0.33
-        ("GridMDP-Maze-v0", set(STEPWISE) - {"double_q"}, 500_000, 0.04),  # of 0.43
-        ("GridMDP-Obstacles-v0", STEPWISE, 100_000, 1),  # of 63
+        ("GridMDP-Random-v0", set(TEMPORAL_DIFFERENCE) - {"double_q"}, 500_000, 0.06),  # of 0.61
+        ("GridMDP-Hills-v0", set(TEMPORAL_DIFFERENCE) - {"double_q"}, 500_000, 0.06),  # of 0.33
+        ("GridMDP-Maze-v0", set(TEMPORAL_DIFFERENCE) - {"double_q"}, 500_000, 0.04),  # of 0.43
+        ("GridMDP-Obstacles-v0", TEMPORAL_DIFFERENCE, 100_000, 1),  # of 63
     ],
 )
 def test_the_defaults_learn_distant_goals_and_repeated_rewards(name, learners, steps, allowed):
     for learner in learners:
         result = train(gym.make(name), learner, steps=steps, seeds=3, checkpoints=1)
         assert np.median(result.regret) <= allowed, learner
+
+
+@pytest.mark.parametrize(("name", "allowed"), [("GridMDP-v0", 0.03), ("GridMDP-Cliff-v0", 6 + 1e-6)])
+def test_monte_carlo_learns_short_tasks(name, allowed):
+    result = train(gym.make(name), "monte_carlo", steps=100_000, seeds=8, checkpoints=1)
+    assert np.sort(result.regret[:, -1])[-2] <= allowed
+
+
+def test_planning_steps_shorten_the_early_episodes_of_the_dyna_maze():
+    maze = gym.make("GridMDP-DynaMaze-v0", max_episode_steps=-1)
+    book = {
+        "episodes": 50,
+        "seeds": 30,
+        "step_size": 0.1,
+        "explore": 0.1,
+        "initial_value": 0,
+        "checkpoints": 1,
+    }
+    lengths = [train(maze, "dyna_q", planning_steps=n, **book).lengths.mean(axis=0) for n in (0, 5, 50)]
+    none, some, many = (np.argmax(mean < 25) + 1 for mean in lengths)
+    assert 20 <= none <= 35 and 4 <= some <= 8 and many == 3  # the book has about 25, 5 and 3 episodes
 
 
 @pytest.mark.parametrize("learner", ["sarsa", "expected_sarsa", "double_q"])
@@ -174,6 +197,7 @@ def test_there_is_at_most_one_checkpoint_a_step(grid):
         ({"learner": "psrl", "problem": gym.make("GridMDP-v0").unwrapped}, "needs a time limit"),
         ({"learner": "ucbvi", "gamma": 1, "horizon": 10**9}, "a plan for 1,000,000,000 steps"),
         ({"learner": "ucbvi", "bonus": -1}, "bonus must be"),
+        ({"learner": "sarsa_lambda", "trace_decay": 1.1}, "trace_decay must be"),
         ({"steps": 0}, "steps must be a whole number"),
         ({"steps": 10**30}, "over the limit"),
         ({"steps": 10**10, "checkpoints": 10**10}, "over the limit of 2 GiB"),

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
 
 from gridmdp_envs.model import MDP
@@ -97,6 +99,68 @@ def test_actor_critic_follows_the_gradient_of_its_softmax():
     # The TD error is 2 + 6/2 - 1 = 4. The actor moves by 2 * (1/4) * 4 / 4 times (1 - 3/4, -1/4).
     assert critic.values.tolist() == [2, 6]
     assert q == approx(np.array([[np.log(3) + 0.125, -0.125], [0, 0]]))
+
+
+def shown_episodes(learner, episodes, horizon, **settings):
+    """The table after these lists of transitions, from 0 and at a step size of 1/4."""
+    tables, memory = Baseline(learner, settings | {"initial_value": 0}, spec_of(MODEL, horizon), 1).blank()
+    rule = RULES[learner]
+    update, end_episode = (getattr(step, "py_func", step) for step in (rule.update, rule.end_episode))
+    for episode in episodes:
+        for time, step in enumerate(episode):
+            update(tables, memory, step, now := Moment(0.25, 0.0, 0.0, time, 0))
+        end_episode(tables, memory, now)
+    return tables.q
+
+
+def random_episodes(seed, gamma, horizon):
+    """Twenty walks, of which some terminate and some are truncated."""
+    rng = np.random.default_rng(seed)
+    for _ in range(20):
+        length = rng.integers(1, 2 * horizon)
+        pairs = rng.integers(2, size=(length + 1, 2)).tolist()
+        discounts = [gamma] * (length - 1) + [0.0]
+        yield [Transition(*pairs[t], rng.normal(), discounts[t], *pairs[t + 1]) for t in range(length)][
+            :horizon
+        ]
+
+
+@settings(max_examples=20, deadline=None)
+@given(st.integers(0, 10**6), st.sampled_from([0.3, 0.9, 1.0]))
+def test_monte_carlo_averages_the_returns_of_first_visits(seed, gamma):
+    episodes, q = list(random_episodes(seed, gamma, 8)), np.zeros((2, 2))
+    for episode in episodes:
+        rest = episode[-1].discount * q[episode[-1].next_state, episode[-1].next_action]
+        pairs, rewards = [step[:2] for step in episode], np.array([step.reward for step in episode])
+        rewards[-1] += rest
+        for pair in set(pairs):
+            later = rewards[pairs.index(pair) :]
+            q[pair] += (later @ gamma ** np.arange(len(later)) - q[pair]) / 4
+    assert shown_episodes("monte_carlo", episodes, 8) == approx(q)
+
+
+def test_monte_carlo_learns_where_no_episode_ends():
+    run = trainer(deterministic([[(0, 1)]], gamma=0.999), "monte_carlo", 2000, step_size=1)
+    run.learn(2000, Stop())
+    assert run.tables.q.item() == approx((1 - 0.999**2000) / 0.001)
+
+
+@settings(max_examples=20, deadline=None)
+@given(st.integers(0, 10**6), st.sampled_from([0.3, 1.0]), st.sampled_from([0, 0.01, 0.8, 1]))
+def test_sarsa_lambda_matches_a_dense_table_of_replacing_traces(seed, gamma, decay):
+    episodes, q = list(random_episodes(seed, gamma, 8)), np.zeros((2, 2))
+    for episode in episodes:
+        traces = np.zeros((2, 2))
+        for state, action, reward, discount, *following in episode:
+            traces[state, action] = 1
+            q += (reward + discount * q[*following] - q[state, action]) * traces / 4
+            traces *= gamma * decay
+    assert shown_episodes("sarsa_lambda", episodes, 8, trace_decay=decay) == approx(q, abs=1e-6)
+
+
+def test_sarsa_lambda_without_traces_is_sarsa():
+    same = {"steps": 500, "seeds": 2, "horizon": 9, "checkpoints": 1}
+    assert train(MODEL, "sarsa_lambda", trace_decay=0, **same).q == approx(train(MODEL, "sarsa", **same).q)
 
 
 @inlined

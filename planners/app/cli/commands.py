@@ -137,8 +137,9 @@ def train(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="q_learning, sarsa, expected_sarsa, double_q, dyna_q, actor_critic, psrl or ucbvi."
-            " Repeatable. By default all, but the last two only on a small finite-horizon problem.",
+            help="q_learning, sarsa, expected_sarsa, double_q, dyna_q, actor_critic, monte_carlo,"
+            " sarsa_lambda, psrl or ucbvi. Repeatable. By default all, but the last two only on a small"
+            " finite-horizon problem.",
         ),
     ] = None,
     steps: Annotated[

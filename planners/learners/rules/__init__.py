@@ -5,9 +5,11 @@ from planners.learners.rules import (
     double_q,
     dyna_q,
     expected_sarsa,
+    monte_carlo,
     psrl,
     q_learning,
     sarsa,
+    sarsa_lambda,
     ucbvi,
 )
 
@@ -18,6 +20,8 @@ RULES = {
     "double_q": double_q.RULE,
     "dyna_q": dyna_q.RULE,
     "actor_critic": actor_critic.RULE,
+    "monte_carlo": monte_carlo.RULE,
+    "sarsa_lambda": sarsa_lambda.RULE,
     "psrl": psrl.RULE,
     "ucbvi": ucbvi.RULE,
 }
