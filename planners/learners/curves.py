@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.learners.intervals import Interval, mean_interval
+from planners.learners.intervals import Interval, finite_interval, mean_interval
 from planners.solvers.results import Record
 
 Measure: TypeAlias = Literal["regret", "cumulative_regret", "reward", "episodes", "returns", "lengths"]
@@ -57,6 +57,14 @@ def joined(runs: Sequence[Trial]) -> tuple[dict[str, Any], Floats]:
         plans = (table.reshape(-1, *table.shape[-2:]) for table in finals)  # each goes on with its first row
         finals = tuple(np.concatenate([plan, plan[[0] * (longest - len(plan))]]) for plan in plans)
     return fields, np.stack(finals)
+
+
+def mean_in_words(seeds: Floats, digits: int = 3) -> str:
+    """The mean of some regrets; or how many are infinite, and the mean of the others."""
+    finite = seeds[~np.isinf(seeds)]
+    if len(finite) in (0, len(seeds)):
+        return f"{seeds.mean():.{digits}g}"
+    return f"inf in {len(seeds) - len(finite)}, else {finite.mean():.{digits}g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,15 +119,20 @@ class Curves(Record):
             raise ValueError(f"{self.learner!r} has no {measure}: {why}")
         return np.asarray(numbers, float)
 
-    def interval(self, measure: Measure = "regret", confidence: float = 0.95) -> Interval:
-        """`(mean, low, high)` over the seeds at each checkpoint or episode, by the bootstrap. Never NaN."""
-        return mean_interval(self.samples(measure), confidence)
+    def interval(
+        self, measure: Measure = "regret", confidence: float = 0.95, *, finite: bool = False
+    ) -> Interval:
+        """`(mean, low, high)` over the seeds at each checkpoint or episode, by the bootstrap. Never NaN.
+
+        One infinite seed makes all three infinite. With `finite=True` they are those of the other seeds.
+        """
+        return (finite_interval if finite else mean_interval)(self.samples(measure), confidence)
 
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}({self.learner!r}, seeds={len(self.seeds)},"
             f" {self.budget}={getattr(self, self.budget).max()},"
-            f" mean final regret={self.regret[:, -1].mean():.4g})"
+            f" mean final regret={mean_in_words(self.regret[:, -1], 4)})"
         )
 
 

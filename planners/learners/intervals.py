@@ -48,3 +48,15 @@ def mean_interval(samples: Floats, confidence: float) -> Interval:
         ).confidence_interval
         low[varies], high[varies] = offset + scale * bounds.low, offset + scale * bounds.high
     return Interval(mean, np.minimum(low, mean), np.maximum(high, mean))
+
+
+def finite_interval(samples: Floats, confidence: float) -> Interval:
+    """Like `mean_interval`, but over the finite seeds of each column that has any."""
+    infinite = np.isinf(samples)
+    left_out = infinite.sum(axis=0) % len(samples)
+    finite_first = np.take_along_axis(samples, np.argsort(infinite, axis=0, kind="stable"), axis=0)
+    figures = np.empty((3, samples.shape[1]))
+    for count in np.unique(left_out):
+        alike = left_out == count
+        figures[:, alike] = mean_interval(finite_first[: len(samples) - count, alike], confidence)
+    return Interval(*figures)

@@ -107,12 +107,20 @@ def test_convergence_shows_the_true_error(env):
 
 
 def test_your_own_curve_is_a_mean_with_infinities_marked():
-    ax = plots.plot_learning({"$mine$": ([1, 2, 3], [[np.inf, 4, 1], [5, 2, 1]])})
+    ax = plots.plot_learning({"$mine$": ([1, 2, 3], [[np.inf, 4, 1], [np.inf, 2, np.inf]])})
     curve, marks = ax.lines
-    assert curve.get_ydata().tolist() == [np.inf, 3, 1] and marks.get_xdata().tolist() == [1]
+    assert curve.get_ydata().tolist() == [np.inf, 3, 1] and marks.get_xdata().tolist() == [1, 3]
+    assert "1 of 2 at the end" in ax.get_legend().get_title().get_text()
     assert curve.get_label() == r"\$mine\$"
     with pytest.raises(ValueError, match="do not match"):
         plots.plot_learning({"mine": ([1, 2], [1, 2, 3])})
+
+
+def test_a_window_is_a_moving_average():
+    mine = {"mine": ([1, 2, 3, 4], [0, 3, 6, 0])}
+    assert plots.plot_learning(mine, window=3).lines[0].get_xydata().tolist() == [[3, 3], [4, 3]]
+    with pytest.raises(ValueError, match="more than the 4 points"):
+        plots.plot_learning(mine, window=5)
 
 
 def test_trainings_and_results_are_plotted_as_they_are(env):

@@ -10,7 +10,7 @@ from pytest import approx
 
 from planners import Results
 from planners.learners import Curves
-from planners.learners.intervals import mean_interval
+from planners.learners.intervals import finite_interval, mean_interval
 
 POLICIES = np.array([[[1.0, 0]], [[0.5, 0.5]]])
 
@@ -53,6 +53,20 @@ def test_an_interval_is_ordered_and_never_nan(samples):
     mean, low, high = mean_interval(samples, 0.95)
     assert (samples.min(axis=0) <= low).all() and (low <= mean).all() and (mean <= high).all()
     assert np.array_equal(np.isinf(high), np.isinf(samples).any(axis=0))
+    for column, (mean, low, high) in zip(
+        samples.T, np.transpose(finite_interval(samples, 0.95)), strict=True
+    ):
+        kept = column if np.isinf(column).all() else column[np.isfinite(column)]
+        assert mean == pytest.approx(kept.mean()) and kept.min() <= low <= mean <= high <= kept.max()
+
+
+def test_an_infinite_seed_does_not_hide_the_others():
+    results = results_named(regret=[[1, np.inf], [3, 4]])
+    curves, summary = results["mine"], results.summary()
+    assert curves.interval().mean.tolist() == [2, np.inf] and summary["regret"] == np.inf
+    assert curves.interval(finite=True).mean.tolist() == [2, 4]
+    assert (summary["infinite_seeds"], summary["finite_regret"], summary["finite_high"]) == (1, 4, 4)
+    assert "inf in 1, else 4" in str(results) and "inf in 1, else 4" in repr(curves)
 
 
 def test_the_table_is_tidy():

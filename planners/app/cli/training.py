@@ -13,7 +13,7 @@ from planners.app.cli.problems import load
 from planners.app.cli.progress import working
 from planners.learners import experiment
 from planners.learners.curves import Measure
-from planners.learners.experiments.results import total_in_words
+from planners.learners.experiments.results import HEADINGS, summary_in_words
 from planners.learners.experiments.tables import arrays_path
 from planners.learners.rule import Spec
 from planners.learners.rules import RULES
@@ -78,23 +78,11 @@ def run(
     output.print_heading(problem.heading)
     spent = f"{budget.steps:,} steps" if budget.steps else f"{budget.episodes:,} episodes"
     print(f"Exact regret of the greedy policy after {spent}, over {budget.seeds:,} seeds\n")
-    summary = results.summary()
-    columns = (column for name, column in summary.items() if name not in ("problem", "seeds"))
-    rows = [
-        (
-            str(name),
-            mean,
-            f"{low:.3g} to {high:.3g}" if budget.seeds > 1 else None,
-            median,
-            earned,
-            total_in_words(lost),
-        )
-        for name, mean, low, high, median, earned, lost in zip(*columns, strict=True)
-    ]
-    forms = {"learner": "<", "mean": ">.3g", "95% interval": ">", "median": ">.3g", "reward per step": ">.3g"}
-    output.print_table(forms | {"cumulative regret": ">"}, rows)
-    if np.isinf(summary["regret"]).any():
+    rows = [(name, *figures) for (_, name), figures in zip(results, summary_in_words(results), strict=True)]
+    output.print_table({"learner": "<"} | dict.fromkeys(("mean", *HEADINGS), ">"), rows)
+    if any(np.isinf(curves.regret[:, -1]).any() for curves in results.values()):
         print("\nAt gamma 1, a greedy policy that never ends can lose without limit. Try --gamma 0.99.")
+        print("Each interval is that of the seeds whose regret is finite.")
 
 
 def _suitable(mdp: MDP, spec: Spec, settings: dict[str, Any]) -> list[str]:

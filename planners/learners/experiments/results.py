@@ -8,11 +8,13 @@ from typing import Self
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, frozen
-from planners.learners.curves import Curves
+from planners.learners.curves import Curves, mean_in_words
 from planners.learners.experiments import tables
 from planners.learners.experiments.store import read_folder
 from planners.learners.experiments.tables import Pair, Table
-from planners.learners.intervals import mean_interval
+from planners.learners.intervals import finite_interval, mean_interval
+
+HEADINGS = ("95% interval", "median", "reward per step", "cumulative regret")
 
 
 class Results(Mapping[Pair, Curves]):
@@ -58,7 +60,8 @@ class Results(Mapping[Pair, Curves]):
 
         `regret` is the mean at the last checkpoint, `low` and `high` its interval, and `median` the
         median. `reward_per_step` is what was earned while learning, and `cumulative_regret` the mean of
-        what was lost; it is NaN if it was not recorded.
+        what was lost; it is NaN if it was not recorded. `infinite_seeds` counts the final regrets that are
+        infinite, and `finite_regret`, `finite_low` and `finite_high` are the figures of the other seeds.
         """
         rows = []
         for (problem, learner), curves in self.items():
@@ -66,7 +69,9 @@ class Results(Mapping[Pair, Curves]):
             mean, low, high = np.ravel(mean_interval(final, confidence))
             earned = curves.reward[:, -1].mean() / curves.steps[..., -1].mean()
             lost = np.nan if curves.cumulative_regret is None else curves.cumulative_regret[:, -1].mean()
-            rows.append((problem, learner, len(final), mean, low, high, np.median(final), earned, lost))
+            figures = mean, low, high, np.median(final), earned, lost
+            others = np.isinf(final).sum(), *np.ravel(finite_interval(final, confidence))
+            rows.append((problem, learner, len(final), *figures, *others))
         names = (
             "problem",
             "learner",
@@ -77,6 +82,10 @@ class Results(Mapping[Pair, Curves]):
             "median",
             "reward_per_step",
             "cumulative_regret",
+            "infinite_seeds",
+            "finite_regret",
+            "finite_low",
+            "finite_high",
         )
         return {name: np.array([row[i] for row in rows]) for i, name in enumerate(names)}
 
@@ -116,30 +125,29 @@ class Results(Mapping[Pair, Curves]):
         )
 
     def __repr__(self) -> str:
-        rows = [
-            (
-                "problem",
-                "learner",
-                "seeds",
-                "final regret",
-                "95% interval",
-                "median",
-                "reward per step",
-                "cumulative regret",
-            )
-        ]
-        for problem, learner, seeds, mean, low, high, median, earned, lost in zip(
-            *self.summary().values(), strict=True
-        ):
-            interval = f"{low:.3g} to {high:.3g}" if seeds > 1 else "-"
-            names = _printable(str(problem)), _printable(str(learner))
-            figures = f"{mean:.3g}", interval, f"{median:.3g}", f"{earned:.3g}", total_in_words(lost)
-            rows.append((*names, str(seeds), *figures))
+        rows: list[tuple[str, ...]] = [("problem", "learner", "seeds", "final regret", *HEADINGS)]
+        for (pair, curves), figures in zip(self.items(), summary_in_words(self), strict=True):
+            rows.append((*map(_printable, pair), str(len(curves.seeds)), *figures))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def total_in_words(total: float) -> str:
+def summary_in_words(results: Results) -> Iterator[tuple[str, ...]]:
+    """For each pair, its mean final regret and the figures under `HEADINGS`."""
+    summary = results.summary()
+    for index, curves in enumerate(results.values()):
+        row = {name: column[index] for name, column in summary.items()}
+        varies = row["seeds"] - row["infinite_seeds"] > 1
+        yield (
+            mean_in_words(curves.regret[:, -1]),
+            f"{row['finite_low']:.3g} to {row['finite_high']:.3g}" if varies else "-",
+            f"{row['median']:.3g}",
+            f"{row['reward_per_step']:.3g}",
+            _total_in_words(row["cumulative_regret"]),
+        )
+
+
+def _total_in_words(total: float) -> str:
     """A sum to three digits, or whole if it has more; a dash if it was not recorded."""
     return "-" if np.isnan(total) else f"{total:,.0f}" if total >= 100 else f"{total:.3g}"
 

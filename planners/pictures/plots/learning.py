@@ -6,12 +6,14 @@ from typing import TypeAlias
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.numbers import whole_number
 from planners.learners import Curves, Results
 from planners.learners.curves import Measure
-from planners.learners.intervals import mean_interval
+from planners.learners.intervals import finite_interval
 from planners.pictures.plots.axes import chart_axes, line_styles, mark_infinities, plain
 
 Runs: TypeAlias = Curves | Results | Sequence[Curves] | Mapping[str, Curves | tuple[ArrayLike, ArrayLike]]
@@ -32,6 +34,7 @@ def plot_learning(
     measure: Measure = "regret",
     problem: str | None = None,
     confidence: float = 0.95,
+    window: int = 1,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the mean of each learner over its seeds, with a bootstrap interval around it.
@@ -43,30 +46,34 @@ def plot_learning(
             for runs with a budget in episodes, the `"returns"` or `"lengths"` of each.
         problem: Which of an experiment's problems to show; by default, all.
         confidence: The level of the intervals.
+        window: Each point is the mean of so many checkpoints or episodes, which end at it.
         ax: Axes to draw on.
 
-    An infinite mean, which is possible at gamma 1, is marked on the edge of the plot.
+    Where some seeds are infinite, which is possible at gamma 1, the line is the mean of the others. A mark
+    on the edge of the plot shows where, and the legend how many at the end.
     """
     if measure not in _LABELS:
         raise ValueError(f"measure must be one of {', '.join(_LABELS)}, not {measure!r}")
     labelled = [pair for group in runs for pair in _labelled(group, problem)]
-    series = [(label, *_numbers(label, run, measure)) for label, run in labelled]
+    window = whole_number("window", window, 1)
+    series = [(label, *_smoothed(*_numbers(label, run, measure), window)) for label, run in labelled]
     budgets = {run.budget for _, run in labelled if isinstance(run, Curves)}
     if len(budgets) > 1:
         raise ValueError("some of these runs were given steps= and some episodes=, so they share no axis")
     if not series:
         raise ValueError("there is nothing to plot: pass the result of train or experiment")
-    intervals = [mean_interval(samples, confidence) for _, _, samples in series]
+    intervals = [finite_interval(samples, confidence) for _, _, samples in series]
     ax = chart_axes(ax, "episodes" if "episodes" in budgets else "environment steps", _LABELS[measure])
     styles = line_styles(ax)
-    for tier, ((label, steps, _), (mean, low, high)) in enumerate(zip(series, intervals, strict=True)):
+    for tier, ((label, steps, samples), (mean, low, high)) in enumerate(zip(series, intervals, strict=True)):
         colour, dashes = next(styles)
         finite = np.isfinite(mean)
         alone = finite & ~np.r_[False, finite[:-1]] & ~np.r_[finite[1:], False]  # these have no line
         ax.plot(steps, mean, color=colour, linestyle=dashes, linewidth=2, label=plain(label))
         ax.scatter(steps[alone], mean[alone], 16, colour)
         ax.fill_between(steps, low, high, where=finite.tolist(), color=colour, alpha=0.18, linewidth=0)
-        mark_infinities(ax, steps, mean, colour, tier)
+        for extreme in (samples.max(axis=0).clip(min=0), samples.min(axis=0).clip(max=0)):
+            mark_infinities(ax, steps, extreme, colour, tier)
     ax.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
     ax.locator_params(axis="x", nbins=6)
     ax.margins(x=0.01)
@@ -75,11 +82,22 @@ def plot_learning(
         if any(len(samples) > 1 for *_, samples in series)
         else []
     )
-    notes += ["▲ infinite"] if any(np.isinf(mean).any() for mean, _, _ in intervals) else []
-    legend = ax.legend(frameon=False, title="; ".join(notes), title_fontsize="small", alignment="left")
+    notes += [f"moving average of {window}"] if window > 1 else []
+    if any(np.isinf(samples).any() for *_, samples in series):
+        notes.append("▲ infinite seeds, left out of the mean")
+    for label, _, samples in series:
+        if count := np.isinf(samples[:, -1]).sum():
+            notes.append(f"    {plain(label)}: {count} of {len(samples)} at the end")
+    legend = ax.legend(frameon=False, title="\n".join(notes), title_fontsize="small", alignment="left")
     if len(series) > _LEGEND_INSIDE:
         legend.set(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def _smoothed(steps: Floats, samples: Floats, window: int) -> tuple[Floats, Floats]:
+    if window > len(steps):
+        raise ValueError(f"window={window} is more than the {len(steps)} points of a curve")
+    return steps[window - 1 :], sliding_window_view(samples, window, axis=1).mean(axis=-1)
 
 
 def _labelled(runs: Runs, problem: str | None) -> Iterator[tuple[str, Curves | tuple[ArrayLike, ArrayLike]]]:
