@@ -8,6 +8,7 @@ from planners.kernels.model import EPS, Model
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.gain import ZERO_GAIN
 from planners.solvers.core.graph import Graph
+from planners.solvers.core.linear import check_steps
 from planners.solvers.problem import check_no_overflow
 
 
@@ -42,6 +43,7 @@ def state_visits(mdp: MDP, table: Floats, start: Floats | None = None) -> Floats
     """Expected discounted visits `(S,)` for a checked table, from the start or from the weights `start`."""
     chain = Chain(Model.of(mdp), _shares(table))
     visits = chain.visits(mdp.initial if start is None else start)
+    check_steps(visits)
     if len(chain.anchors):
         visits[np.append(visits[chain.anchors] > 0, False)[chain.recurrent_class]] = np.inf
     return visits

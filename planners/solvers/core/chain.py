@@ -8,7 +8,7 @@ from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.compensated import net_inflow
 from planners.kernels.graphs import Edges, chain_edges, strong_components
 from planners.kernels.model import Model
-from planners.solvers.core.linear import LinearSystem
+from planners.solvers.core.linear import LinearSystem, check_steps
 
 
 class Chain:
@@ -71,15 +71,17 @@ class Chain:
         surplus = rewards - gain
         surplus[self.anchors] = 0
         relative = self.total(surplus)
+        check_steps(relative)
         return relative - self.gain(relative)
 
     @cached_property
     def stationary(self) -> Floats:
         """The share of its time that a class spends in each state."""
         visits = self._visits_between_anchors()
-        if visits.max() > 1e3:  # sums between rare returns to an anchor would be large, and cancel
+        if not visits.max() <= 1e3:  # sums between rare returns to an anchor would be large, and cancel
             self._anchor_at_peaks(visits)
             visits = self._visits_between_anchors()
+        check_steps(visits)
         shares: Floats = visits / np.append(self.per_class(visits), 1.0)[self.recurrent_class]
         return shares
 

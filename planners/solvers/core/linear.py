@@ -59,6 +59,8 @@ class LinearSystem:
         if not size.max() < np.inf:
             b = b / (np.abs(b).max() or 1.0) * 1e-100
             residual, size = self._imbalance(b, self._substitute(b, transposed), transposed)
+            if all(np.isfinite(part).all() for part in self._factorised[-1]):
+                check_steps(size)
         rounding, underflow = 4 * EPS * (len(b) + 1000), 1e-200 * size.max() + 1e-300
         if (np.abs(residual) <= rounding * size + underflow).all():
             return bool(underflow < np.inf)
@@ -101,8 +103,7 @@ class LinearSystem:
         work, done = workspace(self._edges, self._component, fronts, block, stack), 0
         while done < len(order):
             done += eliminate(self._edges, fronts, order[done:], work, factors)
-        if not factors.inverse.max() < np.inf:
-            raise ConvergenceError("the policy takes over 1e308 steps to end, which float64 cannot hold")
+        check_steps(factors.inverse)
         return fronts, order, starts, factors
 
     def _is_tangled(self) -> bool:
@@ -138,6 +139,15 @@ class LinearSystem:
             yield x, _norm(residual, transposed)
             if not _norm(residual, transposed) < before / 10:
                 return
+
+
+def check_steps(totals: Floats) -> None:
+    """Refuse `totals` over a policy's steps that have overflowed because the steps are so many."""
+    if not np.isfinite(totals).all():
+        raise ConvergenceError(
+            "the values overflow float64: with no discount, a policy takes over 1e308 steps to end, or to get"
+            " from one state to another. Use a gamma below 1, such as 0.999999"
+        )
 
 
 def _norm(vector: Floats, transposed: bool) -> float:
