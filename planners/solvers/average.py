@@ -3,11 +3,15 @@
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from planners.kernels.compensated import precise_advantages
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import advantages, start_value
-from planners.solvers.core.gain import best_gain
+from planners.kernels.scales import smallest_nonzero
+from planners.solvers.core.chain import Chain
+from planners.solvers.core.gain import ZERO_GAIN, best_gain
 from planners.solvers.core.graph import Graph
+from planners.solvers.core.local import LOCAL_ACCURACY, locally_optimal, unsigned
 from planners.solvers.core.proof import DEFAULT_ACCURACY, Judge
 from planners.solvers.core.quotient import merge
 from planners.solvers.core.reduction import Reduction
@@ -15,25 +19,45 @@ from planners.solvers.problem import Problem, as_mdp
 from planners.solvers.results import AverageSolution, ConvergenceError
 from planners.solvers.solve import solve
 
+_MOST_RESTARTS = 20
+
 
 def solve_average(problem: Problem, *, gamma: float | None = None) -> AverageSolution:
     """The best reward per step in the long run, from each state, by multichain policy iteration.
 
         g = max_a P g,    g + h = max R + P h  over the actions that attain the first
 
-    An episode that has ended earns 0 from then on. The discount plays no part, so `gamma` is
-    ignored. The gain is proven to 1e-8 of the largest reward. Puterman (1994), section 9.2.
+    An episode that has ended earns 0 from then on. The discount plays no part, so `gamma` is ignored.
+    The gain is that of the policy returned. No other beats it by 1e-8 of the largest reward, nor in any
+    state by 1e-6 of the rewards that make up its own gain. Puterman (1994), section 9.2.
     """
     mdp = as_mdp(problem, 1.0)
-    graph = Graph(Model.of(mdp))
-    first_rows = graph.model.first_row[:-1]
-    start = first_rows + _far_sighted(mdp)
-    gain, _, bias, policy, iterations = best_gain(graph.model, graph.available, start)
-    bound = _error_bound(mdp, graph, gain, bias)
+    graph = Graph(model := Model.of(mdp))
+    first_rows, sizes, state_of = model.first_row[:-1], unsigned(model).R, graph.state_of
+    component, inside = graph.end_components(graph.available)
+    start, iterations = first_rows + _far_sighted(mdp), 0
+    for _ in range(_MOST_RESTARTS):
+        gain, _, bias, policy, count = best_gain(model, graph.available, start)
+        iterations, turnover = iterations + count, Chain.of(model, policy).gain(sizes[policy])
+        scale = np.maximum(turnover, min(smallest_nonzero(model.reward), mdp.extent.largest_reward))
+        # In an end component no gain is above the largest R + P h - h, whatever h is (Odoni 1969).
+        level, surplus = gain[state_of] + ZERO_GAIN * sizes, np.add(*advantages(model, bias, True))
+        if (surplus <= level + DEFAULT_ACCURACY / 2 * scale[state_of])[inside].all():
+            break
+        fee = level - ZERO_GAIN / 2 * sizes + DEFAULT_ACCURACY / 16 * scale[state_of]
+        start, surplus = _challenge(model, inside, policy, fee)
+        if (start == policy).all():
+            break
+    reachable, bound = _best_mean(mdp, graph, component, inside, gain)
+    bound += float((surplus - gain[state_of])[inside].max(initial=0) + ZERO_GAIN * turnover.max())
     solution = AverageSolution(
         gain, bias, policy - first_rows, start_value(mdp.initial, gain), bound, iterations
     )
-    if not bound <= DEFAULT_ACCURACY * mdp.extent.largest_reward:
+    if not (
+        bound <= DEFAULT_ACCURACY * mdp.extent.largest_reward
+        and (surplus <= level + LOCAL_ACCURACY * scale[state_of])[inside].all()
+        and (reachable <= gain + LOCAL_ACCURACY * scale).all()
+    ):
         raise ConvergenceError(f"float64 can prove the gain of this model only to {bound:.2g}", solution)
     return solution
 
@@ -47,23 +71,31 @@ def _far_sighted(mdp: MDP) -> Ints:
         return guess
 
 
-def _error_bound(mdp: MDP, graph: Graph, gain: Floats, bias: Floats) -> float:
-    """Bound the optimal gain without trusting the policy.
+def _challenge(model: Model, inside: Bools, policy: Ints, fee: Floats) -> tuple[Ints, Floats]:
+    """Solve the problem in which each row costs a `fee`, just over the gain, and a policy may stop at will.
 
-    In an end component it lies between the least and the most of T h - h, for any h (Odoni 1969).
-    From anywhere else it is the best mean of those gains that a policy can reach, a total reward.
+    Its values h leave out the tolls and long waits that swell the bias, so they show what its rounding hides.
+    Returns `policy`, changed where another can outearn the fee forever, and each row's R + P h - h at most.
     """
-    model, unpaid = graph.model, graph.model._replace(reward=np.zeros(len(graph.model.reward)))
-    component, inside = graph.end_components(graph.available)
-    surplus, error = advantages(model, bias, True)
-    states = graph.having(inside)
-    bound = 0.0
-    for side in (1, -1):
-        best = model.per_state(np.maximum, np.where(inside, surplus + side * error, -np.inf))
-        extreme = np.full(len(gain), -np.inf)
-        np.maximum.at(extreme, component[states], side * best[states])
-        choice = merge(unpaid, component, graph.available & ~inside, side * extreme)
-        judge = Judge(Reduction(mdp, choice.model), None)
-        proof, _ = judge.optimise(choice.model.first_row[1:] - 1)  # staying, where that is possible
-        bound = max(bound, float(np.abs(gain - proof.values[choice.node]).max()) + proof.bound)
-    return bound * (1 + 4 * EPS)
+    charged = model._replace(reward=model.reward - np.repeat(fee, np.diff(model.offsets)))
+    choice = merge(charged, np.arange(len(policy)), inside, np.zeros(len(policy)))
+    found = best_gain(choice.model, choice.model.R > -np.inf, choice.model.first_row[1:] - 1)
+    residual = precise_advantages(choice.model, found.bias)[0][found.policy]
+    remainder = Chain.of(choice.model, found.policy).total(residual)  # kept apart, for twice the digits
+    surplus = np.sum([*precise_advantages(model, found.bias), *advantages(model, remainder, False)], axis=0)
+    return np.where(found.gain > 0, choice.origin[found.policy], policy), surplus
+
+
+def _best_mean(mdp: MDP, graph: Graph, component: Ints, inside: Bools, gain: Floats) -> tuple[Floats, float]:
+    """The best mean of the end components' gains that a policy can reach from each state, a total reward.
+
+    Returns it less its rounding, and a bound on how far it lies from `gain`.
+    """
+    unpaid, most = graph.model._replace(reward=np.zeros(len(graph.model.reward))), np.full(len(gain), -np.inf)
+    np.maximum.at(most, component, np.where(graph.having(inside), gain, -np.inf))
+    choice = merge(unpaid, component, graph.available & ~inside, most)
+    judge = Judge(Reduction(mdp, choice.model), None)
+    proof, _ = judge.optimise(choice.model.first_row[1:] - 1)  # staying, where that is possible
+    values, _, errors = locally_optimal(choice.model, proof.policy, 0.0)
+    bound = (float(np.abs(gain - proof.values[choice.node]).max()) + proof.bound) * (1 + 4 * EPS)
+    return (values - errors)[choice.node], bound

@@ -58,13 +58,6 @@ def classify_components(graph: Graph) -> EndComponents:
             return found._replace(growing=growing, policy=policy)
 
 
-def _chance_to_move(graph: Graph) -> Floats:
-    """For each row. One that rarely moves is repeated until it does, and so is any small cost it has."""
-    model = graph.model
-    moves = model.next_state != np.repeat(graph.state_of, np.diff(model.offsets))
-    return model.per_row(np.add, model.probability * moves)
-
-
 def _judge_components(graph: Graph, label: Ints, inside: Bools) -> EndComponents:
     """One round. Its `free` rows are those of `inside` that may yet turn out to be."""
     model, rewards, state_of = graph.model, graph.rewards, graph.state_of
@@ -85,7 +78,8 @@ def _judge_components(graph: Graph, label: Ints, inside: Bools) -> EndComponents
     level = mixed & ~growing & whole_sets(label, gain >= -noise)
     potential = np.where(level, bias, 0.0)
     advantage, error = advantages(model, potential, True)
-    balanced = advantage + error >= np.minimum(gain, 0)[state_of] - noise[state_of] * _chance_to_move(graph)
+    # A row that rarely moves is repeated until it does, and so is any small cost that it has.
+    balanced = advantage + error >= np.minimum(gain, 0)[state_of] - noise[state_of] * graph.chance_to_move
     narrowed = whole_sets(label, graph.having(inside & ~balanced))
     level &= narrowed | whole_sets(label, gain >= -ZERO_GAIN * turnover)
     free = np.where(level[state_of], inside & balanced, unpaid)

@@ -34,7 +34,9 @@ def best_gain(model: Model, allowed: Bools, policy: Ints) -> BestGain:
         return surely_better(model, policy, np.where(candidates, score - noise, -np.inf), score + noise)
 
     def local_size(values: Floats) -> Floats:
-        ahead = model.per_row(np.add, model.probability * np.abs(values)[model.next_state])
+        ahead = model.per_row(
+            np.add, model.probability * ~model.terminated * np.abs(values)[model.next_state]
+        )
         size: Floats = ahead + np.abs(values)[state_of]
         return size
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Bools, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.backups import best_rows
 from planners.kernels.graphs import (
     Arrivals,
@@ -36,6 +36,12 @@ class Graph:
     @cached_property
     def _arrivals(self) -> Arrivals:
         return arrivals_of(self.model)
+
+    @cached_property
+    def chance_to_move(self) -> Floats:
+        """Each row's chance to leave its state."""
+        moves = self.model.next_state != np.repeat(self.state_of, np.diff(self.model.offsets))
+        return self.model.per_row(np.add, self.model.probability * (moves | self.model.terminated))
 
     def having(self, rows: Bools) -> Bools:
         """The states that have one of `rows`."""
