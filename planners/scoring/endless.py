@@ -17,12 +17,15 @@ from planners.kernels.model import Model
 from planners.kernels.residuals import advantages
 from planners.scoring.agents import Behaviour
 from planners.scoring.cache import per_model
-from planners.scoring.faint import TIE
-from planners.scoring.flow import follow_plan, products
+from planners.scoring.faint import TIE, reward_sizes
+from planners.scoring.flow import follow_plan, products, total
 from planners.scoring.mistakes import Losses
 from planners.scoring.step_gaps import StepGaps
 from planners.solvers.average import solve_average
 from planners.solvers.core.chain import Chain
+from planners.solvers.core.graph import Graph
+from planners.solvers.core.linear import check_steps
+from planners.solvers.results import AverageSolution
 
 
 class LongRunGaps(NamedTuple):
@@ -31,39 +34,53 @@ class LongRunGaps(NamedTuple):
     Attributes:
         gain: In reward per step.
         overall: In the total: `inf` if it gives up gain, and otherwise the bias that it gives up.
-        error_bound: That of the best gain.
+        unproven: `overall`, with the gaps that the rounding of a large bias could explain.
+        best, turnover: The optimum, and from the start the gain of its rewards' sizes.
     """
 
     gain: Floats
     overall: Floats
-    error_bound: float
+    unproven: Floats
+    best: AverageSolution
+    turnover: float
 
 
 @per_model
 def long_run_gaps(mdp: MDP) -> LongRunGaps:
     """The action gaps under the average reward. `mdp` has gamma 1."""
     best, model = solve_average(mdp), Model.of(mdp)
-    gain, bias = best.gain[:, None], best.bias[:, None]
+    gain, rows = best.gain[:, None], model.first_row[:-1] + best.policy
     rise, rise_error = (part.reshape(mdp.R.shape) for part in advantages(model, best.gain.copy(), False))
     surplus, error = (part.reshape(mdp.R.shape) for part in advantages(model, best.bias.copy(), True))
     others = np.arange(mdp.n_actions) != best.policy[:, None]
     loses_gain = others & (-rise > rise_error + TIE * np.abs(gain))
-    loses_bias = others & (gain - surplus > error + TIE * (np.abs(gain) + np.abs(bias)))
-    overall = np.where(loses_gain, np.inf, np.where(loses_bias, gain - surplus, 0.0))
-    return LongRunGaps(frozen(np.where(loses_gain, -rise, 0.0)), frozen(overall), best.error_bound)
+    gaps = np.where(others & (gain - surplus > error + TIE * np.abs(gain)), gain - surplus, 0.0)
+    gaps[loses_gain] = np.inf
+    blur = TIE * np.abs(best.bias)[:, None] * Graph(model).chance_to_move.reshape(mdp.R.shape)
+    turnover = float(mdp.initial @ Chain.of(model, rows).gain(reward_sizes(mdp).ravel()[rows]))
+    overall = frozen(np.where(gaps > error + blur, gaps, 0.0))
+    return LongRunGaps(frozen(np.where(loses_gain, -rise, 0.0)), overall, frozen(gaps), best, turnover)
 
 
-def losses_per_step(mdp: MDP, policy: Behaviour) -> Losses:
-    """Where `policy` loses reward per step in the long run."""
+def losses_per_step(mdp: MDP, policy: Behaviour) -> tuple[Losses, float, float]:
+    """Where `policy` loses reward per step in the long run, in proportion; how much; and an error bound."""
     gaps, table = long_run_gaps(mdp), policy.table
     planned, start = follow_plan(mdp, policy.plan, mdp.initial, 1.0)
     chain = Chain(Model.of(mdp), table.flatten())
     stationary = chain.stationary  # first, since it may move the anchors
-    counts = chain.visits(start)
-    frequency = stationary * np.append(counts[chain.anchors], 0.0)[chain.recurrent_class]
-    visits = planned + (counts + frequency)[:, None] * table
-    lasting = products(frequency[:, None] * table, np.where(gaps.gain > 0, 0.0, gaps.overall))
-    return Losses((visits * gaps.gain + lasting).sum(axis=1), visits, gaps.overall)
+    check_steps(counts := chain.visits(start))
+    frequency = (stationary * np.append(counts[chain.anchors], 0.0)[chain.recurrent_class])[:, None] * table
+    visits = planned + counts[:, None] * table + frequency
+    regret = gaps.best.start_gain - total(frequency, mdp.R)
+    noise = TIE * (gaps.turnover + total(frequency, reward_sizes(mdp)))
+    bound = gaps.best.error_bound + 2 * noise
+    for overall in gaps.overall, gaps.unproven:
+        shares = (visits * gaps.gain + products(frequency, np.where(gaps.gain > 0, 0.0, overall))).sum(axis=1)
+        if abs(shares.sum() - regret) <= noise:  # near 0, only the shares are free of noise
+            return Losses(shares, visits, overall), float(shares.sum()), bound
+    if not shares.any():  # every gap is lost in the bias, so charge the steps that leave the best policy
+        shares = (frequency * (np.arange(mdp.n_actions) != gaps.best.policy[:, None])).sum(axis=1)
+    return Losses(shares, visits, overall), regret if regret > noise else 0.0, bound
 
 
 def losses_within(mdp: MDP, policy: Behaviour, gaps_at: StepGaps, horizon: int) -> Losses:

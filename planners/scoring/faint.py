@@ -13,7 +13,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from planners.kernels.backups import action_values
 from planners.kernels.model import EPS, Model
-from planners.kernels.residuals import start_value
+from planners.kernels.residuals import advantages, start_value
 from planners.scoring.cache import per_model
 from planners.scoring.flow import SMALLEST
 from planners.solvers.core.chain import Chain
@@ -82,7 +82,7 @@ def refined(mdp: MDP, rough: Solution) -> Solution:
                 values=values,
                 q=q,
                 policy=policy,
-                optimal_actions=optimal,
+                optimal_actions=optimal & ~_surely_worse(model, chain, rows, values).reshape(q.shape),
                 start_value=start_value(mdp.initial, values),
                 error_bound=bound,
                 iterations=rough.iterations,
@@ -93,6 +93,20 @@ def refined(mdp: MDP, rough: Solution) -> Solution:
             )
         policy = np.where(stays, policy, surest)
     return rough
+
+
+def _surely_worse(model: Model, chain: Chain, rows: Ints, values: Floats) -> Bools:
+    """The rows that fall short of the policy `rows` by more than all the rounding on its way can explain.
+
+    Near gamma 1 that is far less than `TIE` of a value, which a gap that is paid at every step can be below.
+    """
+    finite, state_of = np.isfinite(values), model.states()
+    advantage, error = advantages(model, np.where(finite, values, 0.0), True)
+    remainder, blur = (chain.total(np.where(finite, part[rows], 0.0)) for part in (advantage, error))
+    advantage += advantages(model, remainder, False)[0]
+    doubt = 2 * action_values(model._replace(R=frozen(error)), blur) + FAINTEST
+    worse: Bools = finite[state_of] & (advantage + doubt < (advantage - doubt)[rows][state_of])
+    return worse
 
 
 def _start_error(mdp: MDP, chain: Chain, rows: Ints, values: Floats, q: Floats, rounding: Floats) -> float:

@@ -6,7 +6,7 @@ from gridmdp_envs.model import MDP
 from planners.scoring.agents import uniform_table
 from planners.scoring.cache import per_model
 from planners.scoring.faint import reward_sizes
-from planners.scoring.flow import total
+from planners.scoring.flow import products, total
 from planners.scoring.optimum import optimum
 from planners.solvers.evaluation import policy_values, state_visits
 from planners.solvers.policies import as_probabilities
@@ -31,12 +31,20 @@ def _uniform_value(mdp: MDP) -> float:
     """NaN where there is no such number."""
     try:
         return total(mdp.initial, policy_values(mdp, uniform_table(mdp)))
-    except ConvergenceError:  # at gamma 1, a random walk can take longer to end than float64 can count
+    except (ConvergenceError, ValueError):  # at gamma 1, a random walk's steps or total can overflow
         return np.nan
 
 
 @per_model
 def _stake(mdp: MDP) -> float:
-    """All that the optimal policy gains and pays, counted without signs."""
-    table = as_probabilities(mdp, optimum(mdp))
-    return total(state_visits(mdp, table), (table * reward_sizes(mdp)).sum(axis=1))
+    """All that the optimal policy gains and pays, counted without signs.
+
+    Where acting at random makes episodes no longer or shorter, a constant in every reward is not at stake.
+    """
+    table, worse = as_probabilities(mdp, optimum(mdp)), mdp.R[mdp.available & ~optimum(mdp).optimal_actions]
+    visits = state_visits(mdp, table)
+    stake = total(visits, (table * reward_sizes(mdp)).sum(axis=1))
+    if not len(worse) or not np.isclose(visits.sum(), state_visits(mdp, uniform_table(mdp)).sum(), rtol=1e-9):
+        return stake
+    ordinary = np.quantile(worse, 0.75, method="higher")
+    return min(stake, total(visits, np.abs(products(table, mdp.R).sum(axis=1) - ordinary)))

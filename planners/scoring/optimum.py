@@ -84,11 +84,12 @@ def problem_notes(mdp: MDP) -> tuple[str, ...]:
     """What a report must say where the discount, or the error of the optimum, hides what matters."""
     if futility(mdp) is not None:
         return ()
-    best, steps, notes = optimum(mdp), steps_to_goal(mdp), []
-    if steps == np.inf:
-        steps = 1 + fewest_steps(mdp).min(where=(mdp.R > 0).any(axis=1), initial=np.inf)
+    best, notes = optimum(mdp), []
+    steps = min(steps_to_goal(mdp), 1 + fewest_steps(mdp).min(where=(mdp.R > 0).any(axis=1), initial=np.inf))
     if steps < np.inf and mdp.gamma ** (steps - 1) < 1e-8:
-        notes.append(f"Little is at stake under this discount, {steps:.0f} steps from a reward: raise gamma.")
+        notes.append(
+            f"The discount all but hides the nearest goal or gain, {steps:.0f} steps off: raise gamma."
+        )
     if not isinstance(best, FineSolution) and is_blurred(mdp, best):
         notes.append(f"A regret below {best.error_bound:.1e} cannot be told from 0 on this problem.")
     return tuple(notes)

@@ -68,8 +68,8 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
 
     An episode's last step also gets `info["episode_regret"]`, the discounted sum over the steps taken.
     Its mean is the `regret` of `score`, but for what no step shows: the time after a truncation, and at
-    gamma 1 a loop among tied actions. Where the optimum is infinite, the gaps are those within the time
-    limit, and the mean is `horizon_regret`. Put this wrapper outside the time limit.
+    gamma 1 a recurrent class of tied actions. Where the optimum is infinite, the gaps are those within the
+    time limit, and the mean is `horizon_regret`. Put this wrapper outside the time limit.
 
     Args:
         env: For a vector environment the result is a vector wrapper, and both keys have `_key` masks.

@@ -8,6 +8,7 @@ At gamma 1 one more term appears: V* - V of each of the policy's recurrent class
 of entering it.
 """
 
+from math import isclose
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats
 from planners.kernels.model import EPS, Model
 from planners.scoring.agents import Behaviour
-from planners.scoring.endless import long_run_gaps, losses_per_step, losses_within
+from planners.scoring.endless import losses_per_step, losses_within
 from planners.scoring.faint import FAINTEST, TIE, FineSolution, reward_sizes
 from planners.scoring.flow import follow, follow_plan, products, total
 from planners.scoring.mistakes import Losses, Mistakes
@@ -64,11 +65,12 @@ def discounted(mdp: MDP, policy: Behaviour, horizon: int | None = None) -> Disco
     if np.isnan(best.start_value - agent.value):
         return _endless(mdp, policy, agent, horizon)
     regret, shares, noise = _reconciled(mdp, agent)
-    optimal_value = best.start_value
-    bound = agent.error + (best.start_error if isinstance(best, FineSolution) else best.error_bound)
-    if regret < np.inf and regret != optimal_value - agent.value:  # the gaps have more digits than V*
-        optimal_value = agent.value + regret
-        bound += abs(optimal_value - best.start_value)
+    optimal_value, by_gaps = best.start_value, agent.value + regret
+    error = best.start_error if isinstance(best, FineSolution) else best.error_bound
+    bound = agent.error + error
+    # Near the optimum the gaps have more digits than V*. Far from it, their sum with the value cancels.
+    if regret != optimal_value - agent.value and isclose(by_gaps, optimal_value, abs_tol=error):
+        optimal_value, bound = by_gaps, bound + abs(by_gaps - optimal_value)
 
     scaled, notes = normalized(mdp, regret, noise)
     mistakes = Mistakes(mdp, Losses(shares, agent.visits, _gaps(mdp)), best.policy)
@@ -111,15 +113,13 @@ def _endless(mdp: MDP, policy: Behaviour, agent: _Evaluation, horizon: int | Non
     """The figures where the agent's value and the optimum are the same infinity."""
     best = optimum(mdp)
     if horizon is None:
-        losses = losses_per_step(mdp, policy)
-        regret = float(losses.shares.sum())
-        error = long_run_gaps(mdp).error_bound + TIE * regret
+        losses, regret, error = losses_per_step(mdp, policy)
         measure = "the reward lost per step in the long run. Pass horizon= for the loss within a limit."
     else:
         *_, regret, error = episodes(mdp, policy, horizon)
         losses = losses_within(mdp, policy, horizon_gaps(mdp, horizon), horizon)
-        losses.shares[:] *= regret / (losses.shares.sum() or 1)
         measure = "the return lost within the time limit."
+    losses.shares[:] *= regret / (losses.shares.sum() or 1)
     note = f"With no discount and no time limit both values are infinite, so the regret is {measure}"
     mistakes = Mistakes(mdp, losses, best.policy)
     parts = _parts(mdp, agent, losses.shares)

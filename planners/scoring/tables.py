@@ -98,7 +98,7 @@ def occupancy(
 
         d = initial + gamma d P_pi,    occupancy(s, a) = d(s) pi(a | s)
 
-    Weighted by `R`, it sums to the agent's value. At gamma 1 it is `inf` where the agent loops forever.
+    Weighted by `R`, it sums to the agent's value. At gamma 1 it is `inf` in each recurrent class it enters.
     `horizon` is as for `evaluate`.
     """
     adapter = adapt_for(problem, policy)

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import vector
 from pytest import approx
 
+from gridmdp_envs import MDP
 from planners import RecordRegret, greedy, score, solve
 from tests.scoring.oracles import LEFT, RIGHT, UNIT_COST, UP, Listed, assert_mean, sample
 
@@ -160,3 +161,14 @@ def test_what_it_cannot_follow_is_refused():
         RecordRegret(gym.make("FrozenLake-v1"))
     with pytest.raises(ValueError, match="member 1"):
         RecordRegret(SyncVectorEnv([lambda: gym.make("GridMDP-v0"), lambda: gym.make("GridMDP-v0", slip=0)]))
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_gap_far_below_the_value_is_recorded(moves):
+    P = {
+        s: {0: [(1, s, 1, False)], 1: [(1, s ^ moves, 1 - 5e-7, False)], 2: [(1, 1 - s, 1, False)]}
+        for s in (0, 1)
+    }
+    env = RecordRegret(gym.make("GridMDP-Tabular-v0", mdp=MDP.from_table(P, gamma=0.999999, initial=0)))
+    env.reset(seed=0)
+    assert [env.step(action)[4]["regret"] for action in range(3)] == [0, approx(5e-7, rel=1e-3), 0]

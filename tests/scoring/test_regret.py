@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from planners import backward_induction, greedy, score, solve
+from gridmdp_envs import MDP
+from planners import ConvergenceError, backward_induction, evaluate, greedy, occupancy, score, solve
 from tests.scoring import oracles
 from tests.scoring.oracles import LEFT, RIGHT, UNIT_COST, UP, Listed
 
@@ -229,3 +230,46 @@ def test_endless_gains_match_brute_force_per_step(problem):
     env, table, _ = problem
     if env.initial_state_distrib @ oracles.values(env.P, table, 1) > 1e4:
         check_per_step(env, table)
+
+
+@pytest.mark.parametrize(("name", "best"), [("Windy", -15), ("Cliff", -13)])
+def test_an_agent_that_takes_forever_leaves_the_optimal_value_alone(name, best):
+    env = gym.make(f"GridMDP-{name}-v0")
+    table = np.tile(0.025 + 0.9 * np.eye(4)[LEFT], (env.observation_space.n, 1))
+    result = score(env, table, gamma=1)
+    assert result.value < -1e19 and result.optimal_value == approx(best)
+
+
+def drifting_away(n, up, cost):
+    """A walk from state 1 that ends in state 0. Under action 0 it moves `up` with that chance."""
+    P = {
+        s: {
+            a: [(p, min(s + 1, n - 1), -cost, False), (1 - p, s - 1, -cost, s == 1)]
+            for a, p in enumerate([up, 0.1])
+        }
+        for s in range(1, n)
+    }
+    return MDP.from_table(P, gamma=1, initial=1)
+
+
+@pytest.mark.parametrize("n", [170, 220, 400])  # about 99**n steps
+@pytest.mark.parametrize("call", [score, evaluate, occupancy])
+def test_steps_that_float64_cannot_count_are_named(call, n):
+    with pytest.raises((ValueError, ConvergenceError), match="overflow float64"):
+        call(drifting_away(n, 0.99, cost=1), np.zeros(n, int))
+
+
+@pytest.mark.parametrize("shift", [0, 100, -100, 1e4])
+@pytest.mark.parametrize("n_ruinous", [1, 2])
+def test_a_constant_in_every_reward_does_not_flatter_an_agent(shift, n_ruinous):
+    def bandit(*rewards):
+        return MDP.from_arrays(np.ones((1, len(rewards), 1)), [np.add(rewards, shift)], gamma=0.9)
+
+    assert score(bandit(2, 0.5, *[-1e6] * n_ruinous), [1]).normalized is None
+    assert score(bandit(1, 0), [[0.98, 0.02]]).normalized == approx(0.96)
+
+
+def test_rewards_on_the_way_to_a_far_goal_are_at_stake():
+    P = {s: {a: [(1, s + 1, 100 * a, s == 199)] for a in (0, 1)} for s in range(200)}
+    result = score(MDP.from_table(P, gamma=0.9, initial=0, goals=[200]), np.zeros(201, int))
+    assert (result.regret, result.notes) == (approx(1000), ())
