@@ -59,7 +59,10 @@ def read_arrays(P: Any, R: Any, terminal: States | None, actions_first: bool | N
             f"R must have shape ({n_states},), ({n_states}, {n_actions}) or, like P, {shape};"
             f" not {reward_shape}"
         )
-    final = final_rewards(table, by_row, ends, by_state=reward_shape == (n_states,))
+    by_state = reward_shape in ((n_states,), (n_states, 1)) and reward_shape != (n_states, n_actions)
+    final = final_rewards(table, by_row, ends, by_state)
+    if by_row is not None and not by_state and ends.any():
+        _check_nothing_lost(table, by_row.reshape(n_states, n_actions), ends, final)
 
     # Rows that are never followed may hold anything, so they are replaced before the check.
     table = with_self_loops(table, n_actions, unavailable, -np.inf, ends=False)
@@ -172,6 +175,27 @@ def _check_filled(P: Any, shape: tuple[int, ...], needed: int) -> None:
 def _entries(array: Any) -> int:
     """How many numbers are stored in what `_shaped` gave."""
     return sum(map(_entries, array)) if isinstance(array, list) else int(np.size(array))
+
+
+def _check_nothing_lost(table: Outcomes, R: Floats, ends: Bools, final: Floats) -> None:
+    """Refuse an `(S, A)` table in which a terminal state that is not paid seems to hold a prize or a penalty.
+
+    It does if `R` is a reward by state, under which it would be paid, less a cost by action; or if its
+    rewards differ, and lie beyond those of the other states by more than any choice of action makes up.
+    """
+    known = np.ma.masked_invalid(R)
+    highest, lowest, others = known.max(axis=1), known.min(axis=1), known[~ends].compressed()
+    beyond = np.ma.maximum(lowest - others.max(initial=0), others.min(initial=0) - highest)
+    lost = ((beyond > (highest - lowest).max()) & (lowest < highest)).filled(False)
+    costs = (highest[:, None] - known)[np.isfinite(R).all(axis=1)]
+    if R.shape[1] > 1 and len(costs) and np.allclose(costs, costs[0], rtol=1e-6, atol=0):
+        lost |= final_rewards(table, np.repeat(highest.filled(0), R.shape[1]), ends, by_state=True) != 0
+    for state in np.flatnonzero(lost & ends & (final == 0)):
+        raise ValueError(
+            f"state {state} is terminal, so no action is taken there, yet R gives it {R[state]}. If that is"
+            " to be paid, add it to the steps that enter the state, or give R the shape (S,), which pays"
+            " it once. If not, set it to 0"
+        )
 
 
 def _paying_on_leaving(table: Outcomes, n_actions: int, ends: Bools, final: Floats) -> Outcomes:

@@ -33,6 +33,12 @@ def test_a_terminal_state_pays_its_own_reward_once(step, form, P):
     assert corridor_values(form([step, step, 1]), P) == approx(ARRIVAL + step * STEPS)
 
 
+@pytest.mark.parametrize("R", [[0, 1, 1], [[0], [1], [1]]])
+def test_a_column_of_rewards_goes_by_state(R):
+    forwards = np.repeat(CORRIDOR[:, :1], 2, axis=1)
+    assert corridor_values(R, forwards) == approx(ARRIVAL + np.array([0.72 / 0.82, 1, 0]) / 0.82)
+
+
 def test_a_terminal_state_that_pays_is_still_a_goal_and_no_start():
     mdp = MDP.from_arrays(CORRIDOR, [0, 0, 1], gamma=0.9, terminal=[2], goals=[2])
     result = planners.score(mdp, [0, 0, 0], horizon=99)
@@ -54,6 +60,10 @@ def test_russell_and_norvigs_rewards_by_state():
         [[-1, -2], [-1, -2], [10, 10]],
         [[-1, -2], [-3, -2], [10, 10]],
         np.ones((3, 2, 3)) * [[[0]], [[0]], [[1]]],
+        np.c_[[0, -0.1, 10]] - [0, 0.5],
+        np.c_[[0, -0.1, 0.2]] - [0, 0.5],
+        [[0.3, 0.1], [0.2, 0.7], [10.4, 10.6]],
+        [[0, 0], [1, 1], [1, 1]],
     ],
 )
 def test_a_terminal_reward_that_could_mean_two_things_is_refused(R):
