@@ -11,6 +11,7 @@ from planners.kernels.scales import smallest_nonzero
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.gain import ZERO_GAIN, best_gain
 from planners.solvers.core.graph import Graph
+from planners.solvers.core.linear import check_steps
 from planners.solvers.core.local import LOCAL_ACCURACY, locally_optimal, unsigned
 from planners.solvers.core.proof import DEFAULT_ACCURACY, Judge
 from planners.solvers.core.quotient import merge
@@ -35,9 +36,11 @@ def solve_average(problem: Problem, *, gamma: float | None = None) -> AverageSol
     graph = Graph(model := Model.of(mdp))
     first_rows, sizes, state_of = model.first_row[:-1], unsigned(model).R, graph.state_of
     component, inside = graph.end_components(graph.available)
-    start, iterations = first_rows + _far_sighted(mdp), 0
+    start: Ints = first_rows + _far_sighted(mdp)
+    iterations = 0
     for _ in range(_MOST_RESTARTS):
         gain, _, bias, policy, count = best_gain(model, graph.available, start)
+        check_steps(bias)
         iterations, turnover = iterations + count, Chain.of(model, policy).gain(sizes[policy])
         scale = np.maximum(turnover, min(smallest_nonzero(model.reward), mdp.extent.largest_reward))
         # In an end component no gain is above the largest R + P h - h, whatever h is (Odoni 1969).

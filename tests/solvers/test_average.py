@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from gridmdp_envs import MDP
-from planners import ConvergenceError, score, solve_average
+from planners import ConvergenceError, score, solve, solve_average
 
 
 def endless(P):
@@ -54,7 +54,8 @@ def test_two_wells_that_are_rarely_crossed(n, ruin):
 
 def test_wells_too_deep_for_float64_say_so():
     with pytest.raises(ConvergenceError, match="1e308 steps"):
-        solve_average(wells(2000))
+        solve_average(mdp := wells(2000))
+    assert solve(mdp).start_value == float("inf")
 
 
 @pytest.mark.parametrize("toll", [1, 1e9, 1e15])

@@ -67,12 +67,11 @@ class Chain:
         return np.where(self.recurrent_class >= 0, gains[self.recurrent_class], self.total(at_anchors))
 
     def bias(self, rewards: Floats, gain: Floats) -> Floats:
-        """From each state, the total by which the rewards exceed their `gain`."""
+        """From each state, the total by which the rewards exceed their `gain`. It may overflow."""
         surplus = rewards - gain
         surplus[self.anchors] = 0
         relative = self.total(surplus)
-        check_steps(relative)
-        return relative - self.gain(relative)
+        return relative - self.gain(relative) if np.isfinite(relative).all() else relative
 
     @cached_property
     def stationary(self) -> Floats:

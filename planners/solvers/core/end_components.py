@@ -9,6 +9,7 @@ from planners.kernels.backups import best_rows
 from planners.kernels.residuals import advantages
 from planners.solvers.core.gain import ZERO_GAIN, best_gain
 from planners.solvers.core.graph import Graph
+from planners.solvers.core.linear import check_steps
 
 
 class EndComponents(NamedTuple):
@@ -72,6 +73,9 @@ def _judge_components(graph: Graph, label: Ints, inside: Bools) -> EndComponents
     # Signs alone do not tell, so find the best gain inside each. At gain 0 the bias is a potential.
     gain, turnover, bias, policy, _ = best_gain(model, inside & mixed[state_of], policy)
     growing |= whole_sets(label, mixed & (gain > ZERO_GAIN * turnover))
+    if (growing & mixed).any() and not np.isfinite(bias).all():  # growth needs no bias: judge the rest afresh
+        return EndComponents(growing, policy, inside, label, np.zeros(len(label)), 0.0)
+    check_steps(bias)
     noise = np.zeros(len(label))
     np.maximum.at(noise, label[mixed], 4 * ZERO_GAIN * (np.abs(model.R[policy]) + np.abs(bias))[mixed])
     noise = noise[label]

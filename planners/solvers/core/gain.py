@@ -50,7 +50,7 @@ def best_gain(model: Model, allowed: Bools, policy: Ints) -> BestGain:
 
         rise, noise = advantages(model, gain, False)[0], ZERO_GAIN / 64 * local_size(turnover)
         better = improved(rise, noise, allowed)
-        if (better == policy).all():
+        if (better == policy).all() and np.isfinite(bias).all():
             surplus, error = advantages(model, bias, True)
             bias_noise = error + ZERO_GAIN / 64 * local_size(np.abs(bias) + turnover)
             better = improved(surplus, bias_noise, allowed & (rise >= -noise))
