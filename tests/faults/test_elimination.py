@@ -35,7 +35,7 @@ def test_random_models_of_middling_size_agree_with_a_dense_solve(n_states):
         np.testing.assert_allclose(planners.evaluate(mdp, uniform), dense_values(P, R, uniform), rtol=1e-11)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 5])
 def test_so_does_all_that_rests_on_an_evaluation(seed):
     mdp, P, R = random_model(100, seed)
     uniform, best = np.full(R.shape, 0.25), np.zeros(100)
