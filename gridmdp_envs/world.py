@@ -133,7 +133,7 @@ class World:
 
     def renderer(self, mode: str) -> Renderer:
         """A new renderer for one agent in this world."""
-        board = self.board and replace(self.board, live=self.mdp.live)
+        board = self.board and replace(self.board, live=self.mdp.live, model=self.mdp)
         return Renderer(board, mode, METADATA["render_fps"], self.mdp.state_name, self.origin.painter)
 
     def record(self, renderer: Renderer, state: int, action: int, outcome: int, reward: float) -> None:

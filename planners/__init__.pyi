@@ -19,6 +19,8 @@ from .pictures.plots import plot_convergence as plot_convergence
 from .pictures.plots import plot_learning as plot_learning
 from .pictures.plots import plot_map as plot_map
 from .pictures.plots import plot_mistakes as plot_mistakes
+from .pictures.plots import plot_policy as plot_policy
+from .pictures.plots import plot_q as plot_q
 from .pictures.plots import plot_surface as plot_surface
 from .pictures.plots import plot_values as plot_values
 from .pictures.plots import plot_visits as plot_visits

@@ -1,9 +1,13 @@
 """Regenerate the pictures in this folder: `python docs/gallery/make_gallery.py [FOLDER]`."""
 
 import os
+import re
+import runpy
 import sys
 import time
+from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="Agg", PYGAME_HIDE_SUPPORT_PROMPT="1")
 
@@ -20,6 +24,7 @@ from planners.app.explorer.window import Explorer
 from planners.pictures import plots
 from planners.pictures.episodes import save_gif
 
+ROOT = Path(__file__).resolve().parents[2]
 HERO_MAP = ["P..#...G", ".#...#P.", ".#.#....", ".....#..", "S.#P...."]
 
 
@@ -84,6 +89,17 @@ def dyna_maze(folder):
     plots.save_plot(ax, folder / "dyna_maze.png", dpi=100)
 
 
+def teaching(folder):
+    """Run the recipes of the teaching page, which save their own figures."""
+    page = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
+    with patch.object(sys, "argv", sys.argv[:1]):
+        jack = runpy.run_path(str(ROOT / "examples/jacks_car_rental.py"))
+    names = {}
+    with chdir(folder):
+        for fence, block in re.findall(r"^```(python|py)\n(.*?)^```", page, re.M | re.S):
+            exec(block, names if fence == "python" else names | jack)
+
+
 def explorer(folder):
     window = Explorer(Sandbox(gym.make("GridMDP-v0")))
     for side in window.panels:
@@ -109,6 +125,7 @@ def main(folder):
     exploration(folder)
     cliff(folder)
     dyna_maze(folder)
+    teaching(folder)
     plots.save_plot(plots.plot_values(hills, route=True), folder / "values.png", dpi=100)
     plots.save_plot(plots.plot_mistakes(reference, np.zeros(25, int)), folder / "mistakes.png", dpi=100)
     plots.save_plot(plots.plot_convergence(reference), folder / "convergence.png", dpi=100)

@@ -11,9 +11,11 @@ from gridmdp_envs.rendering.board import Board
 from gridmdp_envs.rendering.colours import Heat, Pixels, short
 from gridmdp_envs.rendering.drawing import lettering, place, sprite, surface_over
 from gridmdp_envs.rendering.layers import Layers
+from gridmdp_envs.rendering.rewards import cell_rewards
 
 # In pixels: the largest cell, and the smallest that holds a number, a symbol and a gap.
 LARGEST_CELL, NUMBERED_CELL, DETAILED_CELL, RULED_CELL = 96, 40, 8, 12
+PRICED_CELL = 24  # the smallest that holds its reward
 MARKER = 26  # the agent, a start or a goal is never smaller
 _THINNEST_MAP = 16
 _CONTOURS = 8
@@ -73,6 +75,8 @@ def draw_map(target: pygame.Surface, at: Placement, board: Board, layers: Layers
         _stamp(target, at, shapes.sampled_arrows(board, layers, stride), MARKER)
     if at.side < MARKER * 2 // 3:
         _stamp(target, at, shapes.landmarks(board), MARKER)
+    if at.side >= PRICED_CELL:
+        _write_rewards(target, at, board)
     if numbered and heat is not None:
         size = max(11, int(at.side * shapes.NUMBER_HEIGHT))
         room = max(22, round(at.side * (0.85 if layers.policy is None else shapes.NUMBER_ROOM)))
@@ -89,19 +93,19 @@ def draw_scale(target: pygame.Surface, heat: Heat, right: int, middle: int) -> i
     def word(text: str) -> pygame.Surface:
         return lettering(text, 12, colours.MUTED)
 
-    def swatch(ramp: colours.Ramp, width: int) -> pygame.Surface:
-        return surface_over(np.tile(colours.blend(ramp, np.linspace(0, 1, width)), (10, 1, 1)))
+    def swatch(shades: Pixels) -> pygame.Surface:
+        return surface_over(np.tile(shades, (10, 1, 1)))
 
     parts = [word(f"{heat.name} ")]
     if np.isfinite(heat.numbers).any():
         low = 0.0 if abs(heat.low) < 1e-4 * (heat.high - heat.low) else heat.low
-        ramp, lowest = colours.RAMPS[heat.name], word("≤" * heat.clipped + heat.label(low))
+        lowest = word("≤" * heat.clipped + heat.label(low))
         if heat.high == heat.low:
-            parts += [swatch(ramp[:1], 10), lowest]
+            parts += [swatch(heat.scale(10)), lowest]
         else:
-            parts += [lowest, swatch(ramp, 90), word(heat.label(heat.high))]
+            parts += [lowest, swatch(heat.scale(90)), word(heat.label(heat.high))]
     for infinity, colour in heat.infinities().items():
-        parts += [word(" "), swatch((colour,), 10), word(short(infinity))]
+        parts += [word(" "), swatch(np.full((10, 3), colour, np.uint8)), word(short(infinity))]
     for part in reversed(parts):
         right = place(target, part, midright=(right, middle)).left - 5
     return right
@@ -141,6 +145,18 @@ def _name_tiles(target: pygame.Surface, at: Placement, board: Board, crowded: bo
         size, shift = (at.side // 4, at.side // 3) if crowded or has_icon else (at.side * 2 // 5, 0)
         x, y = at.centre(cell)
         place(target, lettering(symbol, max(size, 7)), center=(x - shift, y - shift))
+
+
+def _write_rewards(target: pygame.Surface, at: Placement, board: Board) -> None:
+    """Write each reward on a white tag, in the lower left corner of its cell."""
+    rewards, inset = cell_rewards(board), round(shapes.TAG_CORNER * at.side)
+    size, room = max(9, round(shapes.TAG_HEIGHT * at.side)), max(22, round(shapes.TAG_ROOM * at.side))
+    for cell in np.flatnonzero(~np.isnan(rewards)).tolist():
+        x, y = at.centre(cell)
+        text = lettering(colours.signed(rewards[cell]), size, room=room)
+        tag = text.get_rect(bottomleft=(x - inset + 1, y + inset))
+        pygame.draw.rect(target, colours.PAPER, tag.inflate(3, 0), border_radius=3)
+        target.blit(text, tag)
 
 
 def _mark_mistake(target: pygame.Surface, at: Placement, cell: int, rank: int) -> None:

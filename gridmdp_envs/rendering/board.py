@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from gridmdp_envs.model.mdp import MDP
 from gridmdp_envs.model.places import Carrying, Places
 
 
@@ -66,6 +67,7 @@ class Board:
         scenes: All the looks of a problem that has several, or `None`.
         scene: `(S,)`, each state's scene, or `None`.
         showing: The scenes whose states the layers are about. `looks` and `symbols` are the first one's.
+        model: The model whose rewards are written on the cells, or `None`.
     """
 
     looks: NDArray[np.uint8]
@@ -82,6 +84,7 @@ class Board:
     scenes: Scenes | None = None
     scene: Ints | None = None
     showing: range = range(1)
+    model: MDP | None = None
 
     def with_scenes(self, scenes: Scenes) -> Self:
         """The board of states that run through the cells of one scene after another. It shows the first."""
@@ -180,6 +183,20 @@ class Board:
         first = np.full(self.looks.size, self.n_states)
         np.minimum.at(first, self.cell_of(states), states)
         return frozen(np.where(first < self.n_states, first, -1))
+
+    @cached_property
+    def exits(self) -> Bools:
+        """`(H * W,)`, true for the tiles on which any action ends the episode, with no move."""
+        exits = np.zeros(self.looks.size, bool)
+        if self.model is not None:
+            tiles = self.cells(Look.GOAL, Look.PIT, Look.HOLE, Look.CUSTOM)
+            cells, table = np.flatnonzero(tiles & self.acting()), self.model.outcomes
+            rows = self.representative[cells, None] * self.model.n_actions + np.arange(self.model.n_actions)
+            first = table.offsets[rows]
+            certain = table.offsets[rows + 1] == first + 1
+            alike = table.next_state[first] == table.next_state[first[:, :1]]
+            exits[cells] = (certain & alike & table.terminated[first]).all(axis=1)
+        return frozen(exits)
 
     @property
     def hides_states(self) -> bool:

@@ -48,12 +48,14 @@ KEYS = ((230, 130, 0), (50, 144, 220), (0, 166, 120), (214, 104, 166), (168, 136
 # Every ramp darkens steadily, and stays light enough for ink on top.
 RAMPS: dict[str, Ramp] = {
     "value": ((255, 253, 228), (208, 237, 186), (134, 207, 188), (92, 184, 206), (84, 156, 214)),
+    "negative": ((255, 226, 216), (250, 174, 146), (234, 116, 98)),
     "visits": ((248, 246, 252), (214, 204, 236), (172, 148, 218)),
     "regret": ((255, 238, 220), (253, 190, 140), (240, 110, 76)),
     "height": ((226, 238, 208), (222, 216, 160), (204, 168, 116), (160, 116, 88)),
 }
 
 _SPECKLED_SIDE, _THIN = 100, 2  # in cells
+_ROUNDING = 1e-12  # of the scale: a value this little below 0 is 0
 
 
 def blend(ramp: Ramp, shares: Floats) -> Pixels:
@@ -110,10 +112,25 @@ class Heat:
             return short(number)
         return "<1%" if 0 < number < 0.01 else f"{number:.0%}"
 
+    def shades(self, numbers: Floats) -> Pixels:
+        """The colours of finite numbers. Negative values have a ramp of their own, which darkens downward."""
+        low, high = self.low, self.high
+        numbers = numbers.clip(low, high)
+        if self.name != "value" or low >= 0:
+            return blend(RAMPS[self.name], (numbers - low) / (high - low or 1.0))
+        # Each sign has its whole ramp, unless the other reaches over ten times as far.
+        top = min(high, 0.0)
+        gains = blend(RAMPS["value"], numbers.clip(0) / (max(high, -low / 10) or 1.0))
+        losses = blend(RAMPS["negative"], (top - numbers.clip(None, 0)) / (max(top - low, high / 10) or 1.0))
+        return np.where((numbers < min(0.0, _ROUNDING * (low - high)))[..., None], losses, gains)
+
+    def scale(self, steps: int) -> Pixels:
+        """`(steps, 3)`, the colours from `low` to `high`."""
+        return self.shades(np.linspace(self.low, self.high, steps))
+
     def colours(self) -> Pixels:
         """`(C, 3)`. Each infinity has a colour of its own, off the scale."""
-        finite = np.where(np.isfinite(self.numbers), self.numbers, self.low)
-        colours = blend(RAMPS[self.name], (finite - self.low) / (self.high - self.low or 1.0))
+        colours = self.shades(np.where(np.isfinite(self.numbers), self.numbers, self.low))
         for infinity, colour in self.infinities().items():
             colours[self.numbers == infinity] = colour
         return colours
@@ -132,7 +149,7 @@ def cell_colours(board: Board, heat: Heat | None) -> Pixels:
         windy = (strength > 0) & board.cells(Look.FLOOR, Look.START)
         colours[windy] = blend((FLOOR, (184, 212, 240)), strength[windy] / max(strength.max(), 1))
     if heat is not None:
-        heated = ~np.isnan(heat.numbers) & ~board.cells(Look.GOAL, Look.PIT)
+        heated = ~np.isnan(heat.numbers) & (~board.cells(Look.GOAL, Look.PIT) | board.exits)
         np.copyto(colours, heat.colours(), where=heated[:, None])
         if max(board.looks.shape) > _SPECKLED_SIDE:
             _fade_speckle(colours, board)
@@ -152,6 +169,14 @@ def _fade_speckle(colours: Pixels, board: Board) -> None:
     nearest = np.ravel_multi_index(cell, board.looks.shape, mode="clip").ravel()
     faded = board.cells(Look.WALL, Look.PIT, Look.HOLE) & (depth.ravel() <= _THIN)
     colours[faded] = 0.3 * colours[faded] + 0.7 * colours[nearest[faded]]
+
+
+def signed(reward: float) -> str:
+    """A reward in a few characters, with its sign."""
+    text = f"{reward + 0.0:g}"
+    return "+" * bool(reward > 0) + (
+        text if len(text.lstrip("-")) <= 5 and "e" not in text else short(reward)
+    )
 
 
 def short(number: float) -> str:

@@ -108,7 +108,7 @@ def _probabilities(board: Board, given: ArrayLike) -> Floats:
     if (wrong & board.acting()).any():
         cell = divmod(int((wrong & board.acting()).argmax()), board.width)
         raise ValueError(f"policy: cell {cell} must have {expected}")
-    table[~board.acting()] = 0
+    table[~board.acting() | board.exits] = 0
     if board.swapped is not None:
         table = np.where(board.swapped.reshape(-1, 1), table[:, ::-1], table)
     probabilities: Floats = table / np.maximum(table.sum(axis=1, keepdims=True), 0.5)

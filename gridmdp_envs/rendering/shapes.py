@@ -18,6 +18,7 @@ Shape: TypeAlias = list[tuple[Floats, Colour]]
 _LEVELS = 8  # sizes of arrow and disc that can be told apart
 _BETWEEN_ARROWS = np.array((0.185, 0.365))  # for wind, and mirrored for staying
 NUMBER_HEIGHT, NUMBER_ROOM = 0.2, 0.46  # of a number that has arrows around it
+TAG_HEIGHT, TAG_ROOM, TAG_CORNER = 0.18, 0.4, 0.47  # of a cell's reward; the last is from the cell's centre
 
 
 class Stamp(NamedTuple):
@@ -156,9 +157,10 @@ def tile_stamps(board: Board, crowded: bool) -> Iterator[Stamp]:
             gusts = [(size * turned(0.8 * _CHEVRON + along, push) + spot, colours.WIND) for along in spread]
             yield Stamp(gusts, windy[(pushes[windy] == push).all(axis=1)])
     busy = board.acting() & crowded
+    yield Stamp([(outline(box(0.42, 0.42), 0.94), colours.INK)], np.flatnonzero(board.exits))
     for look, icon in ICONS.items():
         yield Stamp(icon, np.flatnonzero(board.cells(look) & ~busy))
-        yield Stamp(_CROWDED_ICONS.get(look, icon), np.flatnonzero(board.cells(look) & busy))
+        yield Stamp(_CROWDED_ICONS.get(look, icon), np.flatnonzero(board.cells(look) & busy & ~board.exits))
     for symbol, name in board.keys.items():
         cells, colour = board.symbols.ravel() == symbol, _key_colour(board, name)
         for look, shape in ((Look.KEY, key), (Look.DOOR, _door)):

@@ -59,7 +59,7 @@ class Adapter:
         self.dynamics, self.time_limit = reading.source.mdp, reading.time_limit
         self.world, self.board, self.painter = (
             reading.source.world,
-            reading.source.board,
+            reading.source.board and replace(reading.source.board, model=self.dynamics),
             reading.source.painter,
         )
         is_normalized = wrappers.normalizers(self._layers) or wrappers.normalizers(self._vector)

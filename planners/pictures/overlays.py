@@ -8,16 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Bools, Floats
-from planners.scoring import Score, evaluate, score
+from planners.kernels import backups
+from planners.kernels.model import Model
+from planners.scoring import Score, action_values, evaluate, score
 from planners.scoring.agents import Agent, Behaviour, adapt_for, agent_policy
 from planners.scoring.flow import fewest_steps, follow_plan
 from planners.scoring.optimum import optimum
 from planners.scoring.plans import ByStep
 from planners.solvers.evaluation import policy_values, state_visits
 from planners.solvers.problem import Problem
-from planners.solvers.results import AverageSolution, HorizonSolution, SoftSolution, Solution
+from planners.solvers.results import AverageSolution, HorizonSolution, Snapshot, SoftSolution, Solution
 
 LayerChoice: TypeAlias = str | Iterable[str] | Mapping[str, ArrayLike]
+Valued: TypeAlias = Solution | HorizonSolution | SoftSolution | Snapshot
 
 LAYERS = ("values", "policy", "visits", "mistakes")
 # A tie is small beside the state's own value, and beside the least reward that is paid there.
@@ -30,7 +33,9 @@ class Portrait:
     A discount is asked for only by what depends on one, so an episode alone needs no `gamma`.
     """
 
-    def __init__(self, problem: Problem, agent: Agent | None, gamma: float | None) -> None:
+    def __init__(self, problem: Problem, agent: Agent | Snapshot | None, gamma: float | None) -> None:
+        self._snapshot = agent if isinstance(agent, Snapshot) else None
+        agent = as_agent(agent)
         self.adapter, self._gamma = adapt_for(problem, agent), gamma
         self._agent: Agent = optimum(self.adapter.mdp(gamma)) if agent is None else agent
         self.dynamics = self.adapter.dynamics if gamma is None else self.adapter.mdp(gamma)
@@ -49,12 +54,25 @@ class Portrait:
     @property
     def values(self) -> Floats:
         """`(S,)`: a planner's own values, or the agent's exact ones."""
+        if self._snapshot is not None:
+            return self._snapshot.values
         if isinstance(self._agent, Solution | HorizonSolution):
             return self._agent.values
         if isinstance(self._agent, ByStep):
             return evaluate(self.adapter, self._agent, gamma=self._gamma)
         values = policy_values(self.adapter.mdp(self._gamma), self.behaviour.table)
         return np.where(self._known, values, np.nan)
+
+    @property
+    def q(self) -> Floats:
+        """`(S, A)`: a planner's own action values, one backup of a snapshot's, or the agent's exact ones."""
+        _ = self.behaviour  # which refuses the result of another problem
+        if isinstance(self._agent, Solution | SoftSolution):
+            return self._agent.q
+        if self._snapshot is not None:
+            mdp = self.adapter.mdp(self._gamma)
+            return backups.action_values(Model.of(mdp), self._snapshot.values.copy()).reshape(mdp.R.shape)
+        return action_values(self.adapter, self._agent, gamma=self._gamma)
 
     @property
     def policy(self) -> Floats:
@@ -104,6 +122,16 @@ class Portrait:
             if name not in LAYERS:
                 raise ValueError(f"there is no layer {name!r}; the layers are {', '.join(LAYERS)}")
         return dict(choice) if isinstance(choice, Mapping) else {name: getattr(self, name) for name in names}
+
+
+def as_agent(agent: Agent | Snapshot | None) -> Agent | None:
+    """`agent`, or a snapshot's policy."""
+    return agent.policy if isinstance(agent, Snapshot) else agent
+
+
+def held_values(values: ArrayLike | Valued) -> ArrayLike:
+    """`values`, or those that a planner's result holds."""
+    return values.values if isinstance(values, Valued) else values
 
 
 def regret_shares(result: Score, n_states: int) -> Floats:

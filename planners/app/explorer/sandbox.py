@@ -89,7 +89,7 @@ class Sandbox:
     def _rebuild(self, grid: Grid, rules: Rules) -> None:
         """Raises, and changes nothing, if the map would not be valid."""
         self.mdp = build_mdp(grid, rules)
-        self.board = replace(board_of(grid, rules), live=self.mdp.live)
+        self.board = replace(board_of(grid, rules), live=self.mdp.live, model=self.mdp)
         self._design = grid, rules
 
 

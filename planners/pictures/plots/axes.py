@@ -20,6 +20,7 @@ from gridmdp_envs.rendering.text import printable
 # Okabe and Ito's colours, each with its own dashes so that lines differ in greyscale too.
 _LINE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+BLUE = (0, 114, 178)
 _LEAST_DPI, _MOST_PIXELS = 10, 100_000_000
 
 

@@ -1,15 +1,13 @@
 """A map and its layers on matplotlib axes, with the frames' colours and shapes. One unit is one cell."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from matplotlib import ticker
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection, PolyCollection
-from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Rectangle
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
@@ -17,19 +15,33 @@ from matplotlib.transforms import Affine2D
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
 from gridmdp_envs.rendering.colours import Heat
+from gridmdp_envs.rendering.rewards import cell_rewards
 from gridmdp_envs.rendering.text import ONE_STATE, printable
 from planners.pictures.plots.axes import new_axes, plain, rgb
+from planners.pictures.plots.scales import Scale
 
 # The longest sides, in cells, at which a map still gets numbers, and symbols in every cell.
 _NUMBERED_SIDE, _DETAILED_SIDE = 13, 64
 _MARKERS_A_SIDE = 28
 
 
-def draw_board(ax: Axes | None, board: Board, layers: Layers, label: str = "", rimmed: bool = False) -> Axes:
-    """Draw on `ax` or on new axes. `label` goes beside the colour scale; `rimmed` leaves room for arrows."""
+def draw_board(
+    ax: Axes | None,
+    board: Board,
+    layers: Layers,
+    scale: Scale,
+    label: str = "",
+    rimmed: bool = False,
+    inches: float = 0.9,
+) -> Axes:
+    """Draw on `ax` or on new axes. `label` goes beside the colour scale; `rimmed` leaves room for arrows.
+
+    On new axes, a cell is at most `inches` wide.
+    """
     rows, columns = board.looks.shape
     side, heat = max(rows, columns), Heat.of(board, layers)
-    inches = min(0.9, 8 / columns, 5.2 / rows)
+    heat = heat and scale.fit(heat)
+    inches *= min(1, 9 / columns, 5.8 / rows)
     ax = ax or new_axes(max(columns * inches + 1.6, 4.5), max(rows * inches + 0.8, 2.2))
     detailed = is_detailed(board)
     ax.imshow(
@@ -44,7 +56,9 @@ def draw_board(ax: Axes | None, board: Board, layers: Layers, label: str = "", r
         style = {"color": "white", "linewidth": min(1.5, 9 / side), "zorder": 1}
         ax.hlines(np.arange(1, rows) - 0.5, -0.5, columns - 0.5, **style)
         ax.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, **style)
-        draw_stamps(ax, board, shapes.stamps(board, layers, numbered))
+        draw_stamps(ax, board, shapes.stamps(board, layers, numbered or (rimmed and heat is None)))
+        if side <= _MARKERS_A_SIDE:
+            _write_rewards(ax, board, rimmed)
         _write(ax, board, heat if numbered else None, crowded=rimmed or layers.policy is not None)
     else:
         stride = -(-side // _MARKERS_A_SIDE)
@@ -62,7 +76,7 @@ def draw_board(ax: Axes | None, board: Board, layers: Layers, label: str = "", r
     ax.tick_params(length=0, labelsize="small", labelcolor=rgb(colours.MUTED))
     if heat is not None:
         which = ONE_STATE * (heat.name == "value" and board.hides_states)
-        _add_scale(ax, heat, (label or heat.name) + which, below=columns > 4 * rows)
+        scale.draw(ax, heat, (label or heat.name) + which, below=columns > 4 * rows)
     return ax
 
 
@@ -79,11 +93,6 @@ def is_numbered(board: Board) -> bool:
 def _marker_size(board: Board) -> float:
     """The size in cells of a symbol that must be seen however large the map."""
     return 1.0 if is_detailed(board) else max(board.looks.shape) / _MARKERS_A_SIDE
-
-
-def colour_map(name: str) -> LinearSegmentedColormap:
-    """One of the frames' ramps."""
-    return LinearSegmentedColormap.from_list(name, [rgb(colour) for colour in colours.RAMPS[name]])
 
 
 def draw_stamps(
@@ -104,27 +113,61 @@ def _centres(board: Board, cells: Ints) -> Floats:
     return np.column_stack((cells % board.width, cells // board.width)).astype(float)
 
 
+def lettered(text: str, x: float, y: float, size: float, room: float, weight: str = "normal") -> Path:
+    """`text` around a point as an outline, which fits its cell at any figure size.
+
+    `size` is negative on axes whose y runs upward.
+    """
+    path, left, width = _outline(text, weight)
+    scale = min(abs(size), room / width)
+    return path.transformed(
+        Affine2D().translate(-left - width / 2, -0.36).scale(scale, -np.sign(size) * scale).translate(x, y)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _outline(text: str, weight: str) -> tuple[Path, float, float]:
+    path = TextPath((0, 0), text, size=1, prop=FontProperties(weight=weight), usetex=False)
+    return path, path.vertices[:, 0].min(), np.ptp(path.vertices[:, 0])
+
+
+def draw_text(ax: Axes, paths: list[Path]) -> None:
+    """Draw outlines in ink."""
+    ax.add_collection(
+        PathCollection(paths, facecolors=[rgb(colours.INK)], linewidths=0, zorder=4), autolim=False
+    )
+
+
 def _write(ax: Axes, board: Board, heat: Heat | None, crowded: bool) -> None:
-    """Numbers and tile characters as outlines, which fit their cells at any figure size."""
-
-    def outline(text: str, cell: int, size: float, room: float, shift: float = 0.0) -> Path:
-        path = TextPath((0, 0), text, size=1, usetex=False)
-        box = path.get_extents()
-        scale = min(size, room / box.width)
-        row, column = divmod(cell, board.width)
-        move = Affine2D().translate(-(box.x0 + box.x1) / 2, -0.36).scale(scale, -scale)
-        return path.transformed(move.translate(column - shift, row - shift))
-
-    paths = []
+    """Tile characters and numbers."""
+    paths, centres = [], _centres(board, np.arange(board.looks.size))
     for cell, symbol, has_icon in board.labels():
         size, shift = (0.24, 0.33) if crowded or heat or has_icon else (0.42, 0.0)
-        paths.append(outline(printable(symbol), cell, size, 0.8, shift))
+        x, y = centres[cell] - shift
+        paths.append(lettered(printable(symbol), x, y, size, 0.8))
     if heat is not None:
         size, room = (shapes.NUMBER_HEIGHT, shapes.NUMBER_ROOM) if crowded else (0.28, 0.8)
-        numbered = np.flatnonzero(~np.isnan(heat.numbers)).tolist()
-        paths += [outline(heat.label(heat.numbers[s]), s, size, room) for s in numbered]
-    drawn = PathCollection(paths, facecolors=[rgb(colours.INK)], linewidths=0, zorder=4)
-    ax.add_collection(drawn, autolim=False)
+        for cell in np.flatnonzero(~np.isnan(heat.numbers)).tolist():
+            x, y = centres[cell]
+            paths.append(lettered(heat.label(heat.numbers[cell]), x, y, size, room))
+    draw_text(ax, paths)
+
+
+def _write_rewards(ax: Axes, board: Board, rimmed: bool) -> None:
+    """Each reward on a white tag, in the lower left corner of its cell."""
+    rewards, tags, paths = cell_rewards(board), [], []
+    cells = np.flatnonzero(~np.isnan(rewards))
+    size, room = (shapes.TAG_HEIGHT, shapes.TAG_ROOM) if is_numbered(board) else (0.36, 0.85)
+    for cell, centre in zip(cells, _centres(board, cells), strict=True):
+        shrink = 0.6 if rimmed and board.representative[cell] >= 0 and not board.exits[cell] else 1
+        text = lettered(colours.signed(rewards[cell]), 0, 0, shrink * size, shrink * room)
+        half = np.array((np.ptp(np.asarray(text.vertices)[:, 0]) / 2 + 0.02, 0.55 * shrink * size))
+        middle = centre + (shapes.TAG_CORNER - half) * (-1, 1)
+        tags.append(shapes.box(*half) + middle)
+        paths.append(text.transformed(Affine2D().translate(*middle)))
+    if tags:
+        ax.add_collection(PolyCollection(tags, facecolors="white", linewidths=0, zorder=3.8), autolim=False)
+        draw_text(ax, paths)
 
 
 def _rank_mistakes(ax: Axes, board: Board, layers: Layers) -> None:
@@ -138,37 +181,3 @@ def _rank_mistakes(ax: Axes, board: Board, layers: Layers) -> None:
         inset = 0.36 if is_numbered(board) else 0.9 * size
         style = {"color": "white", "size": 8, "weight": "bold", "ha": "center", "va": "center_baseline"}
         ax.text(x + inset, y - inset, str(rank), style, bbox=badge, zorder=12 - rank)
-
-
-def _add_scale(ax: Axes, heat: Heat, label: str, below: bool) -> None:
-    swatches = {heat.label(infinity): colour for infinity, colour in heat.infinities().items()}
-    if heat.high > heat.low:
-        scale = ScalarMappable(Normalize(heat.low, heat.high), colour_map(heat.name))
-        extend = "min" if heat.clipped else "neither"
-        if below:
-            bar = ax.figure.colorbar(scale, ax=ax, location="bottom", shrink=0.5, label=label, extend=extend)
-        else:
-            bar = ax.figure.colorbar(scale, ax.inset_axes((1.03, 0, 0.035, 1)), label=label, extend=extend)
-        bar.ax.spines["outline"].set_visible(False)
-        bar.ax.tick_params(length=2, labelsize="small")
-        if heat.name == "regret":
-            bar.formatter = ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%")
-    elif np.isfinite(heat.numbers).any():
-        swatches[f"{label} {heat.label(heat.low)}"] = colours.RAMPS[heat.name][0]
-    if swatches:
-        add_key(ax, [Patch(color=rgb(colour), label=text) for text, colour in swatches.items()])
-
-
-def add_key(ax: Axes, handles: Sequence[Artist]) -> None:
-    """Add entries to the legend in a row under the map."""
-    earlier = ax.get_legend()
-    entries = [*(filter(None, earlier.legend_handles) if earlier else []), *handles]
-    ax.legend(
-        handles=entries,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        borderaxespad=3.8 if ax.get_xlabel() else 1.8,
-        ncols=4,
-        frameon=False,
-        fontsize="small",
-    )

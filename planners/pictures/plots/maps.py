@@ -1,5 +1,7 @@
 """Values, policies, visits and mistakes on a problem's map. Without a map, they are charts by state."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
@@ -8,55 +10,72 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
-from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.model.places import Carrying
 from gridmdp_envs.rendering import Board, Layers, colours, shapes
-from planners.pictures.overlays import Portrait, regret_shares
-from planners.pictures.plots.axes import chart_axes, mark_infinities, new_axes, plain, rgb, warn
-from planners.pictures.plots.cells import add_key, draw_board, draw_stamps, is_detailed, is_numbered
+from planners.pictures.overlays import Portrait, Valued, as_agent, held_values, regret_shares
+from planners.pictures.plots.axes import BLUE, rgb, warn
+from planners.pictures.plots.cells import draw_board, draw_stamps, is_detailed, is_numbered
+from planners.pictures.plots.charts import actions_by_state, by_state, mistake_bars
+from planners.pictures.plots.scales import Scale, add_key
 from planners.pictures.routes import Route, RouteChoice, chosen_route, futility_note
 from planners.pictures.stage import chosen_board, required_board
 from planners.scoring import Score
 from planners.scoring.agents import Agent, adapt_for, marked
 from planners.solvers.problem import Problem, adapt
-from planners.solvers.results import AverageSolution
+from planners.solvers.results import AverageSolution, Snapshot
 
-_BARS = 10
-_NAMES, _LONGEST_NAME = 16, 30  # along an axis; states with longer names keep their numbers
 _CORRECTIONS = 20  # on a larger map, more arrows than this hide the ones that matter
-_BLUE = (0, 114, 178)
 
 
 def plot_map(
     problem: Problem,
     *,
-    values: ArrayLike | None = None,
-    policy: ArrayLike | None = None,
-    visits: ArrayLike | None = None,
-    mistakes: ArrayLike | None = None,
+    values: ArrayLike | Valued | None = None,
+    policy: Agent | Snapshot | None = None,
+    visits: Agent | Snapshot | None = None,
+    mistakes: Agent | Snapshot | None = None,
     route: RouteChoice = False,
     map_seed: int | None = None,
     carrying: Carrying | None = None,
+    gamma: float | None = None,
+    batched: bool = False,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the map with any arrays of your own, as a renderer's `overlay` takes them.
 
+    `values` may also be a planner's result or snapshot, and the other layers any agent that is no array.
     `route` is a list of cells or states, or `True` for the policy's likeliest way to a goal. `map_seed`
     picks a map of a family, by default the first. `carrying` picks an inventory: by default, values and a
     policy are those with nothing taken, and visits or mistakes alone are summed over all.
     """
-    adapter = adapt(problem)
+    scale, is_agent = Scale(vmin, vmax, colorbar), not (policy is None or _is_array(policy))
+    adapter = adapt_for(problem, as_agent(policy) if is_agent else None)
     is_summed = values is None and policy is None and not (visits is None and mistakes is None)
     carrying = () if carrying is None and not is_summed else carrying
     board = required_board(adapter, "plot_map").chosen(map_seed, carrying)
-    layers = Layers.on(board, values=values, policy=policy, visits=visits, mistakes=mistakes)
-    way = chosen_route(adapter, board, route, None if policy is None else _by_states(board, policy))
-    return warn(_draw_route(draw_board(ax, board, layers), board, way), futility_note(adapter.dynamics))
+    given: dict[str, Any] = {"policy": policy, "visits": visits, "mistakes": mistakes}
+    portraits = {
+        name: Portrait(adapter, marked(agent, batched), gamma)
+        for name, agent in given.items()
+        if not (agent is None or _is_array(agent))
+    }
+    given |= {name: getattr(portrait, name) for name, portrait in portraits.items()}
+    layers = Layers.on(board, values=None if values is None else held_values(values), **given)
+    table = portraits["policy"].behaviour.table if is_agent else None
+    if table is None and policy is not None:
+        table = _by_states(board, given["policy"])
+    way = chosen_route(adapter, board, route, table)
+    return warn(
+        _draw_route(draw_board(ax, board, layers, scale), board, way), futility_note(adapter.dynamics)
+    )
 
 
 def plot_values(
     problem: Problem,
-    agent: Agent | None = None,
+    agent: Agent | Snapshot | None = None,
     *,
     policy: bool = True,
     route: RouteChoice = False,
@@ -64,13 +83,16 @@ def plot_values(
     carrying: Carrying = (),
     gamma: float | None = None,
     batched: bool = False,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot an agent's exact values, with its policy in arrows and a `route` as in `plot_map`.
 
-    `agent` is a `Solution`, anything else that `score` takes, or `None` for the optimum. An `(S,)` array
-    of floats that cannot be actions is drawn as values. `map_seed` picks a map of a family, and
-    `carrying` an inventory.
+    `agent` is a `Solution`, a `Snapshot`, anything that `score` takes, or `None` for the optimum. An `(S,)`
+    array of floats that cannot be actions is drawn as values. `map_seed` picks a map of a family, and
+    `carrying` an inventory. `vmin` and `vmax` fix the ends of the scale, and `colorbar=False` hides it.
     """
     if not isinstance(policy, bool | np.bool_ | None):
         raise TypeError(
@@ -83,17 +105,45 @@ def plot_values(
     values = portrait.values if given is None else given
     way = chosen_route(portrait.adapter, board, route, portrait.behaviour.table if given is None else None)
     arrows = portrait.policy if policy and given is None else None
-    return _plot(ax, portrait.dynamics, board, "value", "values", values, arrows, way)
+    return _plot(
+        ax, portrait.dynamics, board, Scale(vmin, vmax, colorbar), "value", "values", values, arrows, way
+    )
+
+
+def plot_policy(
+    problem: Problem,
+    agent: Agent | Snapshot | None = None,
+    *,
+    map_seed: int | None = None,
+    carrying: Carrying = (),
+    gamma: float | None = None,
+    batched: bool = False,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    colorbar: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot what an agent does: arrows on a map, and otherwise its likeliest action by the state's name."""
+    scale, portrait = Scale(vmin, vmax, colorbar), Portrait(problem, marked(agent, batched), gamma)
+    board = chosen_board(portrait.adapter, map_seed, carrying or ())
+    if board is None:
+        ax = actions_by_state(ax, portrait.dynamics, portrait.behaviour.table, portrait.policy > 0, scale)
+    else:
+        ax = draw_board(ax, board, Layers.on(board, policy=portrait.policy), scale)
+    return warn(ax, futility_note(portrait.dynamics))
 
 
 def plot_visits(
     problem: Problem,
-    agent: Agent | None = None,
+    agent: Agent | Snapshot | None = None,
     *,
     map_seed: int | None = None,
     carrying: Carrying | None = None,
     gamma: float | None = None,
     batched: bool = False,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot where an agent spends its time: its expected discounted visits from the start.
@@ -102,25 +152,36 @@ def plot_visits(
     """
     portrait = Portrait(problem, marked(agent, batched), gamma)
     board = chosen_board(portrait.adapter, map_seed, carrying)
-    return _plot(ax, portrait.dynamics, board, "expected discounted visits", "visits", portrait.visits)
+    scale = Scale(vmin, vmax, colorbar)
+    return _plot(ax, portrait.dynamics, board, scale, "expected discounted visits", "visits", portrait.visits)
 
 
 def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
     """Plot the reward per step in the long run, with the policy."""
     adapter = adapt(problem)
     return _plot(
-        None, adapter.dynamics, adapter.board, "reward per step", "values", solution.gain, solution.policy
+        None,
+        adapter.dynamics,
+        adapter.board,
+        Scale(),
+        "reward per step",
+        "values",
+        solution.gain,
+        solution.policy,
     )
 
 
 def plot_mistakes(
     problem: Problem,
-    agent: Agent | Score,
+    agent: Agent | Snapshot | Score,
     *,
     map_seed: int | None = None,
     carrying: Carrying | None = None,
     gamma: float | None = None,
     batched: bool = False,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot each cell's share of the regret, with the action taken there and the better one.
@@ -129,17 +190,20 @@ def plot_mistakes(
     `map_seed` picks a map of a family, by default that of the costliest mistake, and `carrying` one
     inventory in place of the sum over all.
     """
-    adapter = adapt_for(problem, None if isinstance(agent, Score) else agent)
+    scale = Scale(vmin, vmax, colorbar)
+    adapter = adapt_for(problem, None if isinstance(agent, Score) else as_agent(agent))
     result = agent if isinstance(agent, Score) else Portrait(adapter, marked(agent, batched), gamma).score
     shares = regret_shares(result, adapter.dynamics.n_states)
     if map_seed is None and adapter.board is not None:
         map_seed = adapter.board.seen_from(int(shares.argmax())).map_seed
     board = chosen_board(adapter, map_seed, carrying)
     if board is None:
-        ax = _mistake_bars(ax, result)
+        ax = mistake_bars(ax, result, scale)
     else:
         layers = Layers.on(board, mistakes=shares)
-        ax = draw_board(ax, board, layers, "share of the regret" + " here" * bool(board.caption), rimmed=True)
+        ax = draw_board(
+            ax, board, layers, scale, "share of the regret" + " here" * bool(board.caption), rimmed=True
+        )
         if is_detailed(board) and result.mistakes:
             _draw_corrections(ax, board, result)
     verdict = f"Regret {result.regret:.4g}".replace("inf", "∞") if result.mistakes else "No mistakes"
@@ -152,6 +216,7 @@ def _plot(
     ax: Axes | None,
     mdp: MDP,
     board: Board | None,
+    scale: Scale,
     label: str,
     layer: str,
     numbers: Floats,
@@ -161,12 +226,14 @@ def _plot(
     """`(S,)` numbers as a layer of the map, or else as a chart by state."""
     if board is not None:
         layers = Layers.on(board, policy=policy, **{layer: numbers})
-        ax = _draw_route(draw_board(ax, board, layers, label), board, route)
+        ax = _draw_route(draw_board(ax, board, layers, scale, label), board, route)
     else:
-        ax = _by_state(ax, mdp, numbers, label)
-        if route:
-            ax.plot(route.places, numbers[route.places], "o-", color=rgb(colours.TRAIL), mfc="none", lw=1)
+        ax = by_state(ax, mdp, numbers, label, scale, route.places if route else [])
     return warn(ax, futility_note(mdp))
+
+
+def _is_array(layer: object) -> bool:
+    return isinstance(layer, list | tuple | range) or hasattr(layer, "__array__")
 
 
 def _by_states(board: Board, policy: ArrayLike) -> Floats:
@@ -179,7 +246,7 @@ def _by_states(board: Board, policy: ArrayLike) -> Floats:
     return np.asarray(table / table.sum(axis=1, keepdims=True))
 
 
-def _given_values(mdp: MDP, agent: Agent | None) -> Floats | None:
+def _given_values(mdp: MDP, agent: object) -> Floats | None:
     if not (isinstance(agent, np.ndarray) and agent.dtype.kind == "f" and agent.shape == (mdp.n_states,)):
         return None
     if np.isin(agent[mdp.live], range(mdp.n_actions)).all():
@@ -204,11 +271,11 @@ def _draw_corrections(ax: Axes, board: Board, result: Score) -> None:
         hollow = 0.6 * head + 0.4 * np.unique(head, axis=0).mean(axis=0)
         stamps = [
             shapes.Stamp([(head, colours.INK), (hollow, colours.PAPER)], np.flatnonzero(taken[:, action])),
-            shapes.Stamp([(head, _BLUE)], np.flatnonzero(better[:, action])),
+            shapes.Stamp([(head, BLUE)], np.flatnonzero(better[:, action])),
         ]
         draw_stamps(ax, board, stamps)
     took = Line2D([], [], ls="", marker=">", color=rgb(colours.INK), mfc="white", label="action taken")
-    add_key(ax, [took, Line2D([], [], ls="", marker=">", color=rgb(_BLUE), label="better action")])
+    add_key(ax, [took, Line2D([], [], ls="", marker=">", color=rgb(BLUE), label="better action")])
 
 
 def _draw_route(ax: Axes, board: Board, route: Route | None) -> Axes:
@@ -228,33 +295,3 @@ def _draw_route(ax: Axes, board: Board, route: Route | None) -> Axes:
         zorder=2 if numbered else 3.5,
     )
     return warn(ax, route.title if route.misses_goal else "")
-
-
-def _by_state(ax: Axes | None, mdp: MDP, numbers: Floats, label: str) -> Axes:
-    ax = chart_axes(ax, "state", label)
-    states = np.flatnonzero(mdp.live)
-    ax.scatter(states, numbers[states], min(40, max(3, 4000 / mdp.n_states)), color=rgb(_BLUE), linewidths=0)
-    mark_infinities(ax, states.astype(float), numbers[states], rgb(_BLUE))
-    ax.locator_params(axis="x", integer=True)
-    if not isinstance(mdp.states, Numbers):
-        marked = states[:: max(1, -(-len(states) // _NAMES))]
-        names = [mdp.state_name(state).removeprefix("state ") for state in marked]
-        if (longest := max(map(len, names), default=0)) <= _LONGEST_NAME:
-            angle, side = (45, "right") if longest > 4 else (0, "center")
-            ax.set_xticks(marked, list(map(plain, names)), rotation=angle, ha=side, rotation_mode="anchor")
-    return ax
-
-
-def _mistake_bars(ax: Axes | None, result: Score) -> Axes:
-    worst = result.mistakes[:_BARS]
-    ax = chart_axes(ax or new_axes(7.5, 1.5 + 0.45 * len(worst)), "share of the regret", "")
-    shares = np.array([mistake.regret for mistake in worst])
-    longest = 1.1 * shares[np.isfinite(shares)].max(initial=0.0) or 1.0
-    bars = ax.barh(range(len(worst)), np.minimum(shares, longest), color=rgb(colours.RAMPS["regret"][-1]))
-    ax.bar_label(bars, [colours.short(share) for share in shares], padding=3, fontsize="small")
-    labels = [plain(mistake.description).replace(": ", "\n", 1) for mistake in worst]
-    ax.set_yticks(range(len(worst)), labels, fontsize="small")
-    ax.yaxis.set_inverted(True)
-    ax.grid(False, axis="y")
-    ax.locator_params(axis="x", nbins=4)
-    return ax

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import LightSource, Normalize
+from matplotlib.colors import LightSource
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 from numpy.typing import ArrayLike
@@ -19,13 +19,14 @@ from gridmdp_envs.rendering import Board, Layers, Look, colours
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.sources.adapter import Adapter
 from planners.pictures.gifs import check_gif, write_gif
+from planners.pictures.overlays import Valued, held_values
 from planners.pictures.plots.axes import check_dpi, rgb, warn
-from planners.pictures.plots.cells import colour_map
+from planners.pictures.plots.scales import Scale
 from planners.pictures.routes import futility_note
 from planners.pictures.stage import required_board
 from planners.scoring.optimum import optimum
 from planners.solvers.problem import Problem, adapt
-from planners.solvers.results import ConvergenceError, Snapshot, Solution
+from planners.solvers.results import ConvergenceError, Snapshot
 from planners.solvers.value_iteration import value_iteration
 
 _SIZE = (6.4, 5.0)
@@ -36,9 +37,11 @@ _SETTLED = 1e-3  # of the range of values: a smaller error cannot be seen
 
 def plot_surface(
     problem: Problem,
-    values: ArrayLike | Solution | Snapshot | None = None,
+    values: ArrayLike | Valued | None = None,
     *,
     gamma: float | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
     ax: Axes3D | None = None,
 ) -> Axes3D:
     """Plot values as a surface: an array, a planner's result or snapshot, or by default V*.
@@ -50,9 +53,10 @@ def plot_surface(
     if ax is not None and not isinstance(ax, Axes3D):
         raise TypeError("a surface needs 3-D axes: make them with projection='3d'")
     values = optimum(adapter.mdp(gamma)) if values is None else values
-    heights = _heights(board, values.values if isinstance(values, Solution | Snapshot) else values)
+    heights = _heights(board, held_values(values))
+    span = Scale(vmin, vmax).ends(*_span([heights]))
     ax = ax or pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot(projection="3d")
-    _draw(ax, board, heights, _span([heights]))
+    _draw(ax, board, heights.clip(*span), span)
     warn(ax, futility_note(adapter.dynamics))
     return ax
 
@@ -156,7 +160,8 @@ def _draw(ax: Axes3D, board: Board, heights: Floats, span: tuple[float, float]) 
     padded = np.pad(heights, 1, constant_values=np.nan)
     around = np.ma.masked_invalid([padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]])
     corners = around.mean(axis=0).filled(span[0])
-    faces = colour_map("value")(Normalize(*span)(heights))
+    faces = np.ones((rows, columns, 4))
+    faces[..., :3] = colours.Heat("value", heights, *span, False).colours() / 255
     slope = LightSource(315, 60).hillshade(
         (corners - span[0]) / (span[1] - span[0]) * max(rows, columns) / 2, fraction=1
     )

@@ -1,0 +1,47 @@
+"""What each cell pays. It is read from the model, so it holds under `reward=` and wrappers too."""
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.rendering.board import Board, Look
+
+
+def cell_rewards(board: Board) -> Floats:
+    """`(C,)`, the reward for entering a cell, or for leaving one that pays then.
+
+    It is NaN where it is what most floor pays, or depends on the way in.
+    """
+    mdp, size = board.model, board.looks.size
+    if mdp is None:
+        return np.full(size, np.nan)
+    table, states = mdp.outcomes, board.representative[board.acting()]
+    rows = (states[:, None] * mdp.n_actions + np.arange(mdp.n_actions)).ravel()
+    counts = table.offsets[rows + 1] - table.offsets[rows]
+    outcomes = np.arange(counts.sum()) + np.repeat(table.offsets[rows] - counts.cumsum() + counts, counts)
+    state, action = np.divmod(rows.repeat(counts), mdp.n_actions)
+    origin, landing = board.cell_of(state), board.cell_of(table.next_state[outcomes])
+    reward, moved = table.reward[outcomes], (landing != origin) & (landing >= 0)
+
+    place = np.column_stack(np.divmod(origin, board.width))
+    shift = np.column_stack(np.divmod(landing, board.width)) - place
+    jumped = moved & ~(shift[:, None] == board.moves).all(axis=2).any(axis=1)
+    sends = board.cells(Look.CLIFF, Look.PORTAL)
+    leaves = (board.exits | sends)[origin]
+    payer = np.where(leaves, origin, np.where(moved, landing, -1))
+    if board.wind is None and sends.any():  # nobody lands on a cliff: the jump shows what it pays
+        ahead = place + board.moves[np.minimum(action, len(board.moves) - 1)]
+        aim = np.ravel_multi_index(tuple(ahead.T), board.looks.shape, mode="clip")
+        payer = np.where(jumped & ~leaves, np.where(sends[aim], aim, -1), payer)
+    payer[(np.bincount(origin[leaves], minlength=size) > 0)[payer] & ~leaves] = -1
+    payer[~np.isfinite(reward)] = -1  # an unavailable action
+    least, most = np.full(size + 1, np.inf), np.full(size + 1, -np.inf)  # the last entry takes the -1s
+    np.minimum.at(least, payer, reward)
+    np.maximum.at(most, payer, reward)
+    paid = np.where(least == most, least, np.nan)[:-1]
+
+    floor = board.cells(Look.FLOOR, Look.START, Look.DOORWAY)
+    if board.heights is not None or (least < most)[:-1][board.cells(Look.FLOOR)].any():
+        paid[floor] = np.nan  # the terrain shows these, or they belong to the moves
+    amounts, cells = np.unique(paid[floor & ~np.isnan(paid)], return_counts=True)
+    usual = amounts[cells.argmax()] if cells.max(initial=0) > cells.sum() / 2 else 0.0
+    return np.where((paid == usual) & ~board.exits, np.nan, paid)
