@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Ints
 from gridmdp_envs.sheets import NumberedRow, Sheet, as_number, read_rows, separator_of
+from planners.files.typed_maps import as_typed_map
 from planners.files.vocabulary import Vocabulary, numbered_order
 
 POLICY_NAMES = ("policy", "action", "actions", "best_action", "pi")
@@ -20,13 +21,14 @@ _KEYS = (["state"], ["row", "column"], ["row", "col"], *([name] for name in _KEY
 _TOO_FEW_TO_TELL = 3  # rows, in which 0, 1, 2 may well be data
 
 
-def text_sheet(text: str, words: Vocabulary) -> Sheet:
+def text_sheet(text: str, words: Vocabulary, q: bool) -> Sheet:
     """The table in `text`, without its titles and margins."""
     lines = text.splitlines(keepends=True)
     separator = separator_of(lines)
     if separator == " " and any(words.named(line.strip()) is not None for line in lines[:9]):
         separator = ","  # `pick up` is one cell
     rows = [(line, cells) for line, cells in read_rows(lines, separator) if any(cells)]
+    rows = rows if q else as_typed_map(lines, rows, words)
     headings = _headings(rows, words) if rows else []
     sheet = Sheet.of(rows[len(headings) :], separator)
     used = sheet.used
@@ -55,7 +57,9 @@ def _headings(rows: list[NumberedRow], words: Vocabulary) -> list[list[str]]:
         fits = len(cells) == len(last) and any(last)
         numbers = [cell for cell in cells if as_number(cell) is not None]
         is_numeric = 2 * len(numbers) >= len(cells) and (numbers == cells[:1] or not numbered_order(numbers))
-        if (fits and is_numeric) or all(map(words.is_data, compress(cells, last) if fits else cells)):
+        is_data = all(map(words.is_data, compress(cells, last) if fits else cells))
+        is_label = cells[0].lower() in words.letters and as_number(rows[-1][1][0]) is not None  # as `s` is
+        if (fits and is_numeric) or (is_data and not is_label):
             break
         headings.append(cells)
         if fits and cells[0].lower() == "state":  # the names of states, below it, are words too
@@ -110,6 +114,7 @@ def arrange(sheet: Sheet, words: Vocabulary, q: bool) -> Ints:
     if not sheet.header:
         return by_state(_without_index(sheet, words), words, q, found)
     names = [re.sub(r"\s", "_", name.casefold()) for name in sheet.header]
+    names = ["south" if name == "s" and {"n", "e", "w"} <= set(names) else name for name in names]
     keys = next(([names.index(name) for name in key] for key in _KEYS if set(key) <= set(names)), [])
     others = {at: name for at, name in enumerate(names) if at not in keys and name not in _KEY_NAMES}
     across = numbered_order(list(others.values()))

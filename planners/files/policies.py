@@ -44,7 +44,7 @@ def _read(file: Path, words: Vocabulary, q: bool) -> Floats:
     limit = _SPARE_BYTES + _BYTES_PER_NUMBER * n_states * (n_actions + _SPARE_COLUMNS)
     match file.suffix.lower():
         case ".csv" | ".tsv" | ".txt":
-            return _from_sheet(text_sheet(read_text(file, limit), words), words, q)
+            return _from_sheet(text_sheet(read_text(file, limit), words, q), words, q)
         case ".json":
             try:
                 data = json.loads(read_text(file, limit), object_pairs_hook=_without_repeats)
@@ -67,7 +67,7 @@ def _read(file: Path, words: Vocabulary, q: bool) -> Floats:
                 )
             array = arrays[name or next(iter(arrays))]
         case _:
-            raise ValueError("the name of a policy file ends in .npy, .npz, .csv or .json")
+            raise ValueError("the name of a policy file ends in .npy, .npz, .json, .csv, .tsv or .txt")
     if array.dtype.kind == "U":
         return _from_sheet(_nested_sheet(array.tolist(), n_states), words, q)
     if array.dtype.kind not in "iufb":
@@ -143,11 +143,13 @@ def _from_sheet(sheet: Sheet, words: Vocabulary, q: bool, is_saved: bool = False
     if all(numbered.values()) and (odd := [cell for cell in meanings if meanings[cell] != numbered[cell]]):
         advice = "give each action a column of probabilities, or save the numbers as a .npy file"
         raise sheet.fault(indices[cells.index(odd[0])], f"names one action and numbers another: {advice}")
+    if (letter := words.stray_letter(meanings)) is not None:
+        at = cells.index(letter)
+        advice = "N, E, S and W count only where every move is written so"
+        raise sheet.fault(indices[at], f"{words.needs(int(states[at]))}. {advice}")
     for state, index, cell in zip(states.tolist(), indices.tolist(), cells, strict=True):
         if not (actions := meanings[cell]):
-            names = f" or {', '.join(mdp.action_names)}" if mdp.action_names else ""
-            needed = f"{mdp.state_name(state)} needs one: 0 to {mdp.n_actions - 1}{names}"
-            raise sheet.fault(index, f"is not an action, and {needed}")
+            raise sheet.fault(index, words.needs(state))
         for action in actions:
             table[state, action] = 1 / len(actions)
     return table

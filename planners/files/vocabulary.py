@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gridmdp_envs.rendering.text import arrows
 from gridmdp_envs.sheets import as_number
 
 _SYNONYMS = ("up north u ^ ↑", "down south d v ↓", "left west l < ←", "right east r > →")
+_COMPASS = {"n": "north", "e": "east", "s": "south", "w": "west"}
 _FILLERS = {"", "-", ".", "*", "na", "none", "null", "wall", "goal", "pit", "hole", "cliff", "terminal"}
 _CELL = re.compile(r"[(\[]?(\d{1,9}), *(\d{1,9})[)\]]?")
 _PREFIXED = re.compile(
@@ -27,6 +28,7 @@ class Vocabulary:
         mdp: The model.
         grid: The map's rows and columns, if the states are its cells; otherwise `None`.
         acting: `(S,)`, the states that need an action.
+        letters: The actions that `n`, `e`, `s` and `w` stand for, where those are not their names.
     """
 
     def __init__(self, mdp: MDP, board: Board | None) -> None:
@@ -39,6 +41,11 @@ class Vocabulary:
         for synonyms in map(str.split, _SYNONYMS):
             if known := [self._words[word] for word in synonyms if word in self._words]:
                 self._words = dict.fromkeys(synonyms, known[0]) | self._words
+        self.letters = {
+            letter: self._words[word]
+            for letter, word in _COMPASS.items()
+            if word in self._words and letter not in self._words
+        }
         if board is not None:
             if board.swapped is None:  # or an arrow would name no one action
                 self._words |= {arrow: action for action, arrow in enumerate(arrows(board))}
@@ -53,12 +60,27 @@ class Vocabulary:
     def actions(self, cell: str, *, by_name: bool = True) -> list[int]:
         """The action that `cell` names or numbers, several for arrows side by side, or else none."""
         named, number = self.named(cell), _whole(cell.replace(",", "."))
+        if named is None and cell.lower() in self.letters:
+            return [self.letters[cell.lower()]]
         if number is not None and not (by_name and named is not None):
             return [number] if number < self.mdp.n_actions else []
         if named is not None:
             return [named]
         tied = all(sign in self._words and (sign == "v" or not sign.isalnum()) for sign in cell.casefold())
         return sorted({self._words[sign] for sign in cell.casefold()}) if tied else []
+
+    def needs(self, state: int) -> str:
+        """The complaint about a cell that should hold the action of `state`."""
+        names = f" or {', '.join(self.mdp.action_names)}" if self.mdp.action_names else ""
+        needed = f"{self.mdp.state_name(state)} needs one: 0 to {self.mdp.n_actions - 1}{names}"
+        return f"is not an action, and {needed}"
+
+    def stray_letter(self, cells: Collection[str]) -> str | None:
+        """A compass letter among moves that are written in another way. It may mark a start or a wall."""
+        moves = set(self.letters.values())
+        others = (cell for cell in cells if cell.lower() not in (*self.letters, *_COMPASS.values()))
+        mixed = any(moves.intersection(self.actions(cell)) for cell in others)
+        return next((cell for cell in cells if mixed and cell.lower() in self.letters), None)
 
     def is_data(self, cell: str) -> bool:
         """Whether `cell` can stand in the body of a table, as against its title or header."""
@@ -67,7 +89,8 @@ class Vocabulary:
 
     def is_map_row(self, cell: str) -> bool:
         """Whether `cell` is a whole row of the map, with nothing between its characters."""
-        return self.grid is not None and 1 < len(cell) == self.grid[1] and all(map(self.is_data, set(cell)))
+        fits = self.grid is not None and 1 < len(cell) == self.grid[1]
+        return fits and all(self.is_data(sign) and sign.lower() not in self.letters for sign in set(cell))
 
     def states(self, labels: list[str], *, by_name: bool) -> list[int | None]:
         """The states that `labels` name, or else number from 0 or from 1. A number may be out of range."""
@@ -90,16 +113,21 @@ class Vocabulary:
     def action_order(self, header: Sequence[str]) -> list[int]:
         """The position of each action's column, if `header` names them all, as `up`, `q_up` or `p(up)`."""
         for labels in (header, [_PREFIXED.sub(r"\1\2", name) for name in header]):
-            named = {self.named(label): at for at, label in enumerate(labels)}
+            named = {action: at for at, action in enumerate(self._labelled(labels))}
             if len(named.keys() - {None}) == self.mdp.n_actions:
                 return [named[action] for action in range(self.mdp.n_actions)]
         return []
 
     def lists_another_order(self, title: str) -> bool:
         """Whether `title` names every action, but not in the problem's order."""
-        named = dict.fromkeys(map(self.named, re.findall(r"[^\W\d_]+", title)))
+        named = dict.fromkeys(self._labelled(re.findall(r"[^\W\d_]+", title)))
         order = [action for action in named if action is not None]
         return len(order) == self.mdp.n_actions and order != sorted(order)
+
+    def _labelled(self, labels: Sequence[str]) -> list[int | None]:
+        """The action that each label names. Compass letters do only all together: `n` alone is a count."""
+        letters = self.letters if self.letters.keys() <= set(map(str.lower, labels)) else {}
+        return [letters.get(label.lower(), self.named(label)) for label in labels]
 
 
 def numbered_order(labels: Sequence[str]) -> list[int]:

@@ -138,6 +138,56 @@ def test_what_stands_in_walls_and_terminal_cells_does_not_count(tmp_path):
     assert np.array_equal(read(tmp_path, table(cells)), TABLE)
 
 
+def typed(moves="^v<>", marks="xTT", separator=""):
+    signs = dict(zip("^v<>#GP", [*moves, *marks], strict=True))
+    return [separator.join(signs[sign] for sign in row) for row in ARROWS]
+
+
+@pytest.mark.parametrize("moves", ["^v<>", "NSWE", "nswe", "UDLR", "0123"])
+@pytest.mark.parametrize(
+    "marks", ["xTT", "WEE", "?00", "   ", "|GP", ("##", "exit", "exit"), ("█", "+1", "-1")]
+)
+def test_a_policy_typed_like_the_map(tmp_path, moves, marks):
+    separators = {"   ": ["", ","], "|GP": [""]}.get(marks, [" ", ",", "\t", *[""] * isinstance(marks, str)])
+    for separator in separators:
+        for title in ("", "Ann's policy\n\n", "Rules\n"):
+            text = title + "\n".join(typed(moves, marks, separator))
+            assert np.array_equal(read(tmp_path, text, ".txt"), TABLE), text
+
+
+def test_a_typed_map_may_have_a_border(tmp_path):
+    env = gym.make("GridMDP-v0", layout=["####", "#S.#", "#.G#", "####"])
+    for text in ("Ann\nxxxx\nxESx\nxETx\nxxxx", "x x x x\nx > v x\nx > exit x\nx x x x"):
+        assert read(tmp_path, text, env=env)[[5, 6, 9]].argmax(axis=1).tolist() == [3, 1, 3]
+
+
+@pytest.mark.parametrize("separator", ["", " ", ","])
+@pytest.mark.parametrize("row", range(5))
+def test_a_slip_in_a_typed_map_is_named(tmp_path, separator, row):
+    lines = typed(separator=separator)
+    for slip, message in [
+        (lines[row][: -1 - len(separator)], f"line {row + 1} has 4 cells"),
+        (lines[row] + separator + "^", f"line {row + 1} has 6 cells"),
+        ("?" + lines[row][1:], f"line {row + 1}, column 1: '.' is not an action"),
+        ("S" + lines[row][1:], f"line {row + 1}, column 1: 'S' is not an action"),
+        (f"{lines[row]}\n{lines[row]}", "line"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            read(tmp_path, "\n".join([*lines[:row], slip, *lines[row + 1 :]]))
+
+
+def test_compass_letters_in_tables(tmp_path):
+    assert np.array_equal(read(tmp_path, table(np.take(list("NSWE"), ACTIONS))), TABLE)
+    for text in (
+        table(MIXED[:, [0, 3, 1, 2]], list("NESW")),
+        table(MIXED[::-1], ["s", *range(4)], range(24, -1, -1)),
+        table(np.c_[MIXED, np.ones(25)], ["s", *NAMES, "n"], range(25)),
+    ):
+        assert np.array_equal(read(tmp_path, text)[LIVE], MIXED[LIVE])
+    with pytest.raises(ValueError, match="every move is written so"):
+        read(tmp_path, "\n".join(typed("wsad")))
+
+
 def test_a_first_row_that_counts_is_data_under_a_header(tmp_path):
     env = gym.make("GridMDP-v0", layout="S#.G")
     assert read(tmp_path, "state,action\n0,1\n2,3\n", env=env).argmax(axis=1).tolist() == [1, 0, 3, 0]
