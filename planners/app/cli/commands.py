@@ -117,16 +117,18 @@ def compare(
 @takes_problem
 def score(
     request: Request,
-    policy: Annotated[
-        Path, Argument(metavar="POLICY_FILE", help="Actions or probabilities: .npy, .npz, .csv or .json.")
+    policies: Annotated[
+        list[str],
+        Argument(metavar="POLICY_FILE...", help="Actions or probabilities: .txt, .csv, .json, .npy or .npz."),
     ],
     q: Q = False,
     json: Json = False,
+    out: Annotated[Path | None, Option(metavar="F.csv", help="Save a row for each file.")] = None,
 ) -> None:
-    """Score a policy exactly: regret, success rate and costliest mistakes."""
+    """Score policies exactly: regret, success rate and costliest mistakes."""
     from planners.app.cli import scoring
 
-    scoring.run(request, policy, q, json)
+    scoring.run(request, policies, q, json, out)
 
 
 @app.command()

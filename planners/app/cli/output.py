@@ -62,12 +62,12 @@ def _plain(item: object) -> object:
 
 def check_outputs(paths: Iterable[Path], suffixes: Sequence[str], inputs: Iterable[str] = ()) -> None:
     """Refuse, ahead of the work, a path that cannot be written or that is one of the `inputs`."""
-    sources = {Path(source).expanduser().resolve() for source in inputs}
+    sources = [os.path.expanduser(source) for source in inputs]  # noqa: PTH111, as `Path` refuses ~$a.txt
     for path in paths:
         target = path.expanduser().resolve()
         if path.suffix.lower() not in suffixes:
             raise ValueError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
-        if target in sources:
+        if any(_is_same_file(target, source) for source in sources):
             raise ValueError(f"cannot write {path}: it is an input of this command")
         if target.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder")
@@ -75,6 +75,14 @@ def check_outputs(paths: Iterable[Path], suffixes: Sequence[str], inputs: Iterab
             raise ValueError(f"cannot write {path}: there is no folder {target.parent}")
         if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
             raise ValueError(f"cannot write {path}: permission denied")
+
+
+def _is_same_file(target: Path, source: str) -> bool:
+    """Two names can differ and mean one file, as where letter case does not count."""
+    try:
+        return target.samefile(source)
+    except OSError:
+        return str(target) == os.path.realpath(source)
 
 
 def note_saved(path: Path) -> None:
