@@ -27,6 +27,7 @@ from .pictures.plots import plot_visits as plot_visits
 from .pictures.plots import save_plot as save_plot
 from .pictures.plots import save_sweeps_gif as save_sweeps_gif
 from .pictures.routes import as_text as as_text
+from .pictures.routes import route as route
 from .scoring import Mistake as Mistake
 from .scoring import PartScore as PartScore
 from .scoring import RecordRegret as RecordRegret

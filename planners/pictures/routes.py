@@ -1,7 +1,7 @@
 """Routes, a policy's likeliest or a user's own; and a problem's arrays as text."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,13 +16,15 @@ from gridmdp_envs.rendering import Board, Layers
 from gridmdp_envs.rendering.text import arrow, arrows, layer_sections, map_text, printable
 from gridmdp_envs.sources.adapter import Adapter
 from planners.pictures.stage import chosen_board
-from planners.scoring.optimum import futility
+from planners.scoring.agents import Agent, adapt_for, agent_policy, marked
+from planners.scoring.optimum import futility, optimum, warn_if_goal_unreachable
 from planners.solvers.policies import Policy, as_probabilities
 from planners.solvers.problem import Problem, adapt
 
 RouteChoice: TypeAlias = bool | Iterable[int] | Iterable[tuple[int, int]] | None
 
 _COST_OF_A_STEP = 1e-9  # so that of two certain routes the shorter wins
+_MOST_PLANNED = 10_000_000  # steps times states, for the route of a policy by step
 
 
 class Route(NamedTuple):
@@ -47,6 +49,30 @@ class Route(NamedTuple):
         return f"{'Route' if self.actions is None else 'Likeliest route'}, {steps}"
 
 
+def route(
+    problem: Problem, agent: Agent | None = None, *, gamma: float | None = None, batched: bool = False
+) -> list[Hashable]:
+    """The names of the states on an agent's likeliest way from the likeliest start to a goal, both included.
+
+    With no such way, each step is the likeliest one, until the episode ends or comes round again.
+    `agent` and `batched` are as for `score`. By default the agent is the optimal one under `gamma`.
+
+    Warns:
+        UserWarning: If no goal can be reached, or if nothing pays.
+    """
+    adapter = adapt_for(problem, agent)
+    mdp = adapter.dynamics if agent is not None and gamma is None else adapter.mdp(gamma)
+    policy = agent_policy(adapter, mdp, optimum(mdp) if agent is None else marked(agent, batched))
+    if (steps := len(policy.plan)) * mdp.n_states > _MOST_PLANNED:
+        raise ValueError(
+            f"{steps:,} steps times {mdp.n_states:,} states are over the limit of {_MOST_PLANNED:,}"
+            " for the route of a policy by step"
+        )
+    warn_if_goal_unreachable(mdp, None)
+    tables = [policy.at(step) for step in range(steps + 1)]
+    return [mdp.states[state] for state in likeliest_route(mdp, tables, int(mdp.initial.argmax()))]
+
+
 def chosen_route(
     adapter: Adapter, board: Board | None, choice: RouteChoice, table: Floats | None
 ) -> Route | None:
@@ -62,7 +88,7 @@ def chosen_route(
     if board is not None and board.map_seed is not None:
         on_the_map = board.chosen(board.map_seed, None).states_shown()
         start = int(on_the_map[mdp.initial[on_the_map].argmax()])
-    states = likeliest_route(mdp, table, start)
+    states = likeliest_route(mdp, [table], start)
     misses_goal = mdp.goals is not None and bool(mdp.goals.any()) and not mdp.goals[states[-1]]
     places = states if board is None else board.cell_of(np.array(states)).tolist()
     actions = table[states].argmax(axis=1).tolist()
@@ -75,45 +101,55 @@ def futility_note(mdp: MDP) -> str:
     return f"{reason[0].upper()}{reason[1:]}." if reason else ""
 
 
-def likeliest_route(mdp: MDP, table: Floats, start: int) -> list[int]:
-    """The states of the likeliest way from `start` to a goal under the probabilities `table`.
+def likeliest_route(mdp: MDP, tables: Sequence[Floats], start: int) -> list[int]:
+    """The states of the likeliest way from `start` to a goal. `tables` has probabilities for each step,
+    and the last of them holds from then on.
 
     With no such way, each step is the likeliest one, until the episode ends or comes round again.
     """
-    outcomes = mdp.outcomes
-    weights = outcomes.probability * np.repeat(table.ravel(), np.diff(outcomes.offsets))
-    bounds, size = outcomes.offsets[:: mdp.n_actions], mdp.n_states
-    # An ending leads to a second copy of its state, from which nothing leads on.
-    targets = outcomes.next_state + size * outcomes.terminated
-    chain = csr_array((weights, targets, np.pad(bounds, (0, size), "edge")), shape=(2 * size,) * 2)
-    chain.eliminate_zeros()
-    chain.sum_duplicates()
-    chain.data = _COST_OF_A_STEP - np.log(np.minimum(chain.data, 1.0))
+    chain = _step_costs(mdp, tables)
     states = [
-        state % size for state in _way_to_goal(chain, start, mdp.goals) or _likeliest_steps(chain, start)
+        node % mdp.n_states
+        for node in _way_to_goal(chain, start, mdp.goals) or _likeliest_steps(chain, start)
     ]
     return states[:-1] if states[-1] == states[-2] else states
+
+
+def _step_costs(mdp: MDP, tables: Sequence[Floats]) -> csr_array:
+    """-log p between copies of the states: one for each table, and a last one to which endings lead."""
+    outcomes, rows, size, last = mdp.outcomes, mdp.outcomes.rows(), mdp.n_states, len(tables)
+    edges = []
+    for step, table in enumerate(tables):
+        weights = outcomes.probability * table.ravel()[rows]
+        taken = weights.nonzero()[0]
+        copy = np.where(outcomes.terminated[taken], last, min(step + 1, last - 1))
+        sources, targets = rows[taken] // mdp.n_actions, outcomes.next_state[taken]
+        edges.append((weights[taken], sources + size * step, targets + size * copy))
+    weights, sources, targets = map(np.concatenate, zip(*edges, strict=True))
+    chain = csr_array((weights, (sources, targets)), shape=(size * (last + 1),) * 2)
+    chain.data = _COST_OF_A_STEP - np.log(np.minimum(chain.data, 1.0))
+    return chain
 
 
 def _way_to_goal(chain: csr_array, start: int, goals: Bools | None) -> list[int]:
     if goals is None:
         return []
     costs, previous = dijkstra(chain, indices=start, return_predecessors=True)
-    costs = np.where(goals, costs[len(goals) :], np.inf)
+    costs = np.where(goals, costs[-len(goals) :], np.inf)
     if costs.min() == np.inf:
         return []
-    route = [len(goals) + int(costs.argmin())]
-    while route[-1] != start:
-        route.append(int(previous[route[-1]]))
-    return route[::-1]
+    nodes = [len(previous) - len(goals) + int(costs.argmin())]
+    while nodes[-1] != start:
+        nodes.append(int(previous[nodes[-1]]))
+    return nodes[::-1]
 
 
 def _likeliest_steps(chain: csr_array, start: int) -> list[int]:
-    route, seen = [start], set()
-    while route[-1] not in seen and (row := slice(*chain.indptr[route[-1] : route[-1] + 2])).stop > row.start:
-        seen.add(route[-1])
-        route.append(int(chain.indices[row][chain.data[row].argmin()]))
-    return route
+    nodes, seen = [start], set()
+    while nodes[-1] not in seen and (row := slice(*chain.indptr[nodes[-1] : nodes[-1] + 2])).stop > row.start:
+        seen.add(nodes[-1])
+        nodes.append(int(chain.indices[row][chain.data[row].argmin()]))
+    return nodes
 
 
 def _listed_places(adapter: Adapter, given: Any) -> list[int]:
