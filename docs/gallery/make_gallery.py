@@ -45,11 +45,12 @@ def tiles(folder):
     portal = Tile(sends_to=(0, 0))
     env = gym.make(
         "GridMDP-v0",
-        layout=["S.#GPHXCA~"],
-        tiles={"A": portal, "~": Tile(reward=-5)},
+        layout=["S.#GPHXCA~E", "." * 11],  # a tile shows its reward if there is a way in
+        slip=0,
+        tiles={"A": portal, "~": Tile(reward=-5), "E": Tile(goal=True, reward=10, on_leaving=True)},
         render_mode="rgb_array",
     )
-    strip = Image.fromarray(env.unwrapped.renderer.frame()[8:100])
+    strip = Image.fromarray(env.unwrapped.renderer.frame()[8:90])
     both = np.vstack([strip, strip.convert("L").convert("RGB")])
     Image.fromarray(both).save(folder / "tiles.png")
 

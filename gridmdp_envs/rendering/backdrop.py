@@ -76,7 +76,7 @@ def draw_map(target: pygame.Surface, at: Placement, board: Board, layers: Layers
     if at.side < MARKER * 2 // 3:
         _stamp(target, at, shapes.landmarks(board), MARKER)
     if at.side >= PRICED_CELL:
-        _write_rewards(target, at, board)
+        _write_rewards(target, at, board, heat if numbered else None)
     if numbered and heat is not None:
         size = max(11, int(at.side * shapes.NUMBER_HEIGHT))
         room = max(22, round(at.side * (0.85 if layers.policy is None else shapes.NUMBER_ROOM)))
@@ -147,14 +147,18 @@ def _name_tiles(target: pygame.Surface, at: Placement, board: Board, crowded: bo
         place(target, lettering(symbol, max(size, 7)), center=(x - shift, y - shift))
 
 
-def _write_rewards(target: pygame.Surface, at: Placement, board: Board) -> None:
-    """Write each reward on a white tag, in the lower left corner of its cell."""
+def _write_rewards(target: pygame.Surface, at: Placement, board: Board, heat: Heat | None) -> None:
+    """Write each reward on a white tag: in the lower left corner of its cell, or the middle of an exit."""
     rewards, inset = cell_rewards(board), round(shapes.TAG_CORNER * at.side)
     size, room = max(9, round(shapes.TAG_HEIGHT * at.side)), max(22, round(shapes.TAG_ROOM * at.side))
     for cell in np.flatnonzero(~np.isnan(rewards)).tolist():
         x, y = at.centre(cell)
-        text = lettering(colours.signed(rewards[cell]), size, room=room)
-        tag = text.get_rect(bottomleft=(x - inset + 1, y + inset))
+        if board.exits[cell] and (heat is None or np.isnan(heat.numbers[cell])):
+            text = lettering(colours.signed(rewards[cell]), 2 * size, room=room * 3 // 2)
+            tag = text.get_rect(center=(x, y))
+        else:
+            text = lettering(colours.signed(rewards[cell]), size, room=room)
+            tag = text.get_rect(bottomleft=(x - inset + 1, y + inset))
         pygame.draw.rect(target, colours.PAPER, tag.inflate(3, 0), border_radius=3)
         target.blit(text, tag)
 

@@ -139,7 +139,8 @@ class Board:
 
     def labels(self) -> Iterator[tuple[int, str, bool]]:
         """Each cell that needs a character, with it, and whether an icon takes the middle of the cell."""
-        for cell in np.flatnonzero(self.cells(Look.CUSTOM, Look.PORTAL, Look.KEY, Look.DOOR)).tolist():
+        named = self.cells(Look.CUSTOM, Look.PORTAL, Look.KEY, Look.DOOR) & ~self.exits
+        for cell in np.flatnonzero(named).tolist():
             symbol = str(self.symbols.flat[cell])
             if not symbol.isspace():
                 yield cell, symbol, self.looks.flat[cell] in (Look.KEY, Look.DOOR)
@@ -185,17 +186,29 @@ class Board:
         return frozen(np.where(first < self.n_states, first, -1))
 
     @cached_property
+    def exit_rewards(self) -> Mapping[int, float]:
+        """By cell, what each exit pays: a tile on which any action ends the episode."""
+        if self.model is None:
+            return {}
+        table, n_actions = self.model.outcomes, self.model.n_actions
+        cells = np.flatnonzero(self.cells(Look.GOAL, Look.PIT, Look.HOLE, Look.CUSTOM) & self.acting())
+        rows = self.representative[cells, None] * n_actions + np.arange(n_actions)
+        first = table.offsets[rows]
+        stays = self.cell_of(table.next_state[first]) == cells[:, None]
+        ends = ((table.offsets[rows + 1] == first + 1) & stays & table.terminated[first]).all(axis=1)
+        ends &= np.ptp(table.reward[first].clip(-1e300), axis=1) == 0
+        paid = dict(zip(cells[ends].tolist(), table.reward[first[ends, 0]].tolist(), strict=True))
+        # An exit that pays nothing is not live. Only the step onto it tells it from a terminal tile.
+        dead = np.flatnonzero(self.cells(Look.CUSTOM) & ~self.acting())
+        if dead.size and self.cell is None:
+            paid |= dict.fromkeys(dead[np.isin(dead, table.next_state[~table.terminated])].tolist(), 0.0)
+        return paid
+
+    @cached_property
     def exits(self) -> Bools:
-        """`(H * W,)`, true for the tiles on which any action ends the episode, with no move."""
+        """`(H * W,)`, true for the cells of `exit_rewards`."""
         exits = np.zeros(self.looks.size, bool)
-        if self.model is not None:
-            tiles = self.cells(Look.GOAL, Look.PIT, Look.HOLE, Look.CUSTOM)
-            cells, table = np.flatnonzero(tiles & self.acting()), self.model.outcomes
-            rows = self.representative[cells, None] * self.model.n_actions + np.arange(self.model.n_actions)
-            first = table.offsets[rows]
-            certain = table.offsets[rows + 1] == first + 1
-            alike = table.next_state[first] == table.next_state[first[:, :1]]
-            exits[cells] = (certain & alike & table.terminated[first]).all(axis=1)
+        exits[list(self.exit_rewards)] = True
         return frozen(exits)
 
     @property

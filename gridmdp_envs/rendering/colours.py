@@ -115,14 +115,15 @@ class Heat:
     def shades(self, numbers: Floats) -> Pixels:
         """The colours of finite numbers. Negative values have a ramp of their own, which darkens downward."""
         low, high = self.low, self.high
-        numbers = numbers.clip(low, high)
         if self.name != "value" or low >= 0:
             return blend(RAMPS[self.name], (numbers - low) / (high - low or 1.0))
+        if high < 0:
+            return blend(RAMPS["negative"], (high - numbers) / (high - low or 1.0))
         # Each sign has its whole ramp, unless the other reaches over ten times as far.
-        top = min(high, 0.0)
-        gains = blend(RAMPS["value"], numbers.clip(0) / (max(high, -low / 10) or 1.0))
-        losses = blend(RAMPS["negative"], (top - numbers.clip(None, 0)) / (max(top - low, high / 10) or 1.0))
-        return np.where((numbers < min(0.0, _ROUNDING * (low - high)))[..., None], losses, gains)
+        colours = blend(RAMPS["value"], np.minimum(numbers, high) / (max(high, -low / 10) or 1.0))
+        losing = numbers < _ROUNDING * (low - high)
+        colours[losing] = blend(RAMPS["negative"], np.maximum(numbers[losing], low) / min(low, -high / 10))
+        return colours
 
     def scale(self, steps: int) -> Pixels:
         """`(steps, 3)`, the colours from `low` to `high`."""

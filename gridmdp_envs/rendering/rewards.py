@@ -26,7 +26,7 @@ def cell_rewards(board: Board) -> Floats:
     shift = np.column_stack(np.divmod(landing, board.width)) - place
     jumped = moved & ~(shift[:, None] == board.moves).all(axis=2).any(axis=1)
     sends = board.cells(Look.CLIFF, Look.PORTAL)
-    leaves = (board.exits | sends)[origin]
+    leaves = (board.exits | sends)[origin]  # these pay on leaving, if anyone stands there
     payer = np.where(leaves, origin, np.where(moved, landing, -1))
     if board.wind is None and sends.any():  # nobody lands on a cliff: the jump shows what it pays
         ahead = place + board.moves[np.minimum(action, len(board.moves) - 1)]
@@ -44,4 +44,6 @@ def cell_rewards(board: Board) -> Floats:
         paid[floor] = np.nan  # the terrain shows these, or they belong to the moves
     amounts, cells = np.unique(paid[floor & ~np.isnan(paid)], return_counts=True)
     usual = amounts[cells.argmax()] if cells.max(initial=0) > cells.sum() / 2 else 0.0
-    return np.where((paid == usual) & ~board.exits, np.nan, paid)
+    paid[paid == usual] = np.nan
+    paid[list(board.exit_rewards)] = list(board.exit_rewards.values())
+    return paid

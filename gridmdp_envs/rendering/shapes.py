@@ -159,7 +159,7 @@ def tile_stamps(board: Board, crowded: bool) -> Iterator[Stamp]:
     busy = board.acting() & crowded
     yield Stamp([(outline(box(0.42, 0.42), 0.94), colours.INK)], np.flatnonzero(board.exits))
     for look, icon in ICONS.items():
-        yield Stamp(icon, np.flatnonzero(board.cells(look) & ~busy))
+        yield Stamp(icon, np.flatnonzero(board.cells(look) & ~busy & ~board.exits))
         yield Stamp(_CROWDED_ICONS.get(look, icon), np.flatnonzero(board.cells(look) & busy & ~board.exits))
     for symbol, name in board.keys.items():
         cells, colour = board.symbols.ravel() == symbol, _key_colour(board, name)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.rendering.board import Board, Look
+from gridmdp_envs.rendering.colours import signed
 from gridmdp_envs.rendering.episode import Episode
 from gridmdp_envs.rendering.layers import Layers
 
@@ -101,7 +102,10 @@ def around_the_agent(frame: str, height: int) -> str:
 
 
 def _symbols(board: Board) -> list[str]:
-    return [printable(symbol) for symbol in board.symbols.ravel().tolist()]
+    texts = [printable(symbol) for symbol in board.symbols.ravel().tolist()]
+    for cell, reward in board.exit_rewards.items():
+        texts[cell] = signed(reward)
+    return texts
 
 
 def _grid(cells: Sequence[str], width: int, gap: str = " ") -> str:

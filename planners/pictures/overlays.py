@@ -98,6 +98,11 @@ class Portrait:
         return shares
 
     @property
+    def choices(self) -> Bools:
+        """`(S, A)`, all of a solution's tied actions, or all that the agent may take."""
+        return self._agent.optimal_actions if isinstance(self._agent, Solution) else self.policy > 0
+
+    @property
     def visits(self) -> Floats:
         """`(S,)` expected discounted visits from the start."""
         mdp, (table, plan, _) = self.adapter.mdp(self._gamma), self.behaviour

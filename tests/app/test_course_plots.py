@@ -10,7 +10,7 @@ from matplotlib.collections import PolyCollection
 
 import planners
 from gridmdp_envs import MDP, Tile
-from gridmdp_envs.rendering import colours
+from gridmdp_envs.rendering import Layers, colours
 from gridmdp_envs.rendering.rewards import cell_rewards
 from planners.solvers.problem import adapt
 
@@ -51,6 +51,15 @@ def test_tags_follow_the_model_and_not_the_map():
     assert tags(gym.make("CliffWalking-v1")) == dict.fromkeys(range(37, 47), -100)
     jump = Tile(sends_to=(0, 0), reward=10, on_leaving=True)
     assert tags(grid("S...A.", tiles={"A": jump})) == {4: 10}
+
+
+def test_an_exit_has_its_reward_and_no_arrow():
+    env = grid([-3, "S", " ", 10], step_reward=-1)
+    board = adapt(env).board
+    assert tags(env) == {0: -3, 3: 10} and board.exits.tolist() == [True, False, False, True]
+    assert Layers.on(board, policy=[3, 3, 3, 3]).policy.sum(axis=1).tolist() == [0, 1, 1, 0]
+    assert planners.as_text(grid([-3, "S", " ", 0])).split() == ["-3", "S", ".", "0"]
+    assert not adapt(grid("S.G", "..H")).board.exits.any()
 
 
 def test_frames_tell_one_goal_from_another_and_observations_do_not():
@@ -122,6 +131,13 @@ def test_numbers_lie_along_a_line_by_name():
     mdp = MDP.from_function(step, 30, lambda left: range(10, left + 1, 10), gamma=1)
     assert planners.plot_policy(mdp).lines[0].get_xydata().tolist() == [[10, 10], [20, 20], [30, 30]]
     assert planners.plot_values(mdp).lines[0].get_xydata().tolist() == [[10, 100], [20, 400], [30, 900]]
+
+
+def test_a_solutions_tied_actions_are_dots():
+    mdp = MDP.from_function(lambda n, _: [(1, n - 1, float(n == 11), n == 11)], 12, [3, 5], gamma=1)
+    ax = planners.plot_policy(mdp)
+    drawn = [*ax.lines[0].get_xydata().tolist(), *ax.collections[0].get_offsets().tolist()]
+    assert sorted(drawn) == [[11, 3], [11, 5], [12, 3], [12, 5]]
 
 
 def test_pairs_lie_on_a_plane_with_the_first_upward():

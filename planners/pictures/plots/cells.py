@@ -58,7 +58,7 @@ def draw_board(
         ax.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, **style)
         draw_stamps(ax, board, shapes.stamps(board, layers, numbered or (rimmed and heat is None)))
         if side <= _MARKERS_A_SIDE:
-            _write_rewards(ax, board, rimmed)
+            _write_rewards(ax, board, heat if numbered else None, rimmed)
         _write(ax, board, heat if numbered else None, crowded=rimmed or layers.policy is not None)
     else:
         stride = -(-side // _MARKERS_A_SIDE)
@@ -153,16 +153,17 @@ def _write(ax: Axes, board: Board, heat: Heat | None, crowded: bool) -> None:
     draw_text(ax, paths)
 
 
-def _write_rewards(ax: Axes, board: Board, rimmed: bool) -> None:
-    """Each reward on a white tag, in the lower left corner of its cell."""
+def _write_rewards(ax: Axes, board: Board, heat: Heat | None, rimmed: bool) -> None:
+    """Each reward on a white tag: in the lower left corner of its cell, or the middle of an exit."""
     rewards, tags, paths = cell_rewards(board), [], []
-    cells = np.flatnonzero(~np.isnan(rewards))
+    cells, acting = np.flatnonzero(~np.isnan(rewards)), board.acting()
     size, room = (shapes.TAG_HEIGHT, shapes.TAG_ROOM) if is_numbered(board) else (0.36, 0.85)
     for cell, centre in zip(cells, _centres(board, cells), strict=True):
-        shrink = 0.6 if rimmed and board.representative[cell] >= 0 and not board.exits[cell] else 1
-        text = lettered(colours.signed(rewards[cell]), 0, 0, shrink * size, shrink * room)
-        half = np.array((np.ptp(np.asarray(text.vertices)[:, 0]) / 2 + 0.02, 0.55 * shrink * size))
-        middle = centre + (shapes.TAG_CORNER - half) * (-1, 1)
+        central = board.exits[cell] and (heat is None or np.isnan(heat.numbers[cell]))
+        zoom = 1.5 if central and is_numbered(board) else 0.6 if rimmed and acting[cell] else 1
+        text = lettered(colours.signed(rewards[cell]), 0, 0, zoom * size, zoom * room)
+        half = np.array((np.ptp(np.asarray(text.vertices)[:, 0]) / 2 + 0.02, 0.55 * zoom * size))
+        middle = centre if central else centre + (shapes.TAG_CORNER - half) * (-1, 1)
         tags.append(shapes.box(*half) + middle)
         paths.append(text.transformed(Affine2D().translate(*middle)))
     if tags:

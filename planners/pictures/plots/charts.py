@@ -54,7 +54,7 @@ def actions_by_state(ax: Axes | None, mdp: MDP, table: Floats, others: Bools, sc
     style = {"drawstyle": "steps-mid"} if _are_numbers(mdp.states) else {"ls": "", "marker": "o", "ms": 4}
     ax.plot(x[states], chosen[states], color=rgb(BLUE))[0].set(**style)
     _name_ticks(ax.yaxis, mdp.actions, np.arange(mdp.n_actions))
-    ax.set_ylim(scale.ends(*ax.get_ylim()))
+    ax.set_ylim(scale.ends(*ax.get_ylim() if _are_numbers(mdp.actions) else (-0.5, mdp.n_actions - 0.5)))
     return ax
 
 

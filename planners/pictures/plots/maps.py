@@ -127,7 +127,7 @@ def plot_policy(
     scale, portrait = Scale(vmin, vmax, colorbar), Portrait(problem, marked(agent, batched), gamma)
     board = chosen_board(portrait.adapter, map_seed, carrying or ())
     if board is None:
-        ax = actions_by_state(ax, portrait.dynamics, portrait.behaviour.table, portrait.policy > 0, scale)
+        ax = actions_by_state(ax, portrait.dynamics, portrait.behaviour.table, portrait.choices, scale)
     else:
         ax = draw_board(ax, board, Layers.on(board, policy=portrait.policy), scale)
     return warn(ax, futility_note(portrait.dynamics))

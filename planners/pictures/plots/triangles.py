@@ -75,7 +75,7 @@ def _draw(ax: Axes | None, board: Board, q: Floats, scale: Scale) -> Axes:
         drawn.set(linewidth=min(0.8, 6 / max(board.looks.shape)), zorder=0.5 if move.any() else 0.6)
         ax.add_collection(drawn, autolim=False)
         for index in np.flatnonzero(known & is_numbered(board)).tolist():
-            x, y = centres[index] + move[::-1] * (0.34 if narrow else 0.26 if move.all() else (0.3, 0.33))
+            x, y = centres[index] + move[::-1] * (0.34 if narrow else 0.26 if move.all() else (0.285, 0.33))
             size, room = (0.1, 0.24) if narrow else (0.14, 0.32)
             weight = "bold" if highest[index, action] else "normal"
             paths.append(lettered(heat.label(q[index, action]), x, y, size, room, weight))
