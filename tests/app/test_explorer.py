@@ -160,3 +160,58 @@ def test_a_wrapper_that_changes_rewards_is_never_edited_away():
     sandbox = Sandbox(gym.wrappers.TransformReward(gym.make("GridMDP-v0"), lambda reward: 2 * reward))
     sandbox.turn("gamma", 0.9)
     assert not sandbox.editable and planners.solve(sandbox.mdp).start_value == pytest.approx(2 * 0.2932992)
+
+
+def type_in(explorer, name, text, last_key=pygame.K_RETURN):
+    click(explorer, explorer.controls.boxes[name].rect.center)
+    explorer.controls.boxes[name].set_text("")
+    for character in text:
+        send(explorer, pygame.TEXTINPUT, text=character)
+    send(explorer, pygame.KEYDOWN, key=last_key, mod=0, unicode="")
+
+
+def test_typed_values_are_taken_exactly(explorer):
+    type_in(explorer, "gamma", "0.999")
+    type_in(explorer, "step_reward", "-0.04")
+    expected = gym.make("GridMDP-v0", gamma=0.999, step_reward=-0.04).unwrapped.mdp
+    assert explorer.sandbox.mdp.gamma == 0.999 and np.array_equal(explorer.sandbox.mdp.R, expected.R)
+    assert not explorer.running  # Enter went to the box
+    type_in(explorer, "step_reward", "-7")  # beyond the slider
+    explorer.tick(0)
+    assert explorer.sandbox.mdp.R[20, 0] == pytest.approx(-7)
+    type_in(explorer, "gamma", "0.5", pygame.K_ESCAPE)
+    assert explorer.sandbox.mdp.gamma == 0.999 and explorer.controls.boxes["gamma"].get_text() == "0.999"
+
+
+@pytest.mark.parametrize("text", ["1.5", "nan", "0,5", ""])
+def test_a_bad_value_is_named_and_changes_nothing(explorer, text):
+    type_in(explorer, "gamma", text)
+    assert "gamma" in explorer.message
+    assert explorer.sandbox.mdp.gamma == 0.9 and explorer.controls.boxes["gamma"].get_text() == "0.9"
+
+
+def test_a_value_keeps_its_colour_from_step_to_step(explorer):
+    side, seen = explorer.panels[0], set()
+    for name, value in {"slip": 0, "step_reward": -0.2}.items():
+        slide(explorer, name, value)
+    for _ in range(6):  # cell 2 is worth -0.2 + 0.9 from the second sweep on, while the far ones sink
+        side.stepper.owed = 1
+        wait_for(explorer, lambda stepper: not stepper.owed)
+        assert side.values[2] == pytest.approx(0.7) or side.stepper.snapshot.iteration == 1
+        seen.add(tuple(explorer.screen.get_at(np.add(side.at.centre(2), 30).tolist())))
+    assert len(seen) == 2
+
+
+def test_resizing_enlarges_everything_and_keeps_the_state(explorer):
+    slide(explorer, "gamma", 0.5)
+    explorer.panels[0].stepper.owed = 1
+    wait_for(explorer, lambda stepper: not stepper.owed)
+    cell, button, size = explorer.panels[0].at.side, explorer.controls.run.rect.height, explorer.screen.size
+    for factor in (0.01, 2):
+        pygame.display.set_mode([round(factor * length) for length in size], pygame.RESIZABLE)
+        explorer.tick(0)
+    assert explorer.panels[0].at.side >= 2 * cell and explorer.controls.run.rect.height == 2 * button
+    assert explorer.panels[0].stepper.snapshot.iteration == 1
+    assert explorer.controls.boxes["gamma"].get_text() == "0.5"
+    click(explorer, explorer.panels[1].at.centre(15))
+    assert explorer.sandbox.board.symbols[3, 0] == "#"

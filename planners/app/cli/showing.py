@@ -84,6 +84,7 @@ def explore(request: Request) -> None:
         small = load(Request("GridMDP-v0", {})).mdp
         planners.value_iteration(small, callback=lambda _: None)
         planners.policy_iteration(small)
+        optimum(small)
     explorer.explore(problem.adapter, gamma=problem.mdp.gamma)
 
 

@@ -24,7 +24,7 @@ class Dial(NamedTuple):
     label: str
     low: float
     high: float
-    start: float
+    value: float
 
 
 class Sandbox:
@@ -59,6 +59,7 @@ class Sandbox:
             self.mdp = self.mdp.replace(gamma=value)
         else:
             self._rebuild(self._design[0], replace(self._design[1], **{name: value}))  # type: ignore[arg-type]
+        self.dials[name] = self.dials[name]._replace(value=value)
 
     def cycle(self, cell: int) -> None:
         """Turn a cell from floor to wall, pit, goal and back."""
