@@ -1,5 +1,6 @@
 """The one environment class: it samples a model's table."""
 
+from copy import copy
 from operator import index
 from typing import Any
 
@@ -9,6 +10,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from gridmdp_envs.model.numbers import whole_number
+from gridmdp_envs.rendering.summary import summary
 from gridmdp_envs.sampling import reseed
 from gridmdp_envs.world import METADATA, Published, World
 
@@ -101,6 +103,11 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         """Close the window, if there is one."""
         if self.renderer is not None:
             self.renderer.close()
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        """For a notebook: the map with the agent on it, or without a map the model's table."""
+        renderer = copy(self.renderer) if self.renderer else self.world.renderer("rgb_array")
+        return summary(self.mdp, renderer, None if self.s < 0 else self.s)
 
     def _show(self) -> tuple[Any, dict[str, Any]]:
         if self._is_plain:

@@ -12,6 +12,7 @@ from .learners import experiment as experiment
 from .learners import train as train
 from .learners.offline import Dataset as Dataset
 from .learners.offline import collect as collect
+from .pictures.episodes import animate as animate
 from .pictures.episodes import episode_text as episode_text
 from .pictures.episodes import save_gif as save_gif
 from .pictures.episodes import watch as watch
@@ -28,6 +29,7 @@ from .pictures.plots import save_plot as save_plot
 from .pictures.plots import save_sweeps_gif as save_sweeps_gif
 from .pictures.routes import as_text as as_text
 from .pictures.routes import route as route
+from .pictures.sweeps import animate_sweeps as animate_sweeps
 from .scoring import Mistake as Mistake
 from .scoring import PartScore as PartScore
 from .scoring import RecordRegret as RecordRegret

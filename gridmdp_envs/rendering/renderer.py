@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gridmdp_envs.notebook import InlineWindow, Text, in_notebook
 from gridmdp_envs.rendering.board import Board
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.rendering.episode import Episode
@@ -47,7 +48,7 @@ class Renderer:
         self._overlay: dict[str, ArrayLike] = {}
         self._shown = board  # as the agent last saw it
         self._frames: Frames | None = None
-        self._window: Window | None = None
+        self._window: Window | InlineWindow | None = None
 
     def overlay(
         self,
@@ -79,12 +80,12 @@ class Renderer:
     def render(self) -> Pixels | str | None:
         """A new `(height, width, 3)` array, or text, or nothing once the window is up to date."""
         if self.mode == "ansi":
-            return self._painted("ansi") or self.text()
+            return Text(self._painted("ansi") or self.text())
         if self.mode == "rgb_array":
             return self.frame() if (picture := self._painted("rgb_array")) is None else picture
         from gridmdp_envs.rendering.window import Window
 
-        self._window = self._window or Window("GridMDP")
+        self._window = self._window or (InlineWindow() if in_notebook() else Window("GridMDP"))
         if not self._window.dismissed:
             self._window.show(self.frame())
             self._window.wait(1 / self.fps)
@@ -106,7 +107,7 @@ class Renderer:
         if scene is None:
             scene = self._where() if board is None else scene_text(board, self.layers, self.episode)
         status = (self.episode.status(), self.episode.event(), board.caption if board else "", self.note)
-        return scene.rstrip("\n") + f"\n{'   '.join(filter(None, status))}\n"
+        return Text(scene.rstrip("\n") + f"\n{'   '.join(filter(None, status))}\n")
 
     def _follow(self) -> Board | None:
         """The board with the agent's map and inventory. The layers change with it."""

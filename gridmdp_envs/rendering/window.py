@@ -65,21 +65,22 @@ class _OnlyWindow:
 class Window:
     """Opens on the first frame. `dismissed` turns true when the user closes it, and it then stays shut.
 
-    Key presses stay queued for other code, unless it `closes_on_escape`.
+    Key presses stay queued for other code, unless it `takes_keys`: then Esc closes it and Space pauses.
     """
 
     _quit_hooked = False
 
-    def __init__(self, title: str, closes_on_escape: bool = False) -> None:
+    def __init__(self, title: str, takes_keys: bool = False) -> None:
         self.title, self.dismissed = title, False
-        self._closes_on_escape = closes_on_escape
+        self._takes_keys = takes_keys
         self._native: pygame.Window | _OnlyWindow | None = None
+        self._frame: Pixels | None = None
 
     def show(self, frame: Pixels) -> None:
         """Put `frame` on the screen, scaled to the size that the user gave the window."""
         if self.dismissed:
             return
-        picture = surface_over(frame)
+        self._frame, picture = frame, surface_over(frame)
         if not pygame.display.get_init():
             Window._close_all()
         if self._native is None:
@@ -101,20 +102,24 @@ class Window:
         self._native.flip()
 
     def wait(self, seconds: float) -> None:
-        """Answer the desktop for `seconds`, or until the window is closed."""
-        deadline = time.monotonic() + seconds
+        """Answer the desktop for `seconds` and through any pause, or until the window is closed."""
+        deadline, paused = time.monotonic() + seconds, False
         while self._native is not None:
             for event in pygame.event.get(pygame.WINDOWCLOSE):
                 native = getattr(event, "window", None)
                 for window in [window for window in _open if window._native is native or not IS_CE]:
                     window.dismissed = True
                     window.close()
-            keys = pygame.event.get(pygame.KEYDOWN) if self._closes_on_escape else []
-            if any(event.key == pygame.K_ESCAPE for event in keys):
+            keys = [event.key for event in pygame.event.get(pygame.KEYDOWN)] if self._takes_keys else []
+            paused ^= keys.count(pygame.K_SPACE) % 2 == 1
+            if pygame.K_ESCAPE in keys:
                 self.dismissed = True
                 self.close()
+                return
             pygame.event.clear(pygame.MOUSEMOTION)  # they would fill the queue and crowd out a close
-            left = deadline - time.monotonic()
+            if paused and self._frame is not None:
+                self.show(self._frame)  # the window may be resized or uncovered meanwhile
+            left = _POLL_SECONDS if paused else deadline - time.monotonic()
             if left <= 0:
                 return
             time.sleep(min(left, _POLL_SECONDS))

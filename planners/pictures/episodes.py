@@ -1,4 +1,4 @@
-"""One episode of an agent: in a GIF, in a window or as text."""
+"""One episode of an agent: in a GIF, in a window, in a notebook or as text."""
 
 import os
 from collections.abc import Iterator
@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from gridmdp_envs.model.numbers import whole_number
+from gridmdp_envs.notebook import display, in_notebook
 from planners.pictures.gifs import check_fps, write_gif
 from planners.pictures.overlays import LayerChoice, Portrait
+from planners.pictures.player import Animation
 from planners.pictures.stage import Stage
 from planners.scoring.agents import Agent, marked
 from planners.scoring.optimum import optimum
@@ -56,6 +58,11 @@ class _Rollout:
                 self._ending = ""
                 break
 
+    @property
+    def stride(self) -> int:
+        """The steps to a frame, where all frames are stored."""
+        return -(-len(self.actions) // _MOST_FRAMES)
+
     def replay(self, every: int = 1) -> Iterator[Stage]:
         """The stage at the start, after every so many steps, and at the end."""
         self.stage.reset(self._seed)
@@ -101,10 +108,27 @@ def save_gif(
         batched: As for `score`.
     """
     rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
-    every = -(-len(rollout.actions) // _MOST_FRAMES)
+    every = rollout.stride
     last, first = rollout.stage.frame(), next(rollout.replay()).frame()
     frames = (stage.frame() for stage in rollout.replay(every))
     return write_gif(path, frames, [first, last], rollout.pace(fps, every))
+
+
+def animate(
+    problem: Problem,
+    agent: Agent | None = None,
+    *,
+    seed: int = 0,
+    layers: LayerChoice = (),
+    fps: float | None = None,
+    max_steps: int | None = None,
+    gamma: float | None = None,
+    batched: bool = False,
+) -> Animation:
+    """One episode that plays in a notebook, with a slider. The arguments are `save_gif`'s."""
+    rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
+    frames = (stage.frame() for stage in rollout.replay(rollout.stride))
+    return Animation(frames, rollout.pace(fps, rollout.stride), autoplay=True)
 
 
 def watch(
@@ -118,12 +142,19 @@ def watch(
     gamma: float | None = None,
     batched: bool = False,
 ) -> None:
-    """Show one episode in a window, which closes on Esc or after the end. The arguments are `save_gif`'s."""
+    """Show one episode in a window, or in a notebook under the cell. The arguments are `save_gif`'s.
+
+    Space pauses the window and goes on again. It closes on Esc or after the end.
+    """
+    if in_notebook():
+        agent = marked(agent, batched)
+        display(animate(problem, agent, seed=seed, layers=layers, fps=fps, max_steps=max_steps, gamma=gamma))
+        return
     from gridmdp_envs.rendering.window import Window, require_display
 
     require_display()
     rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
-    window = Window("GridMDP", closes_on_escape=True)
+    window = Window("GridMDP: Space pauses, Esc closes", takes_keys=True)
     pause = 1 / rollout.pace(fps)
     try:
         for stage in rollout.replay():

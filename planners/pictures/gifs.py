@@ -1,5 +1,6 @@
 """Frames to a GIF file."""
 
+import base64
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +17,15 @@ from gridmdp_envs.rendering.colours import Pixels
 _LAST_FRAME_MS = 1500
 _KEEP_FRAME = 1  # the disposal method that leaves a frame under the next
 _ALWAYS = (colours.PAPER, colours.INK, colours.GOLD, colours.RED, colours.AGENT, colours.TRAIL, colours.SLIP)
+
+
+class GifPath(type(Path())):  # type: ignore[misc]
+    """The path of a GIF, which a notebook plays."""
+
+    def _repr_html_(self) -> str | None:
+        if self.suffix.lower() != ".gif" or not self.is_file():  # a path made from this one has its class
+            return None
+        return f'<img alt="GIF" src="data:image/gif;base64,{base64.b64encode(self.read_bytes()).decode()}">'
 
 
 def check_fps(fps: object) -> None:
@@ -53,7 +63,7 @@ def write_gif(
             disposal=_KEEP_FRAME,
             optimize=False,  # Pillow would look for the changes again, pixel by pixel in Python objects
         )
-    return Path(path).expanduser()
+    return GifPath(Path(path).expanduser())
 
 
 def _changes(frames: Iterable[Pixels], palette: Image.Image) -> Iterator[Image.Image]:

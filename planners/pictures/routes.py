@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import dijkstra
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats
 from gridmdp_envs.model.places import Carrying
+from gridmdp_envs.notebook import Text
 from gridmdp_envs.rendering import Board, Layers
 from gridmdp_envs.rendering.text import arrow, arrows, layer_sections, map_text, printable
 from gridmdp_envs.sources.adapter import Adapter
@@ -201,7 +202,7 @@ def as_text(
         sections.append(f"{way.title}\n{_route_text(mdp, board, way)}")
     elif isinstance(route, bool | np.bool_) and route:
         sections.append(futility_note(mdp))
-    return "\n\n".join(sections) if sections or board is None else map_text(board)
+    return Text("\n\n".join(sections) if sections or board is None else map_text(board))
 
 
 def _route_text(mdp: MDP, board: Board | None, route: Route) -> str:

@@ -55,7 +55,7 @@ def solve_average(problem: Problem, *, gamma: float | None = None) -> AverageSol
     bound += float((surplus - gain[state_of])[inside].max(initial=0) + ZERO_GAIN * turnover.max())
     solution = AverageSolution(
         gain, bias, policy - first_rows, start_value(mdp.initial, gain), bound, iterations
-    )
+    ).named_after(mdp)
     if not (
         bound <= DEFAULT_ACCURACY * mdp.extent.largest_reward
         and (surplus <= level + LOCAL_ACCURACY * scale[state_of])[inside].all()

@@ -60,7 +60,7 @@ def backward_induction(
     backups = sweeps * count_backups(induction.model)
     return HorizonSolution(
         values, policy, horizon, start_value(mdp.initial, values), error_bound, sweeps, backups
-    )
+    ).named_after(mdp)
 
 
 def check_policy_size(mdp: MDP, horizon: int, bytes_each: int) -> None:

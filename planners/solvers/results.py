@@ -4,11 +4,16 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, SupportsIndex
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from gridmdp_envs.model.names import Numbers
+from planners.solvers import display
+from planners.solvers.display import Labels
 
 
 class Record:
@@ -24,6 +29,46 @@ class Record:
         self.__post_init__()
 
 
+class ByState(Record):
+    """A record with a row for each state. The names of the states are no field, and no part of its file."""
+
+    __slots__ = ("_labels",)
+    _labels: Labels
+
+    def named_after(self, mdp: MDP) -> Self:
+        """This result, now with the names of the states and actions of `mdp`."""
+        object.__setattr__(self, "_labels", Labels(mdp.states, mdp.actions, mdp.live, mdp.goals))
+        return self
+
+    @property
+    def table(self) -> dict[str, NDArray[Any]]:
+        """Columns by name, with a row for each state in order: `pandas.DataFrame(solution.table)`."""
+        labels = self._known_labels()
+        return display.columns(labels, np.arange(len(labels.live)), *self._contents())
+
+    def _contents(self) -> tuple[dict[str, Floats], Ints, Floats | None]:
+        """The figures by state, each state's action, and the action values if there are any."""
+        raise NotImplementedError
+
+    def _known_labels(self) -> Labels:
+        if hasattr(self, "_labels"):
+            return self._labels
+        _, policy, q = self._contents()
+        n_actions = int(policy.max()) + 1 if q is None else q.shape[1]
+        return Labels(Numbers(len(policy)), Numbers(n_actions), np.ones(len(policy), bool))
+
+    def _repr_html_(self) -> str:
+        return display.html(repr(self), self._known_labels(), *self._contents())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_labels": self._known_labels()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
+        self.__post_init__()
+
+
 def _action(policy: Ints, state: SupportsIndex) -> int:
     if np.ndim(state) or not 0 <= operator.index(state) < len(policy):  # type: ignore[arg-type]
         raise ValueError(f"expected a state from 0 to {len(policy) - 1}, not {state!r}")
@@ -31,7 +76,7 @@ def _action(policy: Ints, state: SupportsIndex) -> int:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Record):
+class Solution(ByState):
     """Optimal values and a policy, with a proof of how far off they can be.
 
     Attributes:
@@ -58,6 +103,9 @@ class Solution(Record):
         """The action to take in `state`."""
         return _action(self.policy, state)
 
+    def _contents(self) -> tuple[dict[str, Floats], Ints, Floats | None]:
+        return {"value": self.values}, self.policy, self.q
+
     def __repr__(self) -> str:
         return (
             f"Solution(start_value={self.start_value:.9g}, error_bound={self.error_bound:.2g},"
@@ -66,7 +114,7 @@ class Solution(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HorizonSolution(Record):
+class HorizonSolution(ByState):
     """The optimum over a fixed number of steps.
 
     Attributes:
@@ -92,12 +140,15 @@ class HorizonSolution(Record):
             raise ValueError(f"step must be from 0 to {self.horizon - 1}, not {step}")
         return _action(self.policy[step], state)
 
+    def _contents(self) -> tuple[dict[str, Floats], Ints, Floats | None]:
+        return {"value": self.values}, self.policy[0], None
+
     def __repr__(self) -> str:
         return f"HorizonSolution(start_value={self.start_value:.9g}, horizon={self.horizon})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AverageSolution(Record):
+class AverageSolution(ByState):
     """The best reward per step in the long run. An episode that has ended earns 0 from then on.
 
     Attributes:
@@ -120,12 +171,15 @@ class AverageSolution(Record):
         """The action to take in `state`."""
         return _action(self.policy, state)
 
+    def _contents(self) -> tuple[dict[str, Floats], Ints, Floats | None]:
+        return {"gain": self.gain, "bias": self.bias}, self.policy, None
+
     def __repr__(self) -> str:
         return f"AverageSolution(start_gain={self.start_gain:.9g}, error_bound={self.error_bound:.2g})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SoftSolution(Record):
+class SoftSolution(ByState):
     """The optimum when each step also pays `temperature` times the policy's entropy, in nats.
 
     Attributes:
@@ -145,6 +199,9 @@ class SoftSolution(Record):
     start_value: float
     error_bound: float
     iterations: int
+
+    def _contents(self) -> tuple[dict[str, Floats], Ints, Floats | None]:
+        return {"value": self.values}, self.policy.argmax(axis=1), self.q
 
     def __repr__(self) -> str:
         return (

@@ -80,6 +80,7 @@ def soft_value_iteration(
     bound = float((np.abs(residual) + rounding).max()) / (1 - mdp.gamma) * (1 + 4 * EPS)
     q, start = values[:, None] + advantage.reshape(mdp.R.shape), start_value(mdp.initial, values)
     solution = SoftSolution(values, q, policy.reshape(q.shape), temperature, start, bound, iterations)
+    solution = solution.named_after(mdp)
     if not (is_settled if epsilon is None else bound <= epsilon):
         cause = "float64 allows no better" if is_settled else f"max_iterations={max_iterations} is too few"
         raise ConvergenceError(f"the soft values are proven only to {bound:.2g}: {cause}", solution)

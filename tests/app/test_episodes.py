@@ -1,4 +1,6 @@
+import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import gymnasium as gym
@@ -202,6 +204,27 @@ def test_escape_ends_a_watched_episode():
     with patch.object(Window, "show", autospec=True, side_effect=Window.show) as show:
         watch(corridor(), fps=50)
     assert show.call_count == 1
+
+
+@pytest.mark.parametrize(("then", "frames"), [(pygame.K_SPACE, 4), (pygame.K_ESCAPE, 1)])
+def test_space_holds_a_watched_episode_until_the_next_key(then, frames):
+    shown, held, show = set(), [], Window.show
+
+    def note(window, frame):
+        shown.add(frame.tobytes())
+        show(window, frame)
+
+    def sleep(seconds):
+        held.append(len(shown))
+        if len(held) == 20:
+            pygame.event.post(pygame.Event(pygame.KEYDOWN, key=then))
+
+    pygame.display.init()
+    pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_SPACE))
+    clock = SimpleNamespace(sleep=sleep, monotonic=itertools.count().__next__)  # a second at each look
+    with patch.object(Window, "show", note), patch("gridmdp_envs.rendering.window.time", clock):
+        watch(corridor(), fps=50)
+    assert held == [1] * 20 and len(shown) == frames
 
 
 def test_a_gif_of_changes_plays_back_as_whole_frames(tmp_path):

@@ -251,4 +251,4 @@ class Judge:
             error_bound=bound,
             iterations=iterations,
             backups=backups,
-        )
+        ).named_after(mdp)

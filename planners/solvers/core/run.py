@@ -209,7 +209,7 @@ class Run:
         result = proof or self._result
         assert result is not None
         if isinstance(result, Solution):
-            return replace(result, iterations=self.iterations, backups=self.backups)
+            return replace(result, iterations=self.iterations, backups=self.backups).named_after(self.mdp)
         proof = result
         if self.judge.accepts(proof) and not self.judge.serves_every_state(proof):
             proof = self.judge.refined(proof)
