@@ -97,4 +97,6 @@ def colour_scale(sandbox: Sandbox) -> Heat:
         values = np.nan_to_num(optimum(mdp).values, posinf=far, neginf=-far)
     heat = Heat.of(board, Layers.on(board, values=values))
     assert heat is not None
-    return replace(heat, low=min(heat.low, 0.0), high=max(heat.high, 0.0))
+    high = max(heat.high, 0.0)
+    can_lose = (mdp.R[mdp.available] < 0).any()  # then early iterations may be negative, whatever the optimum
+    return replace(heat, low=min(heat.low, -high if can_lose else 0.0), high=high)
