@@ -26,14 +26,15 @@ def cell_rewards(board: Board) -> Floats:
     shift = np.column_stack(np.divmod(landing, board.width)) - place
     jumped = moved & ~(shift[:, None] == board.moves).all(axis=2).any(axis=1)
     sends = board.cells(Look.CLIFF, Look.PORTAL)
-    leaves = (board.exits | sends)[origin]  # these pay on leaving, if anyone stands there
+    pays_on_leaving = board.exits | (sends & (np.bincount(landing[moved], minlength=size) > 0))
+    leaves = pays_on_leaving[origin]
     payer = np.where(leaves, origin, np.where(moved, landing, -1))
     if board.wind is None and sends.any():  # nobody lands on a cliff: the jump shows what it pays
         ahead = place + board.moves[np.minimum(action, len(board.moves) - 1)]
         aim = np.ravel_multi_index(tuple(ahead.T), board.looks.shape, mode="clip")
         payer = np.where(jumped & ~leaves, np.where(sends[aim], aim, -1), payer)
-    payer[(np.bincount(origin[leaves], minlength=size) > 0)[payer] & ~leaves] = -1
-    payer[~np.isfinite(reward)] = -1  # an unavailable action
+    payer[pays_on_leaving[payer] & ~leaves] = -1
+    payer[~np.isfinite(reward) | (sends[origin] & ~leaves)] = -1  # steps that nobody can take
     least, most = np.full(size + 1, np.inf), np.full(size + 1, -np.inf)  # the last entry takes the -1s
     np.minimum.at(least, payer, reward)
     np.maximum.at(most, payer, reward)

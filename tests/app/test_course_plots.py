@@ -51,6 +51,7 @@ def test_tags_follow_the_model_and_not_the_map():
     assert tags(gym.make("CliffWalking-v1")) == dict.fromkeys(range(37, 47), -100)
     jump = Tile(sends_to=(0, 0), reward=10, on_leaving=True)
     assert tags(grid("S...A.", tiles={"A": jump})) == {4: 10}
+    assert tags(grid("S...A.", tiles={"A": Tile(sends_to=(0, 0), reward=7)})) == {4: 7}
 
 
 def test_an_exit_has_its_reward_and_no_arrow():
