@@ -70,26 +70,6 @@ def exploration(folder):
     plots.save_plot(sea, folder / "sea.png", dpi=70)
 
 
-def cliff(folder):
-    env = gym.make("GridMDP-Cliff-v0")
-    book = {"episodes": 500, "seeds": 50, "step_size": 0.5, "explore": 0.1, "checkpoints": 1}
-    runs = [planners.train(env, learner, **book) for learner in ("sarsa", "q_learning")]
-    ax = plots.plot_learning(runs, measure="returns", window=10)
-    ax.set_ylim(-100, -10)
-    plots.save_plot(ax, folder / "cliff.png", dpi=100)
-
-
-def dyna_maze(folder):
-    maze = gym.make("GridMDP-DynaMaze-v0", max_episode_steps=-1)
-    book = {"episodes": 50, "seeds": 30, "step_size": 0.1, "explore": 0.1, "initial_value": 0}
-    runs = {
-        f"{n} planning steps": planners.train(maze, "dyna_q", planning_steps=n, **book) for n in (0, 5, 50)
-    }
-    ax = plots.plot_learning(runs, measure="lengths")
-    ax.set(xlim=(2, 50), ylim=(0, 850))
-    plots.save_plot(ax, folder / "dyna_maze.png", dpi=100)
-
-
 def teaching(folder):
     """Run the recipes of the teaching page, which save their own figures."""
     page = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
@@ -124,8 +104,6 @@ def main(folder):
     tiles(folder)
     inventories(folder)
     exploration(folder)
-    cliff(folder)
-    dyna_maze(folder)
     teaching(folder)
     plots.save_plot(plots.plot_values(hills, route=True), folder / "values.png", dpi=100)
     plots.save_plot(plots.plot_mistakes(reference, np.zeros(25, int)), folder / "mistakes.png", dpi=100)
