@@ -12,6 +12,7 @@ import numpy as np
 
 from gridmdp_envs.grid.checks import as_family, as_shape
 from gridmdp_envs.grid.grid import Grid
+from gridmdp_envs.grid.layers import with_cell_rewards, with_wind
 from gridmdp_envs.grid.rules import Rules
 from gridmdp_envs.model import MDP
 from gridmdp_envs.rendering import Board
@@ -19,6 +20,7 @@ from gridmdp_envs.world import World
 
 _KEYWORDS_OF_EVERY_ID = ("reward", "observation", "view", "render_mode")
 _RULES_OF_EVERY_GRID = ("gamma", "moves", "slip", "slip_to", "step_reward", "bump_reward")
+_LAYERS = {"cell_rewards": with_cell_rewards, "wind": with_wind}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,11 +79,14 @@ class Gridworld(Entry):
     def keywords(self) -> tuple[str, ...]:
         """The names that `gym.make` accepts for this id."""
         own = inspect.signature(self.draw).parameters
-        return (*own, *_RULES_OF_EVERY_GRID, *self.adjustable, *_KEYWORDS_OF_EVERY_ID)
+        return (*own, *_RULES_OF_EVERY_GRID, *self.adjustable, *_LAYERS, *_KEYWORDS_OF_EVERY_ID)
 
     def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World:
         changes = {rule.name: given.pop(rule.name) for rule in fields(Rules) if rule.name in given}
+        layers = {name: given.pop(name) for name in _LAYERS if name in given}
         grid = self._family(given) or self.draw(**given)
+        for name, layer in layers.items():
+            grid = _LAYERS[name](grid, layer)
         rules = replace(self.rules, **{**grid.customary_rules, **changes})
         return World.of_grid(grid, rules, observation, view)
 

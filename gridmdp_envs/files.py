@@ -20,6 +20,17 @@ def reading(path: FilePath) -> Iterator[Path]:
         raise ValueError(f"{path}: {error}") from None
 
 
+@contextmanager
+def expecting(kind: str) -> Iterator[None]:
+    """Report damage as a `ValueError`. It surfaces as a dozen kinds of error, from zlib, XML and codecs."""
+    try:
+        yield
+    except Exception as error:
+        if type(error) is ValueError:
+            raise
+        raise ValueError(f"cannot be read as {kind}: {error}") from None
+
+
 def check_size(size: int, limit: int, what: str = "this kind of data") -> None:
     """Refuse more than `limit` bytes."""
     if size > limit:

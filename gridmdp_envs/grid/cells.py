@@ -8,6 +8,7 @@ from gridmdp_envs.sheets import fault, read_rows
 
 EMPTY = " "
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
+_DIGIT = re.compile("[0-9]")
 _LONE_NUMBER = re.compile(rf"(?<!\S){NUMBER.pattern}(?!\S)")
 # Between quotes, semicolons or tabs. Before exactly three digits, a comma might mark thousands instead.
 _DECIMAL_COMMA = re.compile(r'(?<![^";\t]) ?([-+\N{MINUS SIGN}]?[0-9]++),([0-9]++)(?![^";\t])')
@@ -19,8 +20,8 @@ Lines = dict[int, str]  # by their numbers in the user's text
 def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[str]], str]) -> Lines:
     """Rows with `EMPTY` for a cell left blank. A character with a tile is never a separator or a quote."""
     marks, blank, quote = ("".join(c for c in signs if c not in legend) for signs in (",;\t", EMPTY, '"'))
-    digits_are_tiles = any(map(str.isdigit, legend))
-    if not digits_are_tiles:
+    has_numbers = _DIGIT.search("".join(lines.values())) and not _DIGIT.search("".join(legend))
+    if has_numbers:
         lines = {line: _with_decimal_points(line, text) for line, text in lines.items()}
     lines = {line: text.replace(quote, "").replace("\xa0", " ") for line, text in lines.items()}
     contents = {line: content for line, text in lines.items() if (content := text.strip(marks + blank))}
@@ -33,12 +34,10 @@ def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[st
         rows = read_rows(lines.values(), separator, quote=None)
         return {line: joined(line, cells) for line, (_, cells) in zip(lines, rows, strict=True)}
     lines = {line: text.strip(marks) for line, text in lines.items()}
-    narrow = (
-        lines if digits_are_tiles else {line: _LONE_NUMBER.sub("0", text) for line, text in lines.items()}
-    )
+    narrow = {line: _LONE_NUMBER.sub("0", text) for line, text in lines.items()} if has_numbers else lines
     if blank and _blanks_separate(narrow, legend):
         return {line: joined(line, text.split()) for line, text in lines.items()}
-    if not digits_are_tiles and not any(text.strip("01 ") for text in lines.values()):
+    if has_numbers and not any(text.strip("01 ") for text in lines.values()):
         return {line: joined(line, text) for line, text in lines.items()}
     return lines
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gridmdp_envs.grid.grid import Cells, Grid, Start
-from gridmdp_envs.grid.reading import Layout, read_file, read_layout
-from gridmdp_envs.grid.tiles import Legend, with_standard_tiles
+from gridmdp_envs.grid.reading import IMAGES, WORKBOOKS, Layout, read_file, read_layout
+from gridmdp_envs.grid.tiles import Legend, with_standard_tiles, without_colours
 
 _REFERENCE = ("....G", ".#.P.", ".#...", "...#.", "S....")
 
@@ -20,7 +20,7 @@ class Drawing:
         rows: The map.
         tiles: Tiles beyond the standard ones.
         starts_anywhere: Whether episodes start on any cell rather than on `S`.
-        upward_wind: The wind's strength in each column, on a map without walls.
+        upward_wind: The wind's strength in each column.
     """
 
     rows: tuple[str, ...]
@@ -44,11 +44,17 @@ def own_map(
     tiles: Legend | None = None,
     start: Start | None = None,
     goal: Cells | None = None,
+    sheet: str | None = None,
 ) -> Grid:
     """The user's map, or else the reference gridworld."""
     if layout is not None and layout_file is not None:
         raise ValueError("pass layout or layout_file, not both")
+    tiles, colours = without_colours(tiles)
+    if colours and not str(layout_file).lower().endswith(IMAGES + WORKBOOKS):
+        raise ValueError(f"tiles: {min(colours)} is a colour, and only images and workbooks have colours")
+    if sheet is not None and not str(layout_file).lower().endswith(WORKBOOKS):
+        raise ValueError("sheet= (--sheet) names a sheet of a workbook, and this map is not in one")
     legend = with_standard_tiles(tiles)
     if layout_file is not None:
-        return read_file(layout_file, legend).marked(start, goal)
+        return read_file(layout_file, legend, colours, sheet).marked(start, goal)
     return read_layout(_REFERENCE if layout is None else layout, legend).marked(start, goal)

@@ -28,6 +28,7 @@ class Grid:
         chosen_starts: The states that episodes start in, whatever their tiles.
         heights: `(H, W)` terrain.
         wind: `(H, W, 2)`, the push in rows and columns on leaving each cell.
+        cell_rewards: `(H, W)`, each cell's step reward.
         water: `(H, W)`, cells that can be entered only from each other.
         customary_rules: Values for `Rules` that come with the map's format.
         numbers: For each character that stands for a number in the user's map, that number.
@@ -40,6 +41,7 @@ class Grid:
     chosen_starts: Ints | None = None
     heights: Floats | None = None
     wind: Ints | None = None
+    cell_rewards: Floats | None = None
     water: Bools | None = None
     customary_rules: Mapping[str, Any] = field(default_factory=dict)
     numbers: Mapping[str, float] = field(default_factory=dict)

@@ -1,7 +1,9 @@
 """Where each move leads from each cell, and what it pays, before slips and teleports."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from itertools import chain, product
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ from gridmdp_envs.grid.tiles import Tile
 from gridmdp_envs.model.arrays import Bools, Floats
 
 _FLAT_GROUND_COST = 0.1
+
+Reward: TypeAlias = float | Literal["step"] | None
 
 
 class Effects(NamedTuple):
@@ -33,38 +37,53 @@ def effects(grid: Grid, rules: Rules) -> Effects:
             possible = _possible(move, walkable, grid.water, rules.octile).ravel()
             landing[:] = here + possible * np.int32(move[0] * grid.shape[1] + move[1])
         else:
-            landing[:], possible = _blown(move + grid.wind, walkable)
+            landing[:], possible = _blown(move, grid, walkable, rules.octile)
         on_entry.take(landing, out=reward, mode="clip")
+        step = (
+            rules.step_reward
+            if grid.cell_rewards is None
+            else grid.cell_rewards.take(landing % grid.cell_rewards.size)
+        )
         if rules.octile and all(move):
-            reward += (math.sqrt(2) - 1) * rules.step_reward
+            reward += (math.sqrt(2) - 1) * step
         if rules.bump_reward is not None and move != STAY:
-            reward[~possible] = rules.amount(rules.bump_reward)
+            np.copyto(reward, step if rules.bump_reward == "step" else rules.bump_reward, where=~possible)
     return result
 
 
 def entry_rewards(grid: Grid, rules: Rules) -> Floats:
     """`(S,)`, what entering each cell pays."""
 
-    def own_reward(tile: Tile) -> float:
+    def own_reward(tile: Tile) -> Reward:
         if tile.is_exit:
-            return np.nan
+            return None
         return _role_reward(tile, rules) if tile.reward is None or tile.on_leaving else tile.reward
 
-    own = grid.per_cell(own_reward, float)
     climb = 0.0 if grid.heights is None else rules.cost_weight * (_FLAT_GROUND_COST + grid.heights)
-    return np.where(np.isnan(own), rules.step_reward - climb, own).ravel()
+    return _paid(grid, rules, own_reward, climb)
 
 
 def exit_rewards(grid: Grid, rules: Rules) -> Floats:
-    """`(S,)`, what leaving each cell would pay, were it an exit. By default, the step reward."""
-    own = grid.per_cell(lambda tile: _role_reward(tile, rules) if tile.reward is None else tile.reward, float)
-    return np.nan_to_num(own, nan=rules.step_reward).ravel()
+    """`(S,)`, what leaving each cell would pay, were it an exit."""
+    return _paid(
+        grid, rules, lambda tile: _role_reward(tile, rules) if tile.reward is None else tile.reward, 0.0
+    )
 
 
-def _role_reward(tile: Tile, rules: Rules) -> float:
-    if tile.goal or tile.pit:
-        return rules.amount(rules.goal_reward if tile.goal else rules.pit_reward)
-    return np.nan
+def _role_reward(tile: Tile, rules: Rules) -> Reward:
+    return rules.goal_reward if tile.goal else rules.pit_reward if tile.pit else None
+
+
+def _paid(grid: Grid, rules: Rules, own_reward: Callable[[Tile], Reward], climb: Floats | float) -> Floats:
+    """Each cell's own reward, or where it has none, the step reward less the climb."""
+    rewards = {symbol: own_reward(tile) for symbol, tile in grid.legend.items()}
+    own = grid.per_symbol({s: np.nan if r is None else rules.amount(r) for s, r in rewards.items()}, float)
+    if grid.cell_rewards is None:
+        return np.where(np.isnan(own), rules.step_reward - climb, own).ravel()
+    own = np.where(
+        grid.per_symbol({s: r == "step" for s, r in rewards.items()}, bool), grid.cell_rewards, own
+    )
+    return np.where(np.isnan(own), grid.cell_rewards - climb, own).ravel()
 
 
 def _possible(move: Move, walkable: Bools, water: Bools | None, octile: bool) -> Bools:
@@ -86,11 +105,40 @@ def _neighbours(mask: Bools, move: Move) -> Bools:
     return padded[..., 1 + move[0] :, 1 + move[1] :][..., :rows, :columns]
 
 
-def _blown(push: NDArray[np.integer], walkable: Bools) -> tuple[NDArray[np.intp], Bools]:
-    """Where a push of each cell's own leads, clipped to the map, and whether it is free of a bump."""
-    shape = walkable.shape[-2:]
-    here = np.arange(walkable.size).reshape(-1, math.prod(shape))
-    rows, columns = np.indices(shape) + np.moveaxis(push, -1, 0)
-    landing = here[:, :1] + np.ravel_multi_index((rows.ravel(), columns.ravel()), shape, mode="clip")
-    landing = np.where(walkable.ravel()[landing], landing, here)
+def _blown(move: Move, grid: Grid, walkable: Bools, octile: bool) -> tuple[NDArray[np.intp], Bools]:
+    """Where the sum of `move` and the wind leads from each cell, and whether it is free of a bump."""
+    assert grid.wind is not None
+    push = move + grid.wind
+    here = np.arange(walkable.size).reshape(-1, math.prod(grid.shape))
+    if walkable.all() and grid.water is None:
+        landing = here[:, :1] + _clipped(push)
+    else:
+        # The agent goes a cell at a time, so that it passes through no wall: first what the wind leaves of
+        # its own move, and then the rest.
+        first = np.where(np.sign(push) == move, move, 0)
+        rest, moves = push - first, list(product((-1, 0, 1), repeat=2))
+        onward = np.array([_next_cells(unit, walkable, grid.water, octile) for unit in moves])
+        landing = here
+        for unit in chain([first], (np.sign(rest) * (np.abs(rest) > n) for n in range(np.abs(rest).max()))):
+            landing = onward[((unit + 1) @ (3, 1)).ravel(), landing]
     return landing.ravel(), ((landing != here) | ~push.any(axis=-1).ravel()).ravel()
+
+
+def _next_cells(move: Move, walkable: Bools, water: Bools | None, octile: bool) -> NDArray[np.intp]:
+    """`(S,)`, where one cell of `move` leads. A wall stops it, while along an edge it slides."""
+    *_, rows, columns = walkable.shape
+    row, column = np.indices((rows, columns), sparse=True)
+    down, right = (
+        np.clip(row + move[0], 0, rows - 1) - row,
+        np.clip(column + move[1], 0, columns - 1) - column,
+    )
+    possible = np.zeros(walkable.shape, bool)
+    for part in {move, (move[0], 0), (0, move[1])}:
+        possible |= (down == part[0]) & (right == part[1]) & _possible(part, walkable, water, octile)
+    return np.arange(walkable.size) + (possible * (down * columns + right)).ravel()
+
+
+def _clipped(push: NDArray[np.integer]) -> NDArray[np.intp]:
+    """Where a push of each cell's own leads on an open map."""
+    rows, columns = np.indices(push.shape[:2]) + np.moveaxis(push, -1, 0)
+    return np.ravel_multi_index((rows.ravel(), columns.ravel()), push.shape[:2], mode="clip")

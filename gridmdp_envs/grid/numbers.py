@@ -2,9 +2,9 @@
 
 import math
 import reprlib
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ from gridmdp_envs.grid.cells import EMPTY, NUMBER, Lines, floor_count
 from gridmdp_envs.grid.checks import check_cell_count
 from gridmdp_envs.grid.grid import Grid, symbols_of
 from gridmdp_envs.grid.rectangle import advice_on, rectangle, refuse_ragged
-from gridmdp_envs.grid.tiles import Legend, Tile, plain_symbol, spellings
+from gridmdp_envs.grid.tiles import Legend, Tile, plain_symbol, spare_letters, spellings
 from gridmdp_envs.sheets import as_number, fault
 
 MAX_NUMBERS = 1000
 _WALLS_OR_EXITS = (
-    "this number could be the reward of an exit, or stand for floor or a wall. Write an exit with its sign"
-    " and a decimal, as '+1.0', or say what it means, as in tiles={'0': Tile(), '1': Tile(blocks=True)}"
+    "this number could be the reward of an exit, or stand for floor or a wall. Write an exit as text with"
+    " its sign, as '+1', or say what it means, as in tiles={'0': Tile(), '1': Tile(blocks=True)}"
     " (--tile 0: --tile 1:blocks=true)"
 )
 
@@ -48,10 +48,11 @@ class CellReader:
 
     def __init__(self, legend: Legend) -> None:
         self._legend = legend
-        self._symbols = {typed: typed for typed in spellings(legend)} | {"": EMPTY, EMPTY: EMPTY}
         self._numbers: dict[str, float] = {}  # by their characters
-        letters = map(chr, range(ord("\N{GREEK SMALL LETTER ALPHA}"), sys.maxunicode))
-        self._spare = (letter for letter in letters if letter.islower() and letter not in self._symbols)
+
+    @cached_property
+    def _symbols(self) -> dict[str, str]:
+        return {typed: typed for typed in spellings(self._legend)} | {"": EMPTY, EMPTY: EMPTY}
 
     def joined(self, line: int, cells: Sequence[str]) -> str:
         """The row of `cells`, each of which is one character, a number or empty."""
@@ -89,7 +90,7 @@ class CellReader:
         if symbol is None:
             if len(self._numbers) == MAX_NUMBERS:
                 raise fault(line, index, "a map holds up to 1,000 different numbers; see cell_rewards=")
-            symbol = next(self._spare)
+            symbol = next(spare_letters({*self._symbols.values()}))
             self._numbers[symbol] = value
         return symbol
 
@@ -116,11 +117,15 @@ class CellReader:
         """Many mazes are written with 0 for floor or 1 for a wall."""
         text, known = "".join(rows.values()), spellings(self._legend)
         tiles = [self._legend[known[sign]] for sign in signs if sign in known]
-        zero, one = self._symbols.get("0"), self._symbols.get("1")
+        zero, one = (self._symbols.get(digit, self._symbols.get(f"{digit}.0")) for digit in "01")
         doubtful = None
-        if zero in signs and text.count(zero) > text.count(EMPTY) + floor_count(rows, self._legend):
+        if zero in self._numbers and text.count(zero) > text.count(EMPTY) + floor_count(rows, self._legend):
             doubtful = zero
-        elif one in signs and set(self._numbers.values()) <= {0, 1} and not any(t.blocks for t in tiles):
+        elif (
+            one in self._numbers
+            and set(self._numbers.values()) <= {0, 1}
+            and not any(t.blocks for t in tiles)
+        ):
             doubtful = one if text.count(one) > 2 or any(tile.goal for tile in tiles) else None
         for line, row in rows.items():
             if doubtful and doubtful in row:

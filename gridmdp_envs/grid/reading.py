@@ -9,28 +9,36 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gridmdp_envs.files import FilePath, read_text, reading
+from gridmdp_envs.files import FilePath, check_size, expecting, read_text, reading
 from gridmdp_envs.grid import moving_ai
 from gridmdp_envs.grid.cells import EMPTY, split_cells
 from gridmdp_envs.grid.checks import MAX_CELLS
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.numbers import CellReader, walls_of
 from gridmdp_envs.grid.rectangle import refuse_ragged
-from gridmdp_envs.grid.tiles import Legend
+from gridmdp_envs.grid.tiles import Colours, Legend
 from gridmdp_envs.sheets import fault
 
 Layout: TypeAlias = str | Sequence[str] | Sequence[Sequence[str | float]] | NDArray[Any]
 
 MAX_FILE_BYTES = 64 * 2**20
 _HEADER_ALLOWANCE = 1000  # characters that are no cells, such as a title
+_LARGEST = "a map of 10 million cells"
+IMAGES = (".png", ".pgm", ".pbm", ".ppm", ".pnm", ".jpg", ".jpeg", ".bmp", ".gif")
+WORKBOOKS = (".xlsx", ".xlsm")
+_OTHER_FORMATS = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), ".xlsx"),
+    **dict.fromkeys((".tif", ".tiff", ".webp", ".svg", ".pdf"), ".png"),
+}
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+_SUFFIXES = (".txt", ".csv", ".tsv", ".map", ".npy", *IMAGES, *WORKBOOKS)
 _OVER_THE_LIMIT = "the map is over the limit of 10 million cells"
 
 
 def read_layout(layout: Layout, legend: Legend) -> Grid:
     """The map in one string, or in a list or array whose rows are strings or lists of cells."""
     if isinstance(layout, str):
-        if re.fullmatch(r"[^\n]{1,250}\.(txt|csv|tsv|map)", layout):
+        if len(layout) < 256 and "\n" not in layout and layout.lower().endswith(_SUFFIXES):
             raise ValueError(f"layout is the map itself; to read {layout!r}, pass it as layout_file=")
         is_all_cells = EMPTY in legend and not layout.startswith("\n") and not layout.endswith(" ")
         return _read_text(_checked(layout) if is_all_cells else _unindented(_checked(layout)), legend)
@@ -56,17 +64,27 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
     return _read_text(_checked("\n".join(lines)), legend)
 
 
-def read_file(path: FilePath, legend: Legend) -> Grid:
-    """The map in a UTF-8 file."""
+def read_file(path: FilePath, legend: Legend, colours: Colours, sheet: str | None) -> Grid:
+    """The map in an image, a workbook, a NumPy file or UTF-8 text, as its suffix says."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"layout_file must be a path, not {type(path).__name__}; a map goes in layout=")
     with reading(path) as file:
-        if file.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"):
-            raise ValueError(
-                "a workbook cannot be read, and a CSV file loses its colours. First type a character in every"
-                " coloured cell, such as # for a wall, and then save the sheet as 'CSV UTF-8'"
-            )
-        return _read_text(_checked(read_text(file, MAX_FILE_BYTES, "a map of 10 million cells")), legend)
+        suffix = file.suffix.lower()
+        if suffix in _OTHER_FORMATS:
+            raise ValueError(f"this format cannot be read: save the map as {_OTHER_FORMATS[suffix]}")
+        check_size(file.stat().st_size, MAX_FILE_BYTES * (2 if suffix == ".npy" else 1), _LARGEST)
+        if suffix in WORKBOOKS:
+            from gridmdp_envs.grid.workbooks import read_workbook
+
+            return read_workbook(file, sheet, legend, colours)
+        if suffix in IMAGES:
+            from gridmdp_envs.grid.images import read_image
+
+            return read_image(file, legend, colours)
+        if suffix == ".npy":
+            with expecting("a .npy file"):
+                return read_layout(np.asarray(np.lib.format.open_memmap(file, "r")), legend)
+        return _read_text(_checked(read_text(file, MAX_FILE_BYTES, _LARGEST)), legend)
 
 
 def _read_text(text: str, legend: Legend) -> Grid:

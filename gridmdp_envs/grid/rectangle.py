@@ -8,8 +8,9 @@ import numpy as np
 
 from gridmdp_envs.grid.cells import EMPTY, Lines, floor_count
 from gridmdp_envs.grid.checks import check_cell_count
-from gridmdp_envs.grid.grid import Grid, symbols_of
+from gridmdp_envs.grid.grid import Grid, Symbols, symbols_of
 from gridmdp_envs.grid.tiles import Legend, plain_symbol, spellings
+from gridmdp_envs.model.arrays import Bools
 from gridmdp_envs.sheets import fault
 
 _MISSED = (
@@ -89,12 +90,16 @@ def _refuse_open_margins(rows: Lines, body: Lines, left: int, right: int, legend
     )
     if not any(exists for exists, *_ in margins):
         return
+    inside = playable(symbols_of([text[left:right] for text in body.values()]), legend)
+    for exists, edge, line, index in margins:
+        if exists and inside[edge].any():
+            raise fault(line, index, _MARGIN.format(plain_symbol(legend, ".")))
+
+
+def playable(cells: Symbols, legend: Legend) -> Bools:
+    """The cells in the same rooms as any that is neither blank nor a wall; without such, all but walls."""
     from scipy.ndimage import label  # slow to import, and few maps need it
 
-    cells = symbols_of([text[left:right] for text in body.values()])
     is_open = ~np.isin(cells, [typed for typed, symbol in spellings(legend).items() if legend[symbol].blocks])
     rooms, marked = label(is_open)[0], is_open & (cells != EMPTY)
-    playable = np.isin(rooms, rooms[marked]) if marked.any() else is_open
-    for exists, edge, line, index in margins:
-        if exists and playable[edge].any():
-            raise fault(line, index, _MARGIN.format(plain_symbol(legend, ".")))
+    return np.isin(rooms, rooms[marked]) if marked.any() else is_open

@@ -1,6 +1,8 @@
 """What each map character means."""
 
-from collections.abc import Mapping
+import re
+import sys
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import TypeAlias
@@ -93,6 +95,7 @@ _CONTRADICTIONS = (
 )
 
 Legend: TypeAlias = Mapping[str, Tile]
+Colours: TypeAlias = Mapping[str, str]  # from `#RRGGBB` to a key of the legend
 
 STANDARD_TILES: Legend = {
     ".": Tile(),
@@ -104,6 +107,7 @@ STANDARD_TILES: Legend = {
     "X": Tile(reward=-100),
     "C": Tile(reward=-100, sends_to="start"),
 }
+_COLOUR = re.compile(r"#?(?:00|FF)?([0-9A-F]{6})", re.IGNORECASE)  # openpyxl puts an opacity first
 _SYNONYMS = {"F": ".", "□": ".", "●": "G", "×": "X"}
 # Blanks, `start=` and `goal=` need these tiles even where the user has taken their characters.
 _STAND_INS = {".": "·", "#": "¦", "S": "»", "G": "¤"}
@@ -130,6 +134,27 @@ def with_standard_tiles(*additions: Legend | None) -> Legend:
             free = next(chr(code) for code in count(ord(stand_in)) if chr(code) not in legend)
             legend = {free: STANDARD_TILES[usual]} | legend
     return legend
+
+
+def without_colours(tiles: Legend | None) -> tuple[Legend | None, Colours]:
+    """`tiles` with a character in place of each key that is a colour, and those characters."""
+    if not isinstance(tiles, Mapping):
+        return tiles, {}
+    codes = {key: found for key in tiles if (found := _COLOUR.fullmatch(str(key)))}
+    own, colours = {key: tile for key, tile in tiles.items() if key not in codes}, {}
+    for key, code in codes.items():
+        if not isinstance(tiles[key], Tile):
+            raise ValueError(f"tiles[{key!r}] must be a Tile, such as Tile(blocks=True), not {tiles[key]!r}")
+        alike = (symbol for symbol, tile in {**STANDARD_TILES, **own}.items() if tile == tiles[key])
+        symbol = colours[f"#{code[1].upper()}"] = next(alike, None) or next(spare_letters(own))
+        own[symbol] = tiles[key]
+    return own, colours
+
+
+def spare_letters(taken: Container[str]) -> Iterator[str]:
+    """Characters for tiles that the user has given none."""
+    letters = map(chr, range(ord("\N{GREEK SMALL LETTER ALPHA}"), sys.maxunicode))
+    return (letter for letter in letters if letter.islower() and letter not in taken)
 
 
 def plain_symbol(legend: Legend, usual: str) -> str:

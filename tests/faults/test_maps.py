@@ -1,7 +1,5 @@
 """A map whose `tiles=` give the standard characters other meanings."""
 
-import zipfile
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -62,10 +60,3 @@ def test_a_prize_is_not_drawn_as_the_hazard_whose_character_it_took():
     tiles = {"P": Tile(ends=True, reward=9), "X": Tile(reward=1), ".": Tile(goal=True)}
     looks = make(["SFPX."], tiles).unwrapped.board.looks
     assert looks.tolist() == [[Look.START, Look.FLOOR, Look.CUSTOM, Look.CUSTOM, Look.GOAL]]
-
-
-def test_the_advice_on_a_workbook_keeps_its_coloured_walls(tmp_path):
-    with zipfile.ZipFile(tmp_path / "plan.xlsx", "w") as workbook:
-        workbook.writestr("xl/workbook.xml", "<workbook/>")
-    with pytest.raises(ValueError, match="First type a character in every coloured cell"):
-        gym.make("GridMDP-v0", layout_file=tmp_path / "plan.xlsx")

@@ -67,7 +67,11 @@ class Simulator:
         push = np.add(move, 0 if self.wind is None else self.wind[cell])
         target = tuple(np.add(cell, push).tolist())
         if self.wind is not None:
-            target = tuple(np.clip(target, 0, self.last).tolist())
+            target, left, step = cell, push, np.where(push * move > 0, move, 0)
+            while left.any():
+                ahead = tuple(np.clip(target + step, 0, self.last).tolist())
+                target, left = ahead if self.is_open(ahead, bag) else target, left - step
+                step = np.sign(left)
         diagonal = self.octile and all(move)
         passed = [target, (target[0], cell[1]), (cell[0], target[1])] if diagonal else [target]
         if not all(self.is_open(place, bag) for place in passed) or (target == cell and push.any()):

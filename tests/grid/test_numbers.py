@@ -42,7 +42,7 @@ def test_russell_and_norvigs_third_edition_pays_for_the_step_onto_an_exit():
     np.testing.assert_allclose(values[:4], [0.811558, 0.867808, 0.917808, 1], atol=1e-6)
 
 
-@pytest.mark.parametrize("last", [-3, 0.0])
+@pytest.mark.parametrize("last", ["-3", "+0"])
 def test_an_exit_takes_one_more_step_and_counts_as_success_or_failure(last):
     env = make([[last, "S", 10]], slip=0, step_reward=-1, max_episode_steps=2)
     env.reset(seed=0)
@@ -50,7 +50,7 @@ def test_an_exit_takes_one_more_step_and_counts_as_success_or_failure(last):
     assert env.unwrapped.P[1][2] == [(1, 0, -1, False)]
     result = planners.score(env, np.tile([0, 0, 0.25, 0.75], (3, 1)))
     assert (result.success, result.failure, result.timeout) == pytest.approx((0.75, 0.25, 0))
-    assert (result.expected_length, result.expected_return) == pytest.approx((2, 6.5 + last / 4))
+    assert (result.expected_length, result.expected_return) == pytest.approx((2, 6.5 + float(last) / 4))
     with pytest.warns(UserWarning, match="2 steps away"):
         assert planners.score(make([[last, "S", 10]], slip=0, max_episode_steps=1), [3, 3, 3]).timeout == 1
 

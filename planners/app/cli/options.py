@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 _NOT_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
+ARRAYS = ("heights", "cell_rewards", "wind")  # keywords whose arrays come from files
 _PYTHON_ONLY = ("observation", "view", "render_mode", "mdp", "reward")
 
 
@@ -22,7 +23,7 @@ class Request(NamedTuple):
     @property
     def files(self) -> list[str]:
         """The paths that it may read."""
-        given = (self.name, self.keywords.get("heights"), self.keywords.get("layout_file"))
+        given = (self.name, *map(self.keywords.get, (*ARRAYS, "layout_file")))
         return [path for path in given if isinstance(path, str)]
 
 
@@ -84,12 +85,11 @@ def _cells(texts: list[str]) -> object:
 def _tiles(texts: list[str]) -> dict[str, dict[str, Any]]:
     tiles = {}
     for text in texts:
-        if text[1:2] != ":" or text[0] in tiles:
-            raise ValueError(
-                f"--tile takes each character once with its fields, like '~:reward=-5', not {text!r}"
-            )
-        fields = re.split(r",(?=\s*[a-z_-]+=)", text[2:]) if text[2:] else []
-        tiles[text[0]] = assignments("--tile", fields)
+        found = re.fullmatch(r"(.|#?[0-9A-Fa-f]{6}):(.*)", text, re.DOTALL)
+        if not found or found[1] in tiles:
+            raise ValueError(f"--tile takes each character or colour once, like '~:reward=-5', not {text!r}")
+        fields = re.split(r",(?=\s*[a-z_-]+=)", found[2]) if found[2] else []
+        tiles[found[1]] = assignments("--tile", fields)
     return tiles
 
 
@@ -109,9 +109,14 @@ KEYWORDS = {
     "pit_density": _Keyword(float, "0..1", "The share of pits in a random grid."),
     "cost_weight": _Keyword(float, "W", "What height costs on the hills."),
     "heights": _Keyword(str, "FILE", "Your terrain for the hills: .npy or .csv."),
+    "cell_rewards": _Keyword(str, "FILE", "What entering each cell pays: .npy or .csv."),
+    "wind": _Keyword(str, "N,N,..|FILE", "The upward push by column, or a .npy or .csv by cell.", literal),
+    "sheet": _Keyword(str, "NAME", "The sheet of a workbook that holds the map."),
     "start": _Keyword(list[str], "ROW,COL", "A start, or 'anywhere'. Repeatable.", _cells),
     "goal": _Keyword(list[str], "ROW,COL", "A goal. Repeatable.", _cells),
-    "tile": _Keyword(list[str], "C:FIELDS", "A new kind of cell, like '~:reward=-5'. Repeatable.", _tiles),
+    "tile": _Keyword(
+        list[str], "C:FIELDS", "A kind of cell: '~:reward=-5', '#FF0000:pit=true'. Repeatable.", _tiles
+    ),
     "max_episode_steps": _Keyword(int, "N", "The time limit; -1 for none."),
     "reset_seeds": _Keyword(int, "N", "For another package's id: start as reset does with seeds 0 to N-1."),
     "set": _Keyword(

@@ -10,7 +10,7 @@ from gridmdp_envs import MDP, SUITE, Tile
 from gridmdp_envs.rendering import Board, Look
 from gridmdp_envs.sources.adapter import Adapter
 from planners.app.cli.messages import one_line
-from planners.app.cli.options import Request, check_keywords, flag
+from planners.app.cli.options import ARRAYS, Request, check_keywords, flag
 from planners.app.cli.progress import working
 from planners.app.cli.registry import foreign_problem, registered_id
 from planners.files.arrays import read_terrain
@@ -86,14 +86,15 @@ def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gy
     keywords = dict(given)
     if "tile" in keywords:
         keywords["tiles"] = {symbol: _tile(given) for symbol, given in keywords.pop("tile").items()}
-    if isinstance(keywords.get("heights"), str):
-        keywords["heights"] = read_terrain(keywords["heights"])
+    keywords |= {array: read_terrain(given[array]) for array in ARRAYS if isinstance(given.get(array), str)}
     env = gym.make(name, max_episode_steps=limit, **keywords)
     board = env.get_wrapper_attr("board")
     for keyword, look in (("goal_reward", Look.GOAL), ("pit_reward", Look.PIT)):
         if keyword in keywords and look not in (board.scenes or board).looks:
             raise ValueError(f"{title} has no {look.name.lower()}, so it has no use for {flag(keyword)}")
-    if absent := [symbol for symbol in keywords.get("tiles", ()) if symbol not in board.symbols]:
+    if absent := [
+        symbol for symbol in keywords.get("tiles", ()) if len(symbol) == 1 and symbol not in board.symbols
+    ]:
         raise ValueError(f"{title} has no cell marked {absent[0]!r}, so it has no use for that --tile")
     return env
 
