@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import sys
+import tempfile
 import time
 from contextlib import chdir
 from pathlib import Path
@@ -15,7 +16,7 @@ import gymnasium as gym
 import numpy as np
 import pygame
 from matplotlib import pyplot
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import planners
 from gridmdp_envs import Tile
@@ -81,6 +82,29 @@ def teaching(folder):
             exec(block, names if fence == "python" else names | jack)
 
 
+def floor_plan(folder):
+    plan = Image.new("L", (64, 40), "white")
+    pen = ImageDraw.Draw(plan)
+    rooms = [
+        (0, 0, 63, 39),
+        (0, 0, 20, 16),
+        (20, 0, 42, 16),
+        (42, 0, 63, 16),
+        (0, 23, 27, 39),
+        (27, 23, 63, 39),
+    ]
+    for room in rooms:
+        pen.rectangle(room, outline="black")
+    for x, y in ((14, 16), (24, 16), (45, 16), (20, 23), (56, 23)):
+        pen.line((x, y, x + 3, y), fill="white")
+    for table in ((27, 6, 37, 10), (49, 7, 58, 9), (7, 29, 17, 32), (34, 28, 52, 29), (34, 33, 52, 34)):
+        pen.rectangle(table, fill="dimgrey")
+    with tempfile.TemporaryDirectory() as scratch:
+        plan.save(path := Path(scratch, "office.png"))
+        office = gym.make("GridMDP-v0", layout_file=path, start=(36, 3), goal=(3, 60), gamma=0.99)
+    plots.save_plot(plots.plot_values(office, route=True), folder / "floor_plan.png", dpi=100)
+
+
 def explorer(folder):
     window = Explorer(Sandbox(gym.make("GridMDP-v0")))
     for side in window.panels:
@@ -104,6 +128,7 @@ def main(folder):
     tiles(folder)
     inventories(folder)
     exploration(folder)
+    floor_plan(folder)
     teaching(folder)
     plots.save_plot(plots.plot_values(hills, route=True), folder / "values.png", dpi=100)
     plots.save_plot(plots.plot_mistakes(reference, np.zeros(25, int)), folder / "mistakes.png", dpi=100)

@@ -116,7 +116,7 @@ def _blown(move: Move, grid: Grid, walkable: Bools, octile: bool) -> tuple[NDArr
         # The agent goes a cell at a time, so that it passes through no wall: first what the wind leaves of
         # its own move, and then the rest.
         first = np.where(np.sign(push) == move, move, 0)
-        rest, moves = push - first, list(product((-1, 0, 1), repeat=2))
+        rest, moves = push - first, product((-1, 0, 1), (-1, 0, 1))
         onward = np.array([_next_cells(unit, walkable, grid.water, octile) for unit in moves])
         landing = here
         for unit in chain([first], (np.sign(rest) * (np.abs(rest) > n) for n in range(np.abs(rest).max()))):
@@ -135,10 +135,10 @@ def _next_cells(move: Move, walkable: Bools, water: Bools | None, octile: bool) 
     possible = np.zeros(walkable.shape, bool)
     for part in {move, (move[0], 0), (0, move[1])}:
         possible |= (down == part[0]) & (right == part[1]) & _possible(part, walkable, water, octile)
-    return np.arange(walkable.size) + (possible * (down * columns + right)).ravel()
+    return np.arange(walkable.size) + np.where(possible, down * columns + right, 0).ravel()
 
 
 def _clipped(push: NDArray[np.integer]) -> NDArray[np.intp]:
     """Where a push of each cell's own leads on an open map."""
     rows, columns = np.indices(push.shape[:2]) + np.moveaxis(push, -1, 0)
-    return np.ravel_multi_index((rows.ravel(), columns.ravel()), push.shape[:2], mode="clip")
+    return np.ravel(np.ravel_multi_index((rows, columns), push.shape[:2], mode="clip"))

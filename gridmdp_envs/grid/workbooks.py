@@ -75,7 +75,7 @@ def _without_title(sheet: Worksheet) -> Worksheet:
     used = {cell: its for cell, its in sheet.cells.items() if its.text or its.fill not in ("", WHITE)}
     top = min(used, default=(0, 0))[0]
     texts = {its.text for (row, _), its in used.items() if row == top} - {""}
-    if len(texts) == 1 and re.search(r"[^\W\d_]{3}", *texts) and all(row != top + 1 for row, _ in used):
+    if len(texts) == 1 and re.search(r"[^\W\d_]{3}", min(texts)) and all(row != top + 1 for row, _ in used):
         return sheet._replace(cells={cell: its for cell, its in sheet.cells.items() if cell[0] > top})
     return sheet
 
