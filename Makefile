@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-bounds test-all lint bench
+.PHONY: demo test kernels test-all lint bench
 
 demo: .venv/has-base
 	$(BIN)/gridmdp demo
@@ -9,12 +9,9 @@ demo: .venv/has-base
 test: .venv/has-dev
 	$(BIN)/pytest -n 2
 
-# Between them, these tests reach every kernel.
-test-bounds: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/kernels/test_against_dense_numpy.py \
-		tests/solvers/test_limits_of_float64.py::test_precise_advantages_are_within_their_error \
-		tests/scoring/test_differential.py::test_an_endless_task_within_its_limit \
-		tests/learners/test_training.py::test_regret_matches_dense_algebra_on_random_models
+# The tests' two workers would each compile these, so CI does it once beforehand.
+kernels: .venv/has-dev
+	$(BIN)/pytest -q tests/kernels/test_against_dense_numpy.py -k 'test_every_planner and random'
 
 test-all: .venv/has-dev .venv/has-sb3 .venv/has-dask .venv/has-minari
 	$(BIN)/pytest -n 2 -m ''
