@@ -10,8 +10,10 @@ EMPTY = " "
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 _DIGIT = re.compile("[0-9]")
 _LONE_NUMBER = re.compile(rf"(?<!\S){NUMBER.pattern}(?!\S)")
-# Between quotes, semicolons or tabs. Before exactly three digits, a comma might mark thousands instead.
+# These two stand between quotes, semicolons or tabs.
+_THOUSANDS = re.compile(r'(?<![^";\t]) ?[-+\N{MINUS SIGN}]?[1-9][0-9]{0,2}[.,][0-9]{3}(?![^";\t])')
 _DECIMAL_COMMA = re.compile(r'(?<![^";\t]) ?([-+\N{MINUS SIGN}]?[0-9]++),([0-9]++)(?![^";\t])')
+_SEVERAL_CELLS = re.compile(r"[,;\t]|[0-9.#] +[-+0-9.#]")
 _SPACED = re.compile(r"\S( +\S)*+")
 
 Lines = dict[int, str]  # by their numbers in the user's text
@@ -22,10 +24,14 @@ def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[st
     marks, blank, quote = ("".join(c for c in signs if c not in legend) for signs in (",;\t", EMPTY, '"'))
     has_numbers = _DIGIT.search("".join(lines.values())) and not _DIGIT.search("".join(legend))
     if has_numbers:
-        lines = {line: _with_decimal_points(line, text) for line, text in lines.items()}
+        lines = _with_decimal_points(lines)
     lines = {line: text.replace(quote, "").replace("\xa0", " ") for line, text in lines.items()}
     contents = {line: content for line, text in lines.items() if (content := text.strip(marks + blank))}
-    for line in _titles(contents, marks + blank, legend):
+    titles = _titles(contents, marks + blank, legend)
+    if has_numbers and any(_DIGIT.search(text) for line, text in contents.items() if line not in titles):
+        # A row of numbers with a word in one cell reads like prose too.
+        titles = [line for line in titles if not _SEVERAL_CELLS.search(lines[line].rstrip(marks + blank))]
+    for line in titles:
         del lines[line], contents[line]
     # Separators around rows like `S..G` are padding; around single cells they stand between columns.
     telling = (contents if any(len(content) > 1 for content in contents.values()) else lines).values()
@@ -42,16 +48,20 @@ def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[st
     return lines
 
 
-def _with_decimal_points(line: int, text: str) -> str:
-    def pointed(found: re.Match[str]) -> str:
-        if len(found[2]) == 3 and found[1].lstrip("+-\N{MINUS SIGN}") != "0":
-            index = len(re.findall("[,;\t]", text[: found.start()]))
+def _with_decimal_points(lines: Lines) -> Lines:
+    """Numbers whose decimal mark is a comma, rewritten. A mark that may set off thousands is refused."""
+    commas = {
+        line for line, text in lines.items() if any(c in text for c in '";\t') and _DECIMAL_COMMA.search(text)
+    }
+    for line, text in lines.items():
+        if (commas or ";" in text) and (found := _THOUSANDS.search(text)):
+            problem = f"{found[0]!r} could be a fraction or thousands: drop the mark, or add a decimal"
             raise fault(
-                line, index, f"{found[0]!r} could be a fraction or thousands: write it without a comma"
+                line,
+                text.count(next((mark for mark in ";\t" if mark in text), ","), 0, found.start()),
+                problem,
             )
-        return f"{found[1]}.{found[2]}"
-
-    return _DECIMAL_COMMA.sub(pointed, text) if "," in text and any(c in text for c in '";\t') else text
+    return lines | {line: _DECIMAL_COMMA.sub(r"\1.\2", lines[line]) for line in commas}
 
 
 def floor_count(rows: Lines, legend: Legend) -> int:

@@ -17,11 +17,14 @@ _MID_GREY = 128
 
 def read_image(path: Path, legend: Legend, colours: Colours) -> Grid:
     """The map in a picture. A pixel of exactly one of `colours` has that tile."""
-    with path.open("rb") as file, warnings.catch_warnings(), expecting("an image"):
+    with warnings.catch_warnings(), expecting("an image"):
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
-        image = Image.open(file, formats=_FORMATS)  # which reads no more than the header
-        check_cell_count(image.height, image.width)
-        seen = _on_white(ImageOps.exif_transpose(image))
+        try:
+            with Image.open(path, formats=_FORMATS) as image:  # which reads no more than the header
+                check_cell_count(image.height, image.width)
+                seen = _on_white(ImageOps.exif_transpose(image))
+        except Image.DecompressionBombError:
+            raise ValueError("the image is over the limit of 10 million cells, one to a pixel") from None
     dark, pixels = np.asarray(seen.convert("L")) < _MID_GREY, np.asarray(seen)
     symbols = np.where(dark, plain_symbol(legend, "#"), plain_symbol(legend, "."))
     named = np.zeros(dark.shape, bool)

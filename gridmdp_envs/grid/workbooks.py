@@ -23,7 +23,7 @@ _LISTED_COLOURS = 20
 
 def read_workbook(path: Path, name: str | None, legend: Legend, colours: Colours) -> Grid:
     """The map on a sheet: the rectangle around all that is typed or coloured."""
-    sheet = _without_title(read_sheet(path, name))
+    sheet = _without_title(whole := read_sheet(path, name))
     marked = [cell for cell, its in sheet.cells.items() if its.text or its.fill not in ("", WHITE)]
     outlined = [cell for cell, its in sheet.cells.items() if its != Entry()]
     box, reader, floor = _box(marked or outlined), CellReader(legend), plain_symbol(legend, ".")
@@ -35,7 +35,7 @@ def read_workbook(path: Path, name: str | None, legend: Legend, colours: Colours
                 box = _box(outlined)
                 rows = _rows(sheet, box, reader, legend, colours)
             elif any(EMPTY in text for text in rows.values()):
-                _refuse_open_margin(sheet, box, floor)
+                _refuse_open_margin(sheet, box, floor, has_title=sheet is not whole)
         # Where the floor is typed, an empty cell may be a slip of the hand, as it may in a text file.
         if EMPTY not in legend and not (box == _box(marked or outlined) and _spells_floor(sheet, floor)):
             rows = {line: text.replace(EMPTY, floor) for line, text in rows.items()}
@@ -123,7 +123,7 @@ def _meanings(
     }
 
 
-def _refuse_open_margin(sheet: Worksheet, box: Box, floor: str) -> None:
+def _refuse_open_margin(sheet: Worksheet, box: Box, floor: str, has_title: bool) -> None:
     """Empty rows above a map with empty floor, or columns to its left, may belong to it."""
     (top, bottom), (left, right) = ((axis[0], axis[-1]) for axis in box)
     if top == left == 1:
@@ -131,7 +131,7 @@ def _refuse_open_margin(sheet: Worksheet, box: Box, floor: str) -> None:
     for corners in (((top, left), (bottom, right)), ((bottom, left), (top, right))):
         ends = [sheet.cells.get(cell, Entry()) for cell in corners]
         is_drawn = any(end.text == floor or end.fill == WHITE or any(end.lines) for end in ends)
-        is_offset = min(top, left) > 1 and any(end.text for end in ends)
+        is_offset = (has_title or min(top, left) > 1) and any(end.text for end in ends)
         if (is_drawn or is_offset) and Entry() not in ends:
             return
     raise ValueError(

@@ -20,7 +20,7 @@ from gridmdp_envs.grid.checks import Cell
 
 WHITE = "#FFFFFF"
 MAX_CELLS = 1_000_000
-OVER_THE_LIMIT = "the workbook is over the limit of 1 million cells, 64 MiB unpacked, or as much in formats"
+OVER_THE_LIMIT = "the workbook is over the limit of 1 million cells, 200,000 formats and texts, or 64 MiB"
 _MAX_BYTES, _MAX_SHEET_TAGS, _MAX_OTHER_TAGS = 64 * 2**20, 3 * MAX_CELLS, 200_000
 _THEME_ORDER = ("lt1", "dk1", "lt2", "dk2", *(f"accent{n}" for n in range(1, 7)), "hlink", "folHlink")
 _SYSTEM_BACKGROUND = 65

@@ -50,7 +50,7 @@ def read_terrain(path: FilePath) -> NDArray[Any]:
         rows = [row for row in read_rows(lines, separator) if any(row[1])]
         first = [cell for cell in rows[0][1] if cell] if rows else ["0.0"]
         if all(as_number(cell) is None for cell in first) or first == list(map(str, range(len(first)))):
-            raise ValueError("the first line looks like a title or header: keep only the heights")
+            raise ValueError("the first line looks like a title or header: keep only the numbers")
         sheet = Sheet.of(rows, separator)
         return sheet.numbers(sheet.indices[:, sheet.used])
 

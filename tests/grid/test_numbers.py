@@ -22,6 +22,7 @@ def make(layout=None, **keywords):
     [
         (["...G", ".#.P", "S..."], EXITS),
         (BOOK, None),
+        ("Book grid 1\n,,,1\n,#,,-1\nS,,,\n", None),
         (np.array(BOOK), None),
         (",,,1\n,#,,-1\nS,,,\n", None),
         (";;;1,00\n;#;;-1,00\nS;;;\n", None),
@@ -88,6 +89,9 @@ def test_nonzero_is_a_wall(array):
         (",0,1,2\n0,S,,\n1,,,5", "numbers of the rows or columns"),
         ("1,S,\n2,,\n3,,G", "numbers of the rows or columns"),
         ("S;;1,000", "column 3: '1,000' could be a fraction or thousands"),
+        ("S;1,5;-1.000", "column 3: '-1.000' could be a fraction or thousands"),
+        (",,about 1.5\nS,,2", "line 1, column 3: a cell is one character or a number"),
+        ("about 0 0 1\n0 0 0\n0 1 0", "line 1, column 1"),
         ("S..1", "unknown character '1'"),
         ([["S", np.nan]], "a cell is one character or a number, not 'nan'"),
         ([[0, 0.5]], "line 1, column 2: 0.5 is neither"),

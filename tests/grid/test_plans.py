@@ -81,7 +81,7 @@ def test_a_huge_picture_is_refused_by_its_header(tmp_path, side):
     png = (tmp_path / "huge.png").read_bytes()
     header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
     (tmp_path / "huge.png").write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
-    with pytest.raises(ValueError, match="limit of"):
+    with pytest.raises(ValueError, match="limit of 10 million"):
         read("huge.png")
 
 
@@ -134,8 +134,8 @@ def test_several_colours_are_listed_and_then_named():
 
 
 def test_merged_cells_whole_rows_a_title_and_numbers():
-    book = drawn("S#..\n....\n....\n...5", top=3, left=2)
-    book.active.merge_cells("C3:D4")
+    book = drawn("S#..\n....\n....\n...5", top=3)
+    book.active.merge_cells("B3:C4")
     book.active.row_dimensions[5].fill = BLACK
     book.active["A1"] = "Ground floor"
     assert opened(book) == "S,#,#,.\n.,#,#,.\n#,#,#,#\n.,.,.,+5.0\n"
