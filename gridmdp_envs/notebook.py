@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from html import escape
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,14 @@ def in_notebook() -> bool:
     if (ipython := sys.modules.get("IPython")) is None or "spyder_kernels" in sys.modules:
         return False
     return hasattr(ipython.get_ipython(), "kernel")
+
+
+def progress_console() -> Any:
+    """Where a progress bar goes. On a page it can only move if ipywidgets is there."""
+    from rich.console import Console
+
+    off = False if in_notebook() and not find_spec("ipywidgets") else None
+    return Console(stderr=True, force_jupyter=off, force_terminal=off)
 
 
 def display(shown: object, **options: bool) -> Any:

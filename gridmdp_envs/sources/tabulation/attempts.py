@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from gridmdp_envs.notebook import progress_console
 from gridmdp_envs.sources import minigrid
 from gridmdp_envs.sources.blackjack import Blackjack, BlackjackReplay
 from gridmdp_envs.sources.generators import watching_generators
@@ -87,11 +88,10 @@ def _progress(title: str) -> Iterator[Callable[[int], bool]]:
 
         def show(n_states: int) -> bool:
             if begins := not bars and time.monotonic() - began > _QUIET_SECONDS:
-                from rich.console import Console
                 from rich.progress import Progress, TextColumn
 
                 text = TextColumn("Tabulating {task.description}: {task.completed:,} states", markup=False)
-                bar = Progress(text, console=Console(stderr=True), redirect_stdout=False)
+                bar = Progress(text, console=progress_console(), redirect_stdout=False)
                 bars.append((stack.enter_context(bar), bar.add_task(title, total=None)))
             for bar, task in bars:
                 bar.update(task, completed=n_states)

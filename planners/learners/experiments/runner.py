@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 
 import joblib
 from joblib.parallel import get_active_backend
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from gridmdp_envs.model import MDP
+from gridmdp_envs.notebook import progress_console
 from gridmdp_envs.sources.adapter import Adapter
 from planners.learners.curves import Trial
 from planners.learners.experiments.lineup import (
@@ -118,7 +118,7 @@ def experiment(
     finished = {job: run for job in jobs if (run := series[job.pair].get(job.seed))}
     failures: dict[tuple[str, str, int], str] = {}
     columns = "Runs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
-    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+    bar = Progress(*columns, console=progress_console(), redirect_stdout=False)
     runs = bar.add_task("", total=len(jobs), completed=len(finished))
     try:
         with (
