@@ -215,3 +215,39 @@ def test_an_automatic_reset_is_no_step():
         gym.wrappers.Autoreset(gym.make("GridMDP-v0", **CORRIDOR)), walker, steps=None, episodes=4
     )
     assert result.lengths.tolist() == [[3] * 4] and result.steps.tolist() == [[3, 6, 9, 12]]
+
+
+@pytest.mark.parametrize(
+    ("remembering", "agent", "regret"),
+    [
+        (lambda env: gym.wrappers.FrameStackObservation(env, 2), lambda seen: RIGHT, 0),
+        (
+            lambda env: gym.wrappers.FrameStackObservation(env, 2),
+            lambda seen: LEFT + (seen[0] == seen[1]),
+            STUCK,
+        ),
+        (gym.wrappers.TimeAwareObservation, lambda seen: RIGHT if seen[-1] else LEFT, 0.125),  # one step late
+    ],
+)
+def test_an_agent_may_read_the_past_or_the_time(remembering, agent, regret):
+    def learner(env, seed):
+        yield agent
+        while True:
+            walk_right(env)
+
+    env = remembering(gym.make("GridMDP-v0", **CORRIDOR, max_episode_steps=40))
+    assert curves(env, learner).regret == approx(np.full((1, 4), regret))
+
+
+def test_a_horizon_cuts_the_episodes_of_every_learner_alike():
+    def learner(env, seed):
+        yield np.full(4, LEFT)
+        while True:
+            if env.step(LEFT)[3]:
+                env.reset()
+
+    env = gym.make("GridMDP-v0", **CORRIDOR)
+    assert curves(env.unwrapped.mdp, learner, horizon=3).episodes[0, -1] == 4
+    assert curves(env, "sarsa", horizon=3).episodes[0, -1] == 4
+    with pytest.raises(ValueError, match="max_episode_steps=3"):
+        curves(env, learner, horizon=3)

@@ -65,6 +65,11 @@ def set_up(problem: Adapter, task: Task, learner: object, batched: bool) -> Pair
         inspect.signature(learner).bind("env", "seed")
     except TypeError as error:
         raise TypeError(f"the learner {_learner_name(learner)} must take (env, seed): {error}") from None
+    if problem.env is not None and task.horizon != problem.time_limit:
+        raise ValueError(
+            f"{_learner_name(learner)} steps the environment itself, whose time limit is not"
+            f" horizon={task.horizon}: pass max_episode_steps={task.horizon} to gym.make instead"
+        )
     env = problem.env or gym.make("GridMDP-Tabular-v0", mdp=task.mdp, max_episode_steps=task.horizon)
     view = digest(str(env), str(env.observation_space))
     settings = f"learner={_learner_name(learner)} {where} view={view}"

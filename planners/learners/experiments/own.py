@@ -8,6 +8,7 @@ raises through the learner to end it.
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any, SupportsFloat, TypeAlias
 
@@ -24,7 +25,7 @@ from gridmdp_envs.sources.wrappers import layers_of
 from planners.learners.curves import Trial
 from planners.learners.loop import Stop
 from planners.learners.task import Task
-from planners.scoring.agents import Agent, Behaviour, agent_policy, marked, uniform_table
+from planners.scoring.agents import Agent, Behaviour, adapt_for, agent_policy, marked, uniform_table
 from planners.solvers.problem import adapt
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv
@@ -78,13 +79,13 @@ class _Referee:
         """Record the present agent at each checkpoint that is left before `count`."""
         if not self._due or count <= self._due[-1]:
             return
-        mdp = self._task.mdp
+        problem, task = self._as_seen()
         policy = (
-            Behaviour(uniform_table(mdp))
+            Behaviour(uniform_table(task.mdp))
             if self.agent is None
-            else agent_policy(self.problem, mdp, self.agent)
+            else agent_policy(problem, task.mdp, self.agent)
         )
-        regret = self._task.regret(policy)
+        regret = task.regret(policy)
         while self._due and self._due[-1] < count:
             index, due = -len(self._due), self._due.pop()
             steps, episodes = (self.steps, due) if self._by_episode else (due, self.episodes)
@@ -92,6 +93,16 @@ class _Referee:
         if not self._due:
             by_step = [policy.at(step) for step in range(len(policy.plan))]
             self.run = self.run._replace(final=np.array(by_step or policy.table))
+
+    def _as_seen(self) -> tuple[Adapter, Task]:
+        """The problem whose states hold all that the agent reads, such as a stack of frames or the time."""
+        seen = adapt_for(self.problem, self.agent)
+        if seen is self.problem:
+            return seen, self._task
+        if not seen.is_current():  # running statistics went into its table, and have moved
+            assert self.problem.env is not None
+            seen = adapt_for(self.problem.env, self.agent)
+        return seen, replace(self._task, mdp=seen.mdp(self._task.mdp.gamma), horizon=seen.time_limit)
 
 
 class _Counted(gym.Wrapper[Any, Any, Any, Any]):

@@ -13,6 +13,7 @@ from joblib.parallel import get_active_backend
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from gridmdp_envs.model import MDP
+from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.notebook import progress_console
 from gridmdp_envs.sources.adapter import Adapter
 from planners.learners.curves import Trial
@@ -64,6 +65,7 @@ def experiment(
     seeds: Seeds,
     gamma: float | Mapping[str, float] | None = None,
     checkpoints: int = 100,
+    horizon: int | None = None,
     folder: str | os.PathLike[str] | None = None,
     resume: bool = False,
     progress: bool = True,
@@ -81,6 +83,7 @@ def experiment(
             first, a uniformly random one), and when its budget is spent the learner is stopped.
         steps, episodes, seeds, checkpoints: As in `train`.
         gamma: The discount of every problem, or of some by name, in place of their own.
+        horizon: As in `train`. Your own learners step the environment itself, so they keep its time limit.
         folder: Where each run is kept as it finishes. A built-in learner's runs that are found there,
             with the same model, settings and seed, are not run again. By default it is a temporary
             folder, which is removed on success and otherwise named in the error.
@@ -100,8 +103,9 @@ def experiment(
     models = _models(by_name, gamma)
     pairings: dict[Pair, Pairing] = {}
     for name, problem in by_name.items():
-        warn_if_goal_unreachable(models[name], episode_limit(problem))
-        task = Task.of(models[name], episode_limit(problem), budget)
+        limit = episode_limit(problem) if horizon is None else whole_number("horizon", horizon, 1)
+        warn_if_goal_unreachable(models[name], limit)
+        task = Task.of(models[name], limit, budget)
         pairings |= {
             (name, label): set_up(problem, task, learner, batched) for label, learner in contestants.items()
         }
