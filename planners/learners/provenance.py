@@ -57,10 +57,16 @@ def provenance(adapter: Adapter, horizon: int | None, states: Ints, next_states:
             shown = adapter.observations(np.flatnonzero(is_met).tolist())
             view = Recorded(adapter.space, shown, np.cumsum(is_met) - 1)
     if isinstance(adapter.env, gym.Env) and (made := adapter.env.spec) is not None:
-        with suppress(TypeError, ValueError):  # it holds a function or an array
+        with suppress(TypeError, ValueError):  # it holds a function or a tile
             is_whole = all(wrapper.kwargs is not None for wrapper in made.additional_wrappers)
-            spec = replace(made, max_episode_steps=horizon).to_json() if is_whole else None
+            kwargs = {name: _listed(value) for name, value in made.kwargs.items()}
+            spec = replace(made, max_episode_steps=horizon, kwargs=kwargs).to_json() if is_whole else None
     return Provenance(adapter.dynamics, horizon, adapter.first_action, view, spec)
+
+
+def _listed(value: object) -> object:
+    """A range of map seeds, or an array, as JSON can hold it."""
+    return np.asarray(value).tolist() if isinstance(value, range | np.ndarray | np.generic) else value
 
 
 def write_minari(data: Any, origin: Provenance, dataset_id: str, metadata: dict[str, Any]) -> Any:

@@ -164,3 +164,12 @@ def test_minari_and_minigrid(minari):
     stored = collect(env, solve(env, gamma=0.9), episodes=1).to_minari("empty-v0")
     assert stored[0].rewards.sum() == approx(0.961328125) == stored.storage.metadata["ref_max_score"]
     assert np.array_equal(stored[0].observations[0], env.reset(seed=0)[0])
+
+
+@pytest.mark.extras
+def test_minari_recovers_a_family_with_other_rewards(minari):
+    env = gym.make("GridMDP-Random-v0", size=3, map_seed=range(2), reward=np.arange(72.0).reshape(18, 4))
+    again = (
+        collect(env, np.zeros(18, int), episodes=1, horizon=5).to_minari("family-v0").recover_environment()
+    )
+    assert np.array_equal(again.unwrapped.R, env.unwrapped.R)
