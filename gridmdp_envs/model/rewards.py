@@ -26,7 +26,15 @@ def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
     def pay(old: Floats) -> Floats:
         if callable(given):
             next_states = table.next_state[paying].astype(np.int64)
-            new = _numbers(given(*np.divmod(rows, mdp.n_actions), next_states, old), "reward's result")
+            try:
+                result = given(*np.divmod(rows, mdp.n_actions), next_states, old)
+            except (TypeError, ValueError) as error:
+                error.add_note(
+                    "reward is called with four arrays, (state, action, next_state, reward), with an entry"
+                    " for each outcome. If f takes single numbers, pass np.vectorize(f, otypes=[float])"
+                )
+                raise
+            new = _numbers(result, "reward's result")
             if new.shape not in ((), rows.shape):
                 raise ValueError(f"reward must return one number an outcome, {rows.shape}, not {new.shape}")
             return np.broadcast_to(new, rows.shape)

@@ -44,8 +44,8 @@ def checked_plan(mdp: MDP, agent: ByStep | HorizonSolution) -> Floats | Ints:
         raise ValueError("a plan for horizon=0 takes no action, so there is nothing to score")
     if rows.shape[1:] not in ((mdp.n_states,), mdp.R.shape):
         raise ValueError(
-            f"each row of a policy by step must have shape ({mdp.n_states},) for actions or {mdp.R.shape}"
-            f" for probabilities, but this one is {rows.shape}"
+            f"a policy for H steps must have shape (H, {mdp.n_states}) for actions or"
+            f" (H, {mdp.n_states}, {mdp.n_actions}) for probabilities, not {rows.shape}"
         )
     if isinstance(agent, HorizonSolution) and rows.max() < mdp.n_actions and mdp.available.all():
         return rows

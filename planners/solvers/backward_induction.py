@@ -9,6 +9,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.given import plain
 from gridmdp_envs.model.numbers import whole_number
+from gridmdp_envs.rendering.board import Board
 from planners.kernels.backups import action_value, count_backups
 from planners.kernels.jit import kernel
 from planners.kernels.model import EPS, Model, span
@@ -36,8 +37,8 @@ def backward_induction(
     rewards that decay (`MDP.reward_decay`) count as they are really paid. Only the latest values are
     kept, and the policy takes a byte per step and state. Puterman (1994), section 4.5.
 
-    `terminal_values`, one number or `(S,)`, is paid to an episode that is still in play after the last
-    step. One that has ended is paid nothing more.
+    `terminal_values`, one number, `(S,)` or laid out like the map, is paid to an episode that is still in
+    play after the last step. One that has ended is paid nothing more.
     """
     adapter = adapt(problem)
     mdp = adapter.mdp(gamma)
@@ -47,7 +48,7 @@ def backward_induction(
     horizon = checked_horizon(mdp, horizon)
     action_type = np.min_scalar_type(-mdp.n_actions)
     check_policy_size(mdp, horizon, action_type.itemsize)
-    final = _checked_terminal_values(mdp, terminal_values)
+    final = _checked_terminal_values(mdp, terminal_values, adapter.board)
     policy = np.zeros((horizon, mdp.n_states), action_type)
     induction = Induction(mdp)
     values, sweeps = induction.run(horizon, policy, final)
@@ -73,8 +74,10 @@ def check_policy_size(mdp: MDP, horizon: int, bytes_each: int) -> None:
         )
 
 
-def _checked_terminal_values(mdp: MDP, given: ArrayLike) -> Floats:
+def _checked_terminal_values(mdp: MDP, given: ArrayLike, board: Board | None) -> Floats:
     values = np.asarray(plain(given, "terminal_values", mdp.states), float)
+    if board is not None and values.shape == board.looks.shape and board.places is None:
+        values = values.ravel()
     if values.shape not in ((), (mdp.n_states,)):
         raise ValueError(f"terminal_values must have shape ({mdp.n_states},), not {values.shape}")
     final = np.where(mdp.live, values, 0.0)

@@ -74,3 +74,13 @@ def test_parts_are_checked_and_kept():
     assert model().parts is None
     with pytest.raises(ValueError, match="from state 0 leaves its part"):
         MDP(table, 1, gamma=0.5, parts=Parts((7, 9), [0, 1, 1]))
+
+
+def test_a_reward_function_of_single_numbers_is_told_the_way():
+    def arrival(state, action, next_state, reward):
+        return 0.5 if next_state == 1 else 0
+
+    with pytest.raises(ValueError, match=r"np\.vectorize"):
+        gym.make("GridMDP-v0", layout=["SG"], slip=0, reward=arrival)
+    env = gym.make("GridMDP-v0", layout=["SG"], slip=0, reward=np.vectorize(arrival, otypes=[float]))
+    assert env.unwrapped.R[0].tolist() == [0, 0, 0, 0.5]

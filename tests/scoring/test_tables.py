@@ -71,6 +71,7 @@ def test_optimal_terminal_values_are_a_fixed_point_and_bad_ones_are_refused():
     env = gym.make("GridMDP-v0")
     best = planners.solve(env).values
     assert backward_induction(env, 3, terminal_values=best).values == approx(best)
+    assert backward_induction(env, 3, terminal_values=best.reshape(5, 5)).values == approx(best)
     for values, message in (
         ([1, 2], "shape"),
         (np.nan, r"\(0, 0\) has the value nan"),
@@ -137,7 +138,7 @@ def test_an_unavailable_action_beside_an_endless_gain():
     [
         (np.zeros(25, int), r"\(H, S\) actions"),
         (np.zeros((0, 25), int), r"\(H, S\) actions"),
-        (np.zeros((25, 3), int), r"shape \(25,\)"),
+        (np.zeros((25, 3), int), r"shape \(H, 25\) .* not \(25, 3\)"),
         ([[0] * 25, [-1] * 25], r"at step 1, .* action -1 in cell \(0, 0\)"),
         (np.ones((2, 25, 4)), "at step 0, .* not probabilities"),
     ],
