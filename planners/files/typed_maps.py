@@ -19,7 +19,7 @@ def as_typed_map(lines: list[str], rows: list[NumberedRow], words: Vocabulary) -
     surely_a_map = len(rows) < words.acting.sum()  # more may be a row for each state
     if len(rows) < height or not (surely_a_map or _are_titles(rows[:-height], words)):
         return rows
-    acting = words.acting.reshape(words.grid).tolist()
+    acting = [row.tolist() for row in words.acting.reshape(words.grid)]
     filled = [(number, line.rstrip("\r\n")) for number, line in enumerate(lines, 1) if line.strip()]
     readings = [
         rows,
