@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
-from planners.kernels.graphs import approach
+from planners.kernels.graphs import approach_from
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.lanes import LANES
 from planners.kernels.model import Model, span
@@ -171,4 +171,4 @@ def break_ties(model: Model, q: Floats, depth: Ints, policy: Ints) -> None:
         if count > 1:
             for row in span(model.first_row, state):
                 tied[row] = q[row] >= least
-    approach(model, tied, depth, policy)
+            approach_from(model, tied, depth, policy, state)

@@ -86,13 +86,13 @@ class Portrait:
         least = rewards.min(axis=1, keepdims=True, where=rewards > 0, initial=np.inf)
         slack = np.minimum(_OF_VALUE * np.abs(best), _OF_REWARD * least)
         tied = self._agent.optimal_actions & (q > best - slack)
-        # Without a discount, a free move ties with progress even if it leads nowhere.
+        # Where time costs nothing, a move that leads nowhere ties with progress. The policy makes progress.
         with np.errstate(invalid="ignore"):
             expected = (
                 self.dynamics.outcomes.probability * self._agent.values[self.dynamics.outcomes.next_state]
             )
             ahead = self.dynamics.outcomes.row_sums(expected).reshape(q.shape)
-        idle = (self.dynamics.R == 0) & (np.abs(ahead - best) <= slack)
+        idle = (tied & (np.abs(ahead - best) <= 10 * slack)).any(axis=1, keepdims=True)
         shown = (tied & ~idle) | (table > 0)
         shares: Floats = shown / shown.sum(axis=1, keepdims=True)
         return shares

@@ -148,9 +148,15 @@ class Induction:
         values, later, step = self.final_values(horizon), np.zeros(len(self.model.live)), horizon
         if final is not None:
             values[: len(final)] = final
+        rising = policy is not None and self.model.gamma == 1 and not self._has_clock
         for step in reversed(range(horizon)):
             later, values = values, later
-            if not self.back_up(later, values, None if policy is None else policy[step]):
+            changed = self.back_up(later, values, None if policy is None else policy[step])
+            # While values only rise, the quicker action stays best where one more step adds nothing.
+            rising = rising and bool((values >= later).all())
+            if rising and policy is not None and step + 1 < horizon:
+                np.copyto(policy[step], policy[step + 1], where=values == later)
+            if not changed:
                 if policy is not None:
                     policy[:step] = policy[step]  # nothing changed, so every earlier step is the same
                 break

@@ -17,6 +17,7 @@ from planners.solvers.core.graph import Graph
 from planners.solvers.core.proof import Judge, Proof
 from planners.solvers.core.reduction import Reduction, reduced
 from planners.solvers.core.target import Target
+from planners.solvers.core.ties import shortened
 from planners.solvers.policies import Policy, policy_actions
 from planners.solvers.problem import Problem, as_mdp, check_no_overflow, starting_values
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
@@ -219,7 +220,7 @@ class Run:
         shortfall = self.reduction.shortfall(solution.values, solution.policy)
         if shortfall > max(self.judge.epsilon(proof.scale), 2 * solution.error_bound):
             raise self._out_of_digits(proof._replace(bound=proof.bound + shortfall))
-        return solution
+        return shortened(self.judge, solution)
 
     def gave_up(self, why: str, values: Floats) -> ConvergenceError:
         """The error for a run that got no further than `values`."""
