@@ -36,6 +36,7 @@ class MDP:
         reward_decay: `None`, or for each outcome what it pays less with every step: on step t, counted
             from 1, it pays `reward - t * reward_decay`. Discounted figures leave this out.
         parts: `None`, or the separate problems that the model holds, such as the maps of a family.
+        absorbing: `None`, or `(S,)` bool: the states that count as endings only since they stay and pay 0.
     """
 
     n_states: int
@@ -52,6 +53,7 @@ class MDP:
     goals: Bools | None
     reward_decay: Floats | None
     parts: Parts | None = None
+    absorbing: Bools | None = None
     _variants: dict[tuple[float, bytes | None, bytes | None], Self]
 
     def __init__(
@@ -66,6 +68,7 @@ class MDP:
         actions: Sequence[Hashable] | None = None,
         reward_decay: Floats | None = None,
         parts: Parts | None = None,
+        absorbing: Bools | None = None,
     ) -> None:
         gamma = fraction("gamma", gamma)
         states = as_names(states, (len(outcomes.offsets) - 1) // n_actions, "states")
@@ -94,6 +97,7 @@ class MDP:
                 "goals": None if goals is None else state_mask(goals, states, "goals"),
                 "reward_decay": None if reward_decay is None else reward_decay[outcomes.probability > 0],
                 "parts": None if parts is None else checked_parts(parts, table, states),
+                "absorbing": absorbing,
             }
         )
 

@@ -69,11 +69,14 @@ def read_arrays(P: Any, R: Any, terminal: States | None, actions_first: bool | N
     table = with_self_loops(table, n_actions, np.repeat(ends, n_actions), 0.0, ends=True)
     table = checked(with_unavailable_actions(table, n_actions), states, actions)
     table, absorbing = ending_where_absorbed(table, n_actions)
+    model = {"outcomes": table, "n_actions": n_actions, "initial": None, "absorbing": absorbing & ~ends}
     if not final.any():
-        return {"outcomes": table, "n_actions": n_actions, "initial": None}
+        return model
     starts = ~absorbing if not absorbing.all() else absorbing
-    table = _paying_on_leaving(table, n_actions, ends, final)
-    return {"outcomes": table, "n_actions": n_actions, "initial": starts / starts.sum()}
+    return model | {
+        "outcomes": _paying_on_leaving(table, n_actions, ends, final),
+        "initial": starts / starts.sum(),
+    }
 
 
 def spread_pairs(P: Any, R: Any, s_indices: ArrayLike, a_indices: ArrayLike) -> tuple[Any, Floats]:

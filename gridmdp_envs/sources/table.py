@@ -84,7 +84,7 @@ def _read_columns(table: Any) -> dict[str, Any]:
     model = _closed(listed, rows // len(taken), row_actions, list(found), len(own))
     if not terminated:
         whole = checked(model["outcomes"], model["states"], model["actions"])
-        model["outcomes"], _ = ending_where_absorbed(whole, model["n_actions"])
+        model["outcomes"], model["absorbing"] = ending_where_absorbed(whole, model["n_actions"])
     return model
 
 

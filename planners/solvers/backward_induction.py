@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from gridmdp_envs.model.given import plain
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.rendering.board import Board
@@ -48,6 +48,12 @@ def backward_induction(
     horizon = checked_horizon(mdp, horizon)
     action_type = np.min_scalar_type(-mdp.n_actions)
     check_policy_size(mdp, horizon, action_type.itemsize)
+    if (
+        mdp.absorbing is not None
+        and mdp.absorbing.any()
+        and np.any(plain(terminal_values, "terminal_values", mdp.states))
+    ):
+        mdp = _going_on_where_absorbed(mdp, mdp.absorbing)
     final = _checked_terminal_values(mdp, terminal_values, adapter.board)
     policy = np.zeros((horizon, mdp.n_states), action_type)
     induction = Induction(mdp)
@@ -72,6 +78,14 @@ def check_policy_size(mdp: MDP, horizon: int, bytes_each: int) -> None:
             f"a policy for horizon={horizon:,} and {mdp.n_states:,} states takes {size / 2**30:,.1f} GiB,"
             f" over the limit of {MAX_POLICY_BYTES // 2**30} GiB"
         )
+
+
+def _going_on_where_absorbed(mdp: MDP, absorbing: Bools) -> MDP:
+    """Arrays that declare no ending have none, which matters once an absorbing state has a terminal value."""
+    table = mdp.outcomes._replace(terminated=mdp.outcomes.terminated & ~absorbing[mdp.outcomes.next_state])
+    return MDP(
+        table, mdp.n_actions, gamma=mdp.gamma, initial=mdp.initial, states=mdp.states, actions=mdp.actions
+    )
 
 
 def _checked_terminal_values(mdp: MDP, given: ArrayLike, board: Board | None) -> Floats:

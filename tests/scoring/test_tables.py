@@ -185,3 +185,10 @@ def test_a_single_environment_records_the_step_that_was_too_late():
     assert [env.step(action)[-1]["regret"] for action in (0, 0, RIGHT, 0)] == [0, 1, 0, 0]
     with pytest.raises(ValueError, match="beyond the environment's time limit of 100"):
         planners.RecordRegret(gym.make("GridMDP-v0"), horizon=101)
+
+
+def test_an_absorbing_state_keeps_its_terminal_value_unless_it_is_terminal():
+    P = np.array([[[0, 0.5, 0.5]], [[0, 1, 0]], [[1, 0, 0]]])
+    for terminal, expected in ((None, 0.9 * 7), ([1], 0.9 * 2)):
+        mdp = MDP.from_arrays(P, np.zeros(3), gamma=0.9, initial=0, terminal=terminal)
+        assert backward_induction(mdp, 1, terminal_values=[0, 10, 4]).start_value == approx(expected)
