@@ -1,9 +1,10 @@
 """From lines of text to rows with one character a cell, however the cells are separated."""
 
 import re
+import string
 from collections.abc import Callable, Sequence
 
-from gridmdp_envs.grid.tiles import Legend, Tile, role_symbol, spellings
+from gridmdp_envs.grid.tiles import STANDARD_TILES, Legend, role_symbol, spellings
 from gridmdp_envs.sheets import fault, read_rows
 
 EMPTY = " "
@@ -22,7 +23,8 @@ Lines = dict[int, str]  # by their numbers in the user's text
 def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[str]], str]) -> Lines:
     """Rows with `EMPTY` for a cell left blank. A character with a tile is never a separator or a quote."""
     marks, blank, quote = ("".join(c for c in signs if c not in legend) for signs in (",;\t", EMPTY, '"'))
-    has_numbers = _DIGIT.search("".join(lines.values())) and not _DIGIT.search("".join(legend))
+    whole = "".join(lines.values())
+    has_numbers = any(digit in whole for digit in string.digits) and not _DIGIT.search("".join(legend))
     if has_numbers:
         lines = _with_decimal_points(lines)
     lines = {line: text.replace(quote, "").replace("\xa0", " ") for line, text in lines.items()}
@@ -66,7 +68,7 @@ def _with_decimal_points(lines: Lines) -> Lines:
 
 def floor_count(rows: Lines, legend: Legend) -> int:
     """How many characters of `rows` stand for floor."""
-    text, floors = "".join(rows.values()), (Tile(), legend[role_symbol(legend, ".")])
+    text, floors = "".join(rows.values()), (STANDARD_TILES["."], legend[role_symbol(legend, ".")])
     return sum(text.count(typed) for typed, symbol in spellings(legend).items() if legend[symbol] in floors)
 
 

@@ -1,6 +1,7 @@
 """Maps whose cells hold numbers: the reward of an exit, or in a map of nothing else, walls and floor."""
 
 import math
+import re
 import reprlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from gridmdp_envs.grid.tiles import Legend, Tile, plain_symbol, spare_letters, s
 from gridmdp_envs.sheets import as_number, fault
 
 MAX_NUMBERS = 1000
+_NO_NUMBER = re.compile("[ -/:-~]*")  # ASCII but the digits
 _WALLS_OR_EXITS = (
     "this number could be the reward of an exit, or stand for floor or a wall. Write an exit as text with"
     " its sign, as '+1', or say what it means, as in tiles={'0': Tile(), '1': Tile(blocks=True)}"
@@ -56,6 +58,9 @@ class CellReader:
 
     def joined(self, line: int, cells: Sequence[str]) -> str:
         """The row of `cells`, each of which is one character, a number or empty."""
+        row = "".join(cells if all(cells) else [cell or EMPTY for cell in cells])
+        if len(row) == len(cells) and _NO_NUMBER.fullmatch(row):
+            return row
         if not self._symbols.keys() >= set(cells):
             for index, cell in enumerate(cells):
                 if cell not in self._symbols:

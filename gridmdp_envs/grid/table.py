@@ -24,8 +24,9 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
     idle = stack.per_cell(lambda tile: tile.is_shut or tile.is_terminal).ravel()
     if picked is not None:  # nobody stands on an item without having taken it
         idle |= picked != np.arange(len(idle))
-    exits = stack.per_cell(lambda tile: tile.is_exit).ravel() & ~idle
-    table = _with_slips(effects(stack, rules), idle, idle | exits, rules)
+    has_exits = any(tile.is_exit for tile in grid.legend.values())
+    still = idle | stack.per_cell(lambda tile: tile.is_exit).ravel() if has_exits else idle
+    table = _with_slips(effects(stack, rules), idle, still, rules)
     table = with_teleports(table, grid, scenes, rules, idle)
 
     starts = grid.starts.reshape(-1, math.prod(grid.shape))
@@ -37,7 +38,8 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
         np.copyto(table.next_state, picked.take(table.next_state), where=acting)
         idle.take(table.next_state, out=table.terminated, mode="clip")
         initial[:] = np.bincount(picked, initial, len(idle))
-    if exits.any():
+    if has_exits:
+        exits = still & ~idle
         leaving = table.offsets[:-1].reshape(len(exits), -1)[exits]
         table.reward[leaving], table.terminated[leaving] = exit_rewards(stack, rules)[exits, None], True
 
