@@ -67,8 +67,11 @@ class CellReader:
                     self._symbols[cell] = self._new_symbol(line, index, cell)
         return "".join(map(self._symbols.__getitem__, cells))
 
-    def grid(self, rows: Lines) -> Grid:
-        """The map of rows that were joined here, or that needed no joining."""
+    def grid(self, rows: Lines, has_margins: bool = True) -> Grid:
+        """The map of rows that were joined here, or that needed no joining.
+
+        Without `has_margins`, a map with exits and blank floor keeps its blank edges.
+        """
         if not self._numbers:
             return rectangle(rows, self._legend)
         self._refuse_headings(rows)
@@ -76,6 +79,8 @@ class CellReader:
         if signs <= self._numbers.keys() and set(self._numbers.values()) in ({0}, {0, 1}):
             return self._walls(rows)
         self._refuse_doubtful(rows, signs)
+        if not has_margins and EMPTY not in self._legend and not floor_count(rows, self._legend):
+            rows = {line: text.replace(EMPTY, plain_symbol(self._legend, ".")) for line, text in rows.items()}
         exits = {
             symbol: Tile(reward=reward, goal=reward > 0, pit=reward < 0, ends=True, on_leaving=True)
             for symbol, reward in self._numbers.items()
@@ -113,10 +118,11 @@ class CellReader:
         """A first row or column that counts from 0 or 1 labels the map, and is no part of it."""
         filled = {line: text for line, text in rows.items() if text.strip(EMPTY)}
         top, left = min(filled), min(len(text) - len(text.lstrip(EMPTY)) for text in filled.values())
+        unsigned = {s: self._numbers.get(s) for typed, s in self._symbols.items() if typed.isdigit()}
         for edge in (filled[top], "".join(text[left] for text in filled.values())):
-            values = [self._numbers.get(symbol) for symbol in edge.strip(EMPTY)]
+            values = [unsigned.get(symbol) for symbol in edge.strip(EMPTY)]
             if len(values) > 2 and values in ([*range(len(values))], [*range(1, len(values) + 1)]):
-                raise fault(top, left, "the numbers of the rows or columns are no cells: delete them")
+                raise fault(top, left, "delete the numbers of the rows or columns; write an exit as '+1'")
 
     def _refuse_doubtful(self, rows: Lines, signs: set[str]) -> None:
         """Many mazes are written with 0 for floor or 1 for a wall."""

@@ -23,6 +23,7 @@ Layout: TypeAlias = str | Sequence[str] | Sequence[Sequence[str | float]] | NDAr
 
 MAX_FILE_BYTES = 64 * 2**20
 _HEADER_ALLOWANCE = 1000  # characters that are no cells, such as a title
+_TYPED_BLANKS = re.compile(r'( |" ")[,;\t]')
 _LARGEST = "a map of 10 million cells"
 IMAGES = (".png", ".pgm", ".pbm", ".ppm", ".pnm", ".jpg", ".jpeg", ".bmp", ".gif")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -57,7 +58,7 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
             refuse_ragged(rows, len(layout[0]))
             return walls_of(np.array([list(row) for row in layout]), legend)
         reader = CellReader(legend)
-        return reader.grid({line: _row(line, row, reader) for line, row in rows.items()})
+        return reader.grid({line: _row(line, row, reader) for line, row in rows.items()}, has_margins=False)
     lines = [_as_text(row, line, 0).rstrip("\r\n") for line, row in enumerate(layout, start=1)]
     if sum(map(len, lines)) > MAX_FILE_BYTES:
         raise ValueError(_OVER_THE_LIMIT)
@@ -94,7 +95,9 @@ def _read_text(text: str, legend: Legend) -> Grid:
     if moving_ai.has_header(lines):
         return moving_ai.read(lines, legend)
     reader = CellReader(legend)
-    return reader.grid(split_cells(lines, legend, reader.joined))
+    # A spreadsheet leaves a margin's cells empty. Typed blanks are floor, as in Berkeley's grids.
+    has_typed_blanks = any(map(_TYPED_BLANKS.match, lines.values()))
+    return reader.grid(split_cells(lines, legend, reader.joined), has_margins=not has_typed_blanks)
 
 
 def _unindented(text: str) -> str:

@@ -38,6 +38,12 @@ def test_berkeleys_book_grid(layout, tiles):
     np.testing.assert_allclose(values, published, atol=0.005)
 
 
+def test_berkeleys_cliff_keeps_its_blank_top_row():
+    rows = [[" ", " ", " "], ["S", " ", 10], [-100, -100, -100]]
+    for layout in (rows, "\n".join(",".join(map(str, row)) for row in rows)):
+        assert to_text(make(layout)) == ".,.,.\nS,.,+10.0\n-100.0,-100.0,-100.0\n"
+
+
 def test_russell_and_norvigs_third_edition_pays_for_the_step_onto_an_exit():
     values = planners.solve(make(BOOK, gamma=1, step_reward=-0.04)).values
     np.testing.assert_allclose(values[:4], [0.811558, 0.867808, 0.917808, 1], atol=1e-6)
@@ -60,6 +66,10 @@ def test_an_exit_behind_a_door_and_a_portal():
     tiles = {"a": Tile(key="a", sends_to=(0, 2)), "E": Tile(door="a", ends=True, on_leaving=True, reward=8)}
     env = make(["Sa.E"], tiles=tiles, slip=0, gamma=0.5)
     assert planners.solve(env).values[0] == pytest.approx(2)
+
+
+def test_rewards_that_count_up_are_no_heading_when_signed():
+    assert to_text(make([["+1", "+2", "+3"], ["S", " ", " "]])) == "+1.0,+2.0,+3.0\nS,.,.\n"
 
 
 def test_a_digit_with_a_tile_keeps_it():
