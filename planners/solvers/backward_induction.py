@@ -9,7 +9,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from gridmdp_envs.model.given import plain
 from gridmdp_envs.model.numbers import whole_number
-from gridmdp_envs.rendering.board import Board
+from gridmdp_envs.sources.adapter import Adapter
 from planners.kernels.backups import action_value, count_backups
 from planners.kernels.jit import kernel
 from planners.kernels.model import EPS, Model, span
@@ -54,7 +54,7 @@ def backward_induction(
         and np.any(plain(terminal_values, "terminal_values", mdp.states))
     ):
         mdp = _going_on_where_absorbed(mdp, mdp.absorbing)
-    final = _checked_terminal_values(mdp, terminal_values, adapter.board)
+    final = _checked_terminal_values(mdp, terminal_values, adapter)
     policy = np.zeros((horizon, mdp.n_states), action_type)
     induction = Induction(mdp)
     values, sweeps = induction.run(horizon, policy, final)
@@ -88,7 +88,8 @@ def _going_on_where_absorbed(mdp: MDP, absorbing: Bools) -> MDP:
     )
 
 
-def _checked_terminal_values(mdp: MDP, given: ArrayLike, board: Board | None) -> Floats:
+def _checked_terminal_values(mdp: MDP, given: ArrayLike, adapter: Adapter) -> Floats:
+    board = adapter.board
     values = np.asarray(plain(given, "terminal_values", mdp.states), float)
     if board is not None and values.shape == board.looks.shape and board.places is None:
         values = values.ravel()

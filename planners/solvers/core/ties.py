@@ -46,7 +46,7 @@ def shortened(judge: Judge, solution: Solution) -> Solution:
             if policy is solution.policy:
                 break
             if _is_as_good(judge, solution, policy):
-                return replace(solution, policy=policy)
+                return replace(solution, policy=policy).named_after(mdp)
     return solution
 
 
