@@ -118,7 +118,15 @@ def explorer(folder):
     window.close()
 
 
+def shrink(path):
+    """A palette halves the size of a plot."""
+    with Image.open(path) as picture:
+        small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
+    small.save(path, optimize=True)
+
+
 def main(folder):
+    began = time.time()
     reference, hills = gym.make("GridMDP-v0"), gym.make("GridMDP-Hills-v0")
     rooms = gym.make("GridMDP-v0", layout=HERO_MAP, gamma=0.9)
     save_gif(rooms, None, folder / "hero.gif", seed=1, layers=("values", "policy"))
@@ -133,8 +141,11 @@ def main(folder):
     plots.save_plot(plots.plot_values(hills, route=True), folder / "values.png", dpi=100)
     plots.save_plot(plots.plot_mistakes(reference, np.zeros(25, int)), folder / "mistakes.png", dpi=100)
     plots.save_plot(plots.plot_convergence(reference), folder / "convergence.png", dpi=100)
-    plots.save_sweeps_gif(hills, folder / "sweeps.gif", frames=45, dpi=80)
+    plots.save_sweeps_gif(hills, folder / "sweeps.gif", frames=30, fps=7, dpi=72)
     explorer(folder)
+    for path in folder.glob("*.png"):
+        if path.stat().st_mtime >= began:
+            shrink(path)
 
 
 if __name__ == "__main__":

@@ -151,3 +151,7 @@ def test_pairs_lie_on_a_plane_with_the_first_upward():
     assert image.origin == "lower" and list(image.get_extent()) == [0.5, 3.5, 4.5, 6.5]
     assert np.argwhere((image.get_array() == colours.RAMPS["value"][0]).all(axis=2)).tolist() == [[1, 0]]
     assert [label.get_text() for label in ax.child_axes[0].get_yticklabels()] == ["hit", "stick"]
+
+
+def test_the_bare_model_of_a_map_keeps_its_first_row_at_the_top():
+    assert planners.plot_values(grid("S.", ".G").unwrapped.mdp).get_ylim() == (1.5, -0.5)

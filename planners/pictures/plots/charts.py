@@ -9,7 +9,7 @@ from matplotlib.axis import Axis
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
-from gridmdp_envs.model.names import Names, Numbers
+from gridmdp_envs.model.names import Cells, Names, Numbers
 from gridmdp_envs.rendering import colours
 from planners.pictures.plots.axes import BLUE, chart_axes, mark_infinities, new_axes, plain, rgb
 from planners.pictures.plots.cells import draw_text, lettered
@@ -25,7 +25,7 @@ _SPARSEST_PLANE = 20  # cells for each state
 def by_state(ax: Axes | None, mdp: MDP, numbers: Floats, label: str, scale: Scale, route: list[int]) -> Axes:
     """`(S,)` numbers by the names of the live states, with a route through some states."""
     if (pairs := _pairs(mdp.states)) is not None:
-        ax = _plane(ax, pairs, np.where(mdp.live, numbers, np.nan), label, scale, _NUMBERED_SIDE)
+        ax = _plane(ax, pairs, np.where(mdp.live, numbers, np.nan), label, scale, mdp.states)
         y, x = pairs.T
     else:
         ax, x, y = chart_axes(ax, "state", label), _positions(mdp.states), numbers
@@ -46,7 +46,7 @@ def actions_by_state(ax: Axes | None, mdp: MDP, table: Floats, others: Bools, sc
     heights, known = _positions(mdp.actions), mdp.live & others.any(axis=1)
     chosen = np.where(known, heights[table.argmax(axis=1)], np.nan)
     if (pairs := _pairs(mdp.states)) is not None:
-        return _plane(ax, pairs, chosen, "action", scale, _ACTIONS_A_SIDE, mdp.actions)
+        return _plane(ax, pairs, chosen, "action", scale, mdp.states, mdp.actions)
     ax, x = chart_axes(ax, "state", "action"), _positions(mdp.states)
     states = _along(ax, mdp, x)
     state, action = np.nonzero(others & known[:, None] & (heights != chosen[:, None]))
@@ -61,7 +61,7 @@ def actions_by_state(ax: Axes | None, mdp: MDP, table: Floats, others: Bools, sc
 def q_by_state(ax: Axes | None, mdp: MDP, q: Floats, scale: Scale) -> Axes:
     """`(S, A)` action values, with a column for each state and a row for each available action."""
     shown = np.where(mdp.available & mdp.live[:, None], q, np.nan).T
-    ax = _plane(ax, np.argwhere(np.ones(shown.shape)), shown.ravel(), "action value", scale, _NUMBERED_SIDE)
+    ax = _plane(ax, np.argwhere(np.ones(shown.shape)), shown.ravel(), "action value", scale)
     for axis, names in ((ax.xaxis, mdp.states), (ax.yaxis, mdp.actions)):
         _label(axis, names, np.arange(len(names)))
     ax.set(xlabel="state", ylabel="action", aspect=1 if max(shown.shape) <= _NUMBERED_SIDE else "auto")
@@ -136,10 +136,10 @@ def _plane(
     numbers: Floats,
     label: str,
     scale: Scale,
-    most: int,
-    names: Names | None = None,
+    states: Names | None = None,
+    actions: Names | None = None,
 ) -> Axes:
-    """A heat map with the first of each pair upward. It has numbers if no side has over `most` cells."""
+    """A heat map of values, or of `actions`. The first of each pair runs upward, unless it is a map's row."""
     ax, heat = ax or new_axes(6.2, 5.2), scale.heat(numbers)
     (bottom, left), (top, right) = pairs.min(axis=0), pairs.max(axis=0)
     known = ~np.isnan(numbers)
@@ -151,15 +151,15 @@ def _plane(
         interpolation="nearest",
         extent=(left - 0.5, right + 0.5, bottom - 0.5, top + 0.5),
     )
-    if max(image.shape[:2]) <= most:
-        size = -0.3 if names is None else -0.55  # negative, since y runs upward here
+    ax.yaxis.set_inverted(is_map := isinstance(states, Cells))
+    if max(image.shape[:2]) <= (_NUMBERED_SIDE if actions is None else _ACTIONS_A_SIDE):
+        size = (0.3 if actions is None else 0.55) * (1 if is_map else -1)
         cells = zip(numbers[known], pairs[known], strict=True)
         draw_text(ax, [lettered(colours.short(number), x, y, size, 0.85) for number, (y, x) in cells])
-    ax.set(xlabel="state[1]", ylabel="state[0]", frame_on=False)
+    ax.set(xlabel="column" if is_map else "state[1]", ylabel="row" if is_map else "state[0]", frame_on=False)
     ax.locator_params(integer=True, min_n_ticks=1)
     ax.tick_params(length=0)
-    if (bar := scale.draw(ax, heat, label)) and names is not None:
-        _name_ticks(
-            bar.ax.yaxis, names, np.arange(int(np.ceil(heat.low)), int(heat.high) + 1).clip(0, len(names) - 1)
-        )
+    if (bar := scale.draw(ax, heat, label)) and actions is not None:
+        every = np.arange(len(actions))
+        _name_ticks(bar.ax.yaxis, actions, every[(every >= heat.low) & (every <= heat.high)])
     return ax
