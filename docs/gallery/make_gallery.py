@@ -119,7 +119,7 @@ def explorer(folder):
 
 
 def shrink(path):
-    """A palette halves the size of a plot."""
+    """A palette cuts the file of a plot to a third."""
     with Image.open(path) as picture:
         small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
     small.save(path, optimize=True)
