@@ -1,17 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test kernels test-all lint bench
+.PHONY: demo test kernels learners test-all lint bench
 
 demo: .venv/has-base
 	$(BIN)/gridmdp demo
 
 test: .venv/has-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 # The tests' two workers would each compile these, so CI does it once beforehand.
 kernels: .venv/has-dev
 	$(BIN)/pytest -q tests/kernels/test_against_dense_numpy.py -k 'test_every_planner and random'
+
+learners: .venv/has-dev
+	$(BIN)/pytest -q tests/learners/test_training.py -k test_regret_matches_dense_algebra
 
 test-all: .venv/has-dev .venv/has-sb3 .venv/has-dask .venv/has-minari
 	$(BIN)/pytest -n 2 -m ''
@@ -33,5 +36,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	touch $@

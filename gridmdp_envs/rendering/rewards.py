@@ -47,4 +47,9 @@ def cell_rewards(board: Board) -> Floats:
     usual = amounts[cells.argmax()] if cells.max(initial=0) > cells.sum() / 2 else 0.0
     paid[paid == usual] = np.nan
     paid[list(board.exit_rewards)] = list(board.exit_rewards.values())
+    if (places := board.places) and board.cells(Look.DOOR).any():  # the only way in may be locked
+        keys = [item for item in places.items if isinstance(item, str)]
+        if not (opened := board.chosen(places.seed_of(board.showing[0]), keys)).cells(Look.DOOR).any():
+            behind = (least > most)[:-1] & board.cells(Look.GOAL, Look.PIT, Look.HOLE) & ~board.exits
+            paid[behind] = cell_rewards(opened)[behind]
     return paid

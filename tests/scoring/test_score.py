@@ -164,7 +164,7 @@ def test_a_plan_goes_on_with_its_first_row(gamma):
 
 
 def test_a_plan_for_another_problem_is_refused(env):
-    with pytest.raises(ValueError, match=r"shape \(25,\)"):
+    with pytest.raises(ValueError, match=r"shape \(H, 25\)"):
         score(env, backward_induction(gym.make("FrozenLake-v1"), gamma=1))
     with pytest.raises(ValueError, match="from 0 to 3"):
         score(env, backward_induction(gym.make("GridMDP-Obstacles-v0")))

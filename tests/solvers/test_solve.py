@@ -135,6 +135,7 @@ def run_python(code, **environment):
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment)
 
 
+@pytest.mark.slow
 def test_the_thread_count_changes_nothing():
     code = """
         from tests.solvers.test_solve import grid, tangle, digest
@@ -164,6 +165,7 @@ def test_a_forked_child_can_solve():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_ctrl_c_interrupts_a_long_solve():
     child = run_python("""
         import signal

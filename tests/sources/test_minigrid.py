@@ -22,7 +22,7 @@ def make(name, **keywords):
     ("name", "best", "steps"),
     [
         ("Empty-8x8", 0.961328, 11),
-        ("DoorKey-8x8", 0.976094, 17),
+        pytest.param("DoorKey-8x8", 0.976094, 17, marks=pytest.mark.slow),
         ("LavaCrossingS9N1", 0.961111, 14),
         ("FourRooms", 0.865, 15),
         ("Unlock", 0.953125, 15),

@@ -168,6 +168,7 @@ def test_wrappers_are_scored_as_they_behave(wrap):
     assert_mean(returns(env, agent, 1200), score(env, agent, gamma=0.9).expected_return)
 
 
+@pytest.mark.slow
 def test_a_fickle_passenger():
     env = gym.make("Taxi-v4", fickle_passenger=True)
     table = planners.greedy(solve(gym.make("Taxi-v4"), gamma=0.99).q, explore=0.1)
