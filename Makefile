@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+unexport PYTHONDONTWRITEBYTECODE  # the tests start many interpreters, which would each compile every module
 
 .PHONY: demo test kernels learners test-all lint bench
 

@@ -191,6 +191,7 @@ def test_compare_counts_and_agrees(gridmdp):
     assert trials["policy_iteration"]["iterations"] == 4
 
 
+@pytest.mark.slow
 def test_compare_goes_on_after_a_planner_that_is_too_slow(gridmdp):
     Path("room.txt").write_text("\n".join(["." * 40] * 40))
     endless = "room.txt --start 0,0 --step-reward 1 --gamma 0.999999 --epsilon 1"

@@ -354,6 +354,7 @@ def damaged_files(draw):
     return suffix, content[:at] + patch + content[at + draw(st.sampled_from([0, 1, 2, 9, 10**4])) :]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(file=damaged_files() | JSON_VALUES.map(lambda data: (".json", json.dumps(data))), q=st.booleans())
 def test_damage_gives_a_policy_or_a_value_error(tmp_path_factory, file, q):

@@ -63,6 +63,7 @@ def start(script, folder):
     )
 
 
+@pytest.mark.slow
 def test_workers_see_changed_settings(tmp_path):
     (tmp_path / "config.py").write_text(CONFIG)
     (tmp_path / "lazy.py").write_text("ACTION = 0")

@@ -133,6 +133,7 @@ def test_an_interrupt_says_how_to_resume(monkeypatch, scratch):
     assert spy.seeds == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_killed_process_resumes_the_users_learner(tmp_path):
     script = """
 import os, sys, joblib, planners

@@ -39,6 +39,7 @@ def test_the_defaults_learn(learner, name, gamma, steps, allowed):
     assert np.isfinite(result.regret).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "learners", "steps", "allowed"),
     [

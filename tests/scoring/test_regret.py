@@ -178,12 +178,14 @@ def test_discounted_scores_match_brute_force(problem):
     check_against_brute_force(*problem, slack=1e-11)
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(problems([1], {False: [0], True: [0, 1, 2, -3]}))
 def test_scores_with_free_loops_match_brute_force(problem):
     check_against_brute_force(*problem, slack=1e-9)
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(problems([1], {False: [0, 0, -1], True: [0, 1, -3]}))
 def test_scores_with_costly_loops_are_infinite_where_brute_force_diverges(problem):
@@ -198,6 +200,7 @@ def test_scores_with_costly_loops_are_infinite_where_brute_force_diverges(proble
     assert sum(shares(result).values()) == approx(result.regret)
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(problems([1], {False: [0, 0, 1, -1], True: [0, 1, -3]}))
 def test_loops_of_either_sign_give_a_number_or_an_error_but_never_nan(problem):

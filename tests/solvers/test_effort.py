@@ -5,6 +5,7 @@ import sys
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from pytest import approx
 from scipy import sparse
 
@@ -32,6 +33,7 @@ for attempt in range(40):
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_raises_and_never_crashes():
     result = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True, check=False)
     assert (result.returncode, result.stdout.count("stopped")) == (0, 40), result.stderr
