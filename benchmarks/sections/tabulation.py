@@ -16,7 +16,7 @@ from benchmarks.timing import Settings, require_agreement, timed, timed_warm
 from gridmdp_envs import MDP, tabulate
 
 _BATCH = 256
-_SURVEY_LIMIT = 50_000
+_SURVEY_LIMIT = 20_000
 
 
 def tabulation(settings: Settings) -> Table:

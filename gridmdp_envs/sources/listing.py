@@ -58,7 +58,8 @@ def arranged(listed: Outcomes, state: Ints, action: Ints, states: Names, actions
         np.repeat(terminal, by_state),
     )
     places = np.arange(listed.offsets[-1]) + np.repeat(offsets[rows] - listed.offsets[:-1], widths)
-    for column, given in zip(table[1:], listed[1:], strict=True):
+    columns: tuple[Any, ...] = table[1:]
+    for column, given in zip(columns, listed[1:], strict=True):
         column[places] = given
     if np.isneginf(listed.reward).any():
         table = with_unavailable_actions(table, n_actions)
