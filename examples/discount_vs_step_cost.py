@@ -11,7 +11,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import planners
-from planners.pictures.plots import plot_map
 
 EPSILON = 1e-3
 # The cells around the pit at (1, 3), each with the action that points away: up, down, left, right.
@@ -39,7 +38,7 @@ for row, step_reward in zip(axes, step_rewards, strict=True):
             f"{step_reward:11}  {gamma:<5}  {best.start_value:9.4f}  {cautious:6} of 4"
             f"  {result.failure:11.1%}  {result.expected_length:14.2f}  {sweeps:6}"
         )
-        plot_map(env, policy=best.policy, ax=ax).set_title(
+        planners.plot_map(env, policy=best.policy, ax=ax).set_title(
             f"gamma {gamma}, step reward {step_reward}\n"
             f"{result.expected_length:.1f} steps, {result.failure:.1%} in the pit, {sweeps} sweeps",
             fontsize="medium",

@@ -16,7 +16,7 @@ from benchmarks.timing import Settings, require_agreement, timed, timed_warm
 from gridmdp_envs import MDP, tabulate
 
 _BATCH = 256
-_SURVEY_LIMIT = 20_000
+_SURVEY_LIMITS = {"MiniGrid": 20_000, "BabyAI": 5000}
 
 
 def tabulation(settings: Settings) -> Table:
@@ -104,9 +104,11 @@ def minigrid_ids(settings: Settings) -> Table:
     for name in names if settings.scale == 1 else names[:1]:
         began = perf_counter()
         try:
-            truth = tabulate(gym.make(name), gamma=0.99, seeds=[0], max_states=_SURVEY_LIMIT)
+            truth = tabulate(
+                gym.make(name), gamma=0.99, seeds=[0], max_states=_SURVEY_LIMITS[name.split("-")[0]]
+            )
             result: Row = {"states": MDP.from_env(truth).n_states}
         except (ValueError, gym.error.Error) as error:
             result = {"refused": str(error).split(". ")[0]}
         rows.append({"id": name, "time": Seconds(perf_counter() - began), **result})
-    return Table("MiniGrid's ids", f"With `seeds=[0]` and `max_states={_SURVEY_LIMIT:_}`.", rows)
+    return Table("MiniGrid's ids", f"With `seeds=[0]` and these `max_states`: {_SURVEY_LIMITS}.", rows)
