@@ -22,7 +22,7 @@ from planners.scoring.optimum import optimum
 _PROBLEMS = ("GridMDP-v0", "GridMDP-Random-v0", "GridMDP-Hills-v0", "GridMDP-Obstacles-v0")
 _NEXT = """\
   gridmdp list                    the whole suite
-  gridmdp train GridMDP-v0        six learners, with their exact regret
+  gridmdp train GridMDP-v0        the learners, with their exact regret
   gridmdp play GridMDP-v0         try to beat the optimum with the arrow keys
   gridmdp explore                 value and policy iteration, step by step"""
 
