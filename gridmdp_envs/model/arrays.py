@@ -16,3 +16,9 @@ def frozen(array: _Array) -> _Array:
     """Make `array` read-only, in place, and return it."""
     array.flags.writeable = False
     return array
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`counts[i]` consecutive numbers from each `starts[i]`, joined: the positions of some rows' outcomes."""
+    joined: Ints = np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
+    return joined

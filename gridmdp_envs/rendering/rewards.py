@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats
+from gridmdp_envs.model.arrays import Floats, ranges
 from gridmdp_envs.rendering.board import Board, Look
 
 
@@ -17,7 +17,7 @@ def cell_rewards(board: Board) -> Floats:
     table, states = mdp.outcomes, board.representative[board.acting()]
     rows = (states[:, None] * mdp.n_actions + np.arange(mdp.n_actions)).ravel()
     counts = table.offsets[rows + 1] - table.offsets[rows]
-    outcomes = np.arange(counts.sum()) + np.repeat(table.offsets[rows] - counts.cumsum() + counts, counts)
+    outcomes = ranges(table.offsets[rows], counts)
     state, action = np.divmod(rows.repeat(counts), mdp.n_actions)
     origin, landing = board.cell_of(state), board.cell_of(table.next_state[outcomes])
     reward, moved = table.reward[outcomes], (landing != origin) & (landing >= 0)

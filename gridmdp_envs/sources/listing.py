@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Ints
+from gridmdp_envs.model.arrays import Ints, ranges
 from gridmdp_envs.model.names import Names, Numbers, is_number, named
 from gridmdp_envs.model.outcomes import Outcomes, check_row_count, with_unavailable_actions
 
@@ -57,7 +57,7 @@ def arranged(listed: Outcomes, state: Ints, action: Ints, states: Names, actions
         np.repeat(np.where(terminal, 0.0, -np.inf), by_state),
         np.repeat(terminal, by_state),
     )
-    places = np.arange(listed.offsets[-1]) + np.repeat(offsets[rows] - listed.offsets[:-1], widths)
+    places = ranges(offsets[rows], widths)
     columns: tuple[Any, ...] = table[1:]
     for column, given in zip(columns, listed[1:], strict=True):
         column[places] = given

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen, ranges
 from planners.kernels.model import Model
 
 
@@ -36,7 +36,7 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats | None = None) ->
 
     widths = np.where(origin >= 0, np.diff(model.offsets)[origin], 1)
     offsets = np.concatenate(([0], np.cumsum(widths)))
-    source = np.arange(offsets[-1]) + np.repeat(model.offsets[np.maximum(origin, 0)] - offsets[:-1], widths)
+    source = ranges(model.offsets[np.maximum(origin, 0)], widths)
     probability, reward = model.probability[source], model.reward[source]
     terminated = model.terminated[source]
     stays = offsets[:-1][origin < 0]

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, ranges
 from planners.kernels.residuals import TIE, largest_finite
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.proof import Judge
@@ -69,7 +69,7 @@ def _steered(mdp: MDP, policy: Ints, states: Ints, tied: Bools) -> Ints:
     rows = states[owner] * mdp.n_actions + action
     counts = table.offsets[rows + 1] - table.offsets[rows]
     starts = np.cumsum(counts) - counts
-    at = np.arange(counts.sum()) + np.repeat(table.offsets[rows] - starts, counts)
+    at = ranges(table.offsets[rows], counts)
 
     arrived, lost = n, n + 1  # two more nodes
     node = np.full(mdp.n_states, arrived, np.int32)
