@@ -12,7 +12,7 @@ from envpool.python.protocol import GymnasiumEnvPool
 from gymnasium.envs.toy_text.frozen_lake import MAPS, generate_random_map
 
 import planners
-from benchmarks.models import scaled_side
+from benchmarks.models.builder import scaled_side
 from benchmarks.tables import Row, Seconds, Table, compared
 from benchmarks.timing import EPSILON, Settings, Timed, require_agreement, timed, timed_warm
 from gridmdp_envs.model.arrays import Ints

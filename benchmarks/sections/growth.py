@@ -9,7 +9,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 import planners
-from benchmarks.models import Builder, hills, maze, random_grid, random_rows
+from benchmarks.models.builder import Builder
+from benchmarks.models.grids import hills, maze, random_grid
+from benchmarks.models.operations import random_rows
 from benchmarks.tables import Bytes, Ratio, Row, Seconds, Table
 from benchmarks.timing import EPSILON, Settings, timed_on_new_models
 from gridmdp_envs import MDP

@@ -11,7 +11,7 @@ from time import perf_counter
 import gymnasium as gym
 import numpy as np
 
-from benchmarks.models import scaled_side
+from benchmarks.models.builder import scaled_side
 from benchmarks.tables import Bytes, Row, Seconds, Table, compared, limited
 from benchmarks.timing import EPSILON, Settings, require_agreement, timed
 from gridmdp_envs import MDP

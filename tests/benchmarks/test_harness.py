@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import planners
-from benchmarks.models import MODELS, random_grid
+from benchmarks.models import CUBE, MODELS, NEARLY_ACYCLIC, OPERATIONS, SHORTEST_PATHS
+from benchmarks.models.grids import random_grid
 from benchmarks.peers.spsolve import SparseModel
 from benchmarks.tables import Bytes, Seconds, Table, compared, limited
 from benchmarks.timing import DisagreementError, require_agreement, timed_on_new_models
@@ -17,6 +18,12 @@ def test_a_seed_gives_the_same_model_as_a_new_object(name):
     first, second = MODELS[name](3, SCALE), MODELS[name](3, SCALE)
     assert first is not second
     assert all(map(np.array_equal, first.outcomes, second.outcomes))
+
+
+@pytest.mark.parametrize("name", OPERATIONS | CUBE | SHORTEST_PATHS | NEARLY_ACYCLIC)
+def test_another_seed_gives_another_model(name):
+    first, second = MODELS[name](3, 0.005), MODELS[name](4, 0.005)
+    assert not all(map(np.array_equal, first.outcomes, second.outcomes))
 
 
 def test_shuffling_moves_states_and_keeps_values():
