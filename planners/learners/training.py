@@ -46,7 +46,7 @@ def train(
         settings: `step_size` and `explore`, each a number, a geometric decay `(first, last)` or a function
             of the fraction done, and `step_size` also a `PerVisit`; `initial_value`; `planning_steps` for
             Dyna-Q; `actor_step_size` for actor-critic; `trace_decay` for SARSA(lambda); `prior_scale`
-            for PSRL; `bonus` for UCBVI.
+            for PSRL; `optimism` for double Q; `bonus` for UCBVI.
     """
     chosen, budget, adapter = seed_list(seeds), Budget.of(steps, episodes, checkpoints), adapt(problem)
     mdp = adapter.mdp(gamma)

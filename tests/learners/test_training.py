@@ -43,9 +43,9 @@ def test_the_defaults_learn(learner, name, gamma, steps, allowed):
 @pytest.mark.parametrize(
     ("name", "learners", "steps", "allowed"),
     [
-        ("GridMDP-Random-v0", set(TEMPORAL_DIFFERENCE) - {"double_q"}, 500_000, 0.06),  # of 0.61
+        ("GridMDP-Random-v0", TEMPORAL_DIFFERENCE, 500_000, 0.06),  # of 0.61
         ("GridMDP-Hills-v0", set(TEMPORAL_DIFFERENCE) - {"double_q"}, 500_000, 0.06),  # of 0.33
-        ("GridMDP-Maze-v0", set(TEMPORAL_DIFFERENCE) - {"double_q"}, 500_000, 0.04),  # of 0.43
+        ("GridMDP-Maze-v0", TEMPORAL_DIFFERENCE, 500_000, 0.04),  # of 0.43
         ("GridMDP-Obstacles-v0", TEMPORAL_DIFFERENCE, 100_000, 1),  # of 63
     ],
 )
@@ -78,8 +78,15 @@ def test_planning_steps_shorten_the_early_episodes_of_the_dyna_maze():
 
 @pytest.mark.parametrize("learner", ["sarsa", "expected_sarsa", "double_q"])
 def test_the_defaults_learn_the_reference_grid_at_gamma_099(grid, learner):
-    regret = train(grid, learner, steps=200_000, seeds=8, gamma=0.99, checkpoints=1).regret
-    assert np.median(regret) <= 0.03  # of 0.81
+    regret = train(grid, learner, steps=100_000, seeds=16, gamma=0.99, checkpoints=1).regret
+    assert regret.mean() <= 0.02 and np.median(regret) <= 0.01  # of 0.81
+
+
+def test_double_q_leaves_the_start_of_the_discounted_cliff():
+    result = train(
+        gym.make("GridMDP-Cliff-v0"), "double_q", steps=100_000, seeds=4, gamma=0.99, checkpoints=1
+    )
+    assert result.regret.max() <= 1e-6
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -58,12 +58,20 @@ def test_expected_sarsa_backs_up_the_mean_under_its_policy():
 
 
 def test_double_q_chooses_by_one_table_and_values_by_the_other():
-    def prepare(both):
-        both[:] = [[[1, 0], [6, 4]], [[3, 0], [2, 12]]]
+    def prepare(memory):
+        memory.both[:] = [[[1, 0], [6, 4]], [[3, 0], [2, 12]]]
 
     results = [shown("double_q", prepare=prepare, counter=seed) for seed in SEEDS]
     # Either 1 + (2 + 2/2 - 1) / 4 or 3 + (2 + 4/2 - 3) / 4.
-    assert {(*both[:, 0, 0], q[0, 0]) for q, both in results} == {(1.5, 3, 2.25), (1, 3.25, 2.125)}
+    assert {(*memory.both[:, 0, 0], q[0, 0]) for q, memory in results} == {(1.5, 3, 2.25), (1, 3.25, 2.125)}
+
+
+@pytest.mark.parametrize(("optimism", "combine"), [(0, np.mean), (1, np.max)])
+def test_double_q_acts_on_the_mean_of_its_tables_or_on_the_larger(optimism, combine):
+    run = trainer(MODEL, "double_q", 50, optimism=optimism)
+    run.learn(50, Stop())
+    assert np.ptp(run.memory.both, axis=0).any()
+    assert run.memory.upper == approx(combine(run.memory.both, axis=0))
 
 
 def test_dyna_q_replays_only_what_it_has_seen():
