@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE  # the tests start many interpreters, which would each compile every module
 
-.PHONY: demo test kernels learners test-all lint bench
+.PHONY: demo test kernels learners test-all lint docs bench
 
 demo: .venv/has-base
 	$(BIN)/gridmdp demo
@@ -25,6 +25,10 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-docs
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet --conf-dir docs --doctree-dir build/doctrees . build/site
+	@echo "The manual is at build/site/index.html"
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

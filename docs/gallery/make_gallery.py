@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shutil
 import sys
 import tempfile
 import time
@@ -71,15 +72,19 @@ def exploration(folder):
     plots.save_plot(sea, folder / "sea.png", dpi=70)
 
 
-def teaching(folder):
-    """Run the recipes of the teaching page, which save their own figures."""
-    page = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
+def recipes(folder, page):
+    """Run the programs of a page, and keep those of their figures that it shows."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     with patch.object(sys, "argv", sys.argv[:1]):
         jack = runpy.run_path(str(ROOT / "examples/jacks_car_rental.py"))
     names = {}
-    with chdir(folder):
-        for fence, block in re.findall(r"^```(python|py)\n(.*?)^```", page, re.M | re.S):
-            exec(block, names if fence == "python" else names | jack)
+    with tempfile.TemporaryDirectory() as scratch:
+        with chdir(scratch):
+            for fence, block in re.findall(r"^```(python|py)\n(.*?)^```", text, re.M | re.S):
+                exec(block, names if fence == "python" else names | jack)
+        for path in Path(scratch).iterdir():
+            if f"gallery/{path.name}" in text:
+                shutil.copy(path, folder)
 
 
 def floor_plan(folder):
@@ -137,7 +142,8 @@ def main(folder):
     inventories(folder)
     exploration(folder)
     floor_plan(folder)
-    teaching(folder)
+    for page in ("tutorial.md", "guides/run-a-study.md", "guides/teach-a-course.md"):
+        recipes(folder, page)
     plots.save_plot(plots.plot_values(hills, route=True), folder / "values.png", dpi=100)
     plots.save_plot(plots.plot_mistakes(reference, np.zeros(25, int)), folder / "mistakes.png", dpi=100)
     plots.save_plot(plots.plot_convergence(reference), folder / "convergence.png", dpi=100)
