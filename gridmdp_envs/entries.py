@@ -13,8 +13,11 @@ import numpy as np
 from gridmdp_envs.grid.checks import as_family, as_shape
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.layers import with_cell_rewards, with_wind
+from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
+from gridmdp_envs.grid.table import build_mdp
 from gridmdp_envs.model import MDP
+from gridmdp_envs.observations import view_of
 from gridmdp_envs.rendering import Board
 from gridmdp_envs.world import World
 
@@ -84,24 +87,23 @@ class Gridworld(Entry):
     def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World:
         changes = {rule.name: given.pop(rule.name) for rule in fields(Rules) if rule.name in given}
         layers = {name: given.pop(name) for name in _LAYERS if name in given}
-        grid = self._family(given) or self.draw(**given)
+        grid = self._map_or_family(given)
         for name, layer in layers.items():
             grid = _LAYERS[name](grid, layer)
         rules = replace(self.rules, **{**grid.customary_rules, **changes})
-        return World.of_grid(grid, rules, observation, view)
+        board = board_of(grid, rules)
+        shown = view_of(observation, board.n_states, board, view)  # may refuse, so it precedes the slow part
+        return World(build_mdp(grid, rules), shown, board, grid, rules)
 
-    def _family(self, given: dict[str, Any]) -> Grid | None:
-        """The stack of maps, if `map_seed` lists seeds."""
-        if "map_seed" not in given:
-            return None
-        size = given.get("size", inspect.signature(self.draw).parameters["size"].default)
-        if (seeds := as_family(given["map_seed"], math.prod(as_shape(size)))) is None:
-            return None
-        maps = (self.draw(**given | {"map_seed": seed}) for seed in seeds)
-        first = next(maps)
-        return replace(
-            first, symbols=np.stack([first.symbols, *(grid.symbols for grid in maps)]), seeds=seeds
-        )
+    def _map_or_family(self, given: dict[str, Any]) -> Grid:
+        if "map_seed" in given:
+            size = given.get("size", inspect.signature(self.draw).parameters["size"].default)
+            if seeds := as_family(given["map_seed"], math.prod(as_shape(size))):
+                maps = (self.draw(**given | {"map_seed": seed}) for seed in seeds)
+                first = next(maps)
+                stack = np.stack([first.symbols, *(grid.symbols for grid in maps)])
+                return replace(first, symbols=stack, seeds=seeds)
+        return self.draw(**given)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,10 +111,10 @@ class Formula(Entry):
     """A problem whose table is written down directly.
 
     Attributes:
-        make: Gives the model and its picture. Its parameters are keywords of the id.
+        make: Gives the model and any map. Its parameters are keywords of the id.
     """
 
-    make: Callable[..., tuple[MDP, Board]]
+    make: Callable[..., tuple[MDP, Board | None]]
 
     @property
     def keywords(self) -> tuple[str, ...]:
@@ -121,20 +123,12 @@ class Formula(Entry):
 
     def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World:
         mdp, board = self.make(**given)
-        return World.of_model(mdp, observation, view, board)
+        return World(mdp, view_of(observation, mdp.n_states, board, view), board)
 
 
-class Tabular(Entry):
-    """Any model, which the user brings."""
-
-    @property
-    def keywords(self) -> tuple[str, ...]:
-        """The names that `gym.make` accepts for this id."""
-        return ("mdp", "gamma", *_KEYWORDS_OF_EVERY_ID)
-
-    def _build(self, observation: str, view: int | None, given: dict[str, Any]) -> World:
-        mdp = given.get("mdp")
-        if not isinstance(mdp, MDP):
-            instead = "" if mdp is None else f", not {type(mdp).__name__}"
-            raise ValueError(f"pass mdp=, an MDP from MDP.from_arrays or MDP.from_env{instead}")
-        return World.of_model(mdp.replace(gamma=given.get("gamma")), observation, view)
+def own_model(mdp: object = None, gamma: float | None = None) -> tuple[MDP, None]:
+    """Any model that the user brings. It has no map."""
+    if not isinstance(mdp, MDP):
+        instead = "" if mdp is None else f", not {type(mdp).__name__}"
+        raise ValueError(f"pass mdp=, an MDP from MDP.from_arrays or MDP.from_env{instead}")
+    return mdp.replace(gamma=gamma), None

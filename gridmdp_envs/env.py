@@ -31,11 +31,11 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         self.world = world
         self.metadata = dict(METADATA)
         self.observation_space = world.view.space()
-        self.action_space = spaces.Discrete(world.mdp.n_actions, start=world.origin.first_action)
+        self.action_space = spaces.Discrete(world.mdp.n_actions, start=world.first_action)
         self.render_mode = render_mode
         self.renderer = None if render_mode is None else world.renderer(render_mode)
         self.s = _NOT_STARTED
-        self._n_actions, self._first_action = world.mdp.n_actions, world.origin.first_action
+        self._n_actions, self._first_action = world.mdp.n_actions, world.first_action
         self._elapsed = 0  # counted only where rewards decay
         has_more = world.has_action_mask or world.mdp.reward_decay is not None or render_mode is not None
         self._is_plain = self.observation == "state" and not has_more
@@ -115,9 +115,8 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         observation = self.s if self.observation == "state" else self.world.view.each(np.array([self.s]))[0]
-        return observation, {
-            "action_mask": self.world.action_mask(self.s)
-        } if self.world.has_action_mask else {}
+        info = {"action_mask": self.world.action_mask(self.s)} if self.world.has_action_mask else {}
+        return observation, info
 
     def _table_views(self) -> tuple[Any, ...]:
         """The table's columns as memoryviews, which yield plain Python numbers and copy nothing."""

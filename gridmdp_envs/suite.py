@@ -6,7 +6,7 @@ import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 
 from gridmdp_envs import exploration
-from gridmdp_envs.entries import Entry, Formula, Gridworld, Tabular
+from gridmdp_envs.entries import Entry, Formula, Gridworld, own_model
 from gridmdp_envs.env import GridMDPEnv
 from gridmdp_envs.grid import generators
 from gridmdp_envs.grid.drawn import Drawing, own_map
@@ -142,8 +142,9 @@ SUITE: dict[str, Entry] = {
         max_episode_steps=exploration.DEEPEST_SEA,
         reward_threshold=0.9,
     ),
-    "GridMDP-Tabular-v0": Tabular(
+    "GridMDP-Tabular-v0": Formula(
         probes="Whatever your own model does: any MDP, as an environment.",
+        make=own_model,
         max_episode_steps=1000,
     ),
 }

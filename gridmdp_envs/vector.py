@@ -45,15 +45,12 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
                 f"num_envs={num_envs:,} with observation={self.observation!r} would take"
                 f" {self.num_envs * world.view.nbytes / 2**20:,.0f} MiB a step, over the limit of 256 MiB"
             )
-        self.max_episode_steps = (
-            None
-            if max_episode_steps in (None, -1)
-            else whole_number("max_episode_steps", max_episode_steps, 1)
-        )
+        endless = max_episode_steps in (None, -1)
+        self.max_episode_steps = None if endless else whole_number("max_episode_steps", max_episode_steps, 1)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = world.view.space()
-        self.single_action_space = spaces.Discrete(world.mdp.n_actions, start=world.origin.first_action)
+        self.single_action_space = spaces.Discrete(world.mdp.n_actions, start=world.first_action)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode = render_mode
@@ -179,7 +176,7 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
                 f" not {given.dtype} of shape {given.shape}"
             )
         moves = given.astype(np.int64, copy=False)
-        if first := self.world.origin.first_action:
+        if first := self.world.first_action:
             moves = moves - first
         unsigned = moves.view(np.uint64)  # a negative action turns huge, so one comparison finds both faults
         if unsigned[worst := unsigned.argmax()] >= n_actions:

@@ -1,20 +1,18 @@
 """`World`: a model with the map that it came from, and what an environment publishes of it."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gridmdp_envs.grid.grid import Grid
-from gridmdp_envs.grid.looks import board_of
 from gridmdp_envs.grid.rules import Rules
-from gridmdp_envs.grid.table import build_mdp
 from gridmdp_envs.model import MDP, Transitions
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
-from gridmdp_envs.observations import View, view_of
+from gridmdp_envs.observations import View
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.renderer import MODES
 from gridmdp_envs.rendering.slips import slipped
@@ -25,57 +23,34 @@ Painter: TypeAlias = Callable[[int, str], Any]
 """From a state and a render mode to a picture or text, or to `None` if that mode is not on offer."""
 
 
-class Origin(NamedTuple):
-    """What a tabulated environment keeps of its original, besides the model and the observations.
+@dataclass(eq=False)
+class World:
+    """Everything about an environment that no step or reset changes.
 
     Attributes:
+        board: The map to draw, if there is one.
+        grid, rules: What the model was built from, if it is a gridworld.
         first_action: What `step` calls the model's action 0.
-        masks: `(S, A)`, what the original's `action_masks` returned, or `None`.
-        painter: Draws the original's pictures, or `None`.
+        masks: `(S, A)`, what the `action_masks` of the environment that was tabulated returned.
+        painter: Draws that environment's pictures.
         notes: What a report must say about the meaning of its figures.
     """
 
+    mdp: MDP
+    view: View
+    board: Board | None = None
+    grid: Grid | None = None
+    rules: Rules | None = None
     first_action: int = 0
     masks: Bools | None = None
     painter: Painter | None = None
     notes: tuple[str, ...] = ()
 
-
-_NO_ORIGIN = Origin()
-
-
-class World:
-    """Everything about an environment that no step or reset changes."""
-
-    def __init__(
-        self,
-        mdp: MDP,
-        view: View,
-        grid: Grid | None = None,
-        board: Board | None = None,
-        rules: Rules | None = None,
-        origin: Origin = _NO_ORIGIN,
-    ) -> None:
-        self.mdp, self.view, self.grid, self.board, self.rules = mdp, view, grid, board, rules
-        self.origin = origin
-        self.has_action_mask = not mdp.available.all()
-        self._starts = np.flatnonzero(mdp.initial)
-        self._start_bounds = np.cumsum(mdp.initial[self._starts])[:-1]
+    def __post_init__(self) -> None:
+        self.has_action_mask = not self.mdp.available.all()
+        self._starts = np.flatnonzero(self.mdp.initial)
+        self._start_bounds = np.cumsum(self.mdp.initial[self._starts])[:-1]
         self.only_start = int(self._starts[0]) if len(self._starts) == 1 else None
-
-    @classmethod
-    def of_grid(cls, grid: Grid, rules: Rules, observation: str, window: int | None = None) -> Self:
-        """The world of a map, or of a family of them."""
-        board = board_of(grid, rules)
-        view = view_of(observation, board.n_states, board, window)  # may refuse, so it precedes the slow part
-        return cls(build_mdp(grid, rules), view, grid, board, rules)
-
-    @classmethod
-    def of_model(
-        cls, mdp: MDP, observation: str, window: int | None = None, board: Board | None = None
-    ) -> Self:
-        """The world of a model that no map and rules describe, though it may be drawn on a `board`."""
-        return cls(mdp, view_of(observation, mdp.n_states, board, window), board=board)
 
     @cached_property
     def transitions(self) -> Transitions:
@@ -89,9 +64,7 @@ class World:
     def chosen_states(self, options: dict[str, Any] | None, shape: tuple[int, ...]) -> Ints | None:
         """The start that the options of a reset ask for, as an array of `shape`, if they ask for one."""
         if unknown := set(options or ()) - {"state"}:
-            raise ValueError(
-                f"reset has no option {unknown.pop()!r}; options={{'state': s}} chooses the start"
-            )
+            raise ValueError(f"reset has no option {unknown.pop()!r}; its option 'state' chooses the start")
         if not options or options["state"] is None:
             return None
         states = self.checked_states(options["state"])
@@ -105,10 +78,9 @@ class World:
     def checked_states(self, states: ArrayLike) -> Ints:
         """`states` as an array, if each is a state of this world."""
         array = np.asarray(states)
-        if array.size and not (
-            array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < self.mdp.n_states
-        ):
-            raise ValueError(f"a state is a whole number from 0 to {self.mdp.n_states - 1}, not {states!r}")
+        last = self.mdp.n_states - 1
+        if array.size and not (array.dtype.kind in "iu" and 0 <= array.min() <= array.max() <= last):
+            raise ValueError(f"a state is a whole number from 0 to {last}, not {states!r}")
         return array.astype(np.int64)
 
     def action_mask(self, states: int | Ints) -> NDArray[np.int8]:
@@ -118,11 +90,8 @@ class World:
 
     def no_such_action(self, given: str, where: str = "") -> ValueError:
         """The error for a step with something that is no action."""
-        first = self.origin.first_action
-        return ValueError(
-            f"{where}an action is a whole number from {first} to {first + self.mdp.n_actions - 1},"
-            f" not {given}"
-        )
+        first, last = self.first_action, self.first_action + self.mdp.n_actions - 1
+        return ValueError(f"{where}an action is a whole number from {first} to {last}, not {given}")
 
     def unavailable(self, state: int, action: int) -> ValueError:
         """The error for a step with an unavailable action."""
@@ -134,7 +103,7 @@ class World:
     def renderer(self, mode: str) -> Renderer:
         """A new renderer for one agent in this world."""
         board = self.board and replace(self.board, live=self.mdp.live, model=self.mdp)
-        return Renderer(board, mode, METADATA["render_fps"], self.mdp.state_name, self.origin.painter)
+        return Renderer(board, mode, METADATA["render_fps"], self.mdp.state_name, self.painter)
 
     def record(self, renderer: Renderer, state: int, action: int, outcome: int, reward: float) -> None:
         """Tell `renderer` of a step that drew the table's entry number `outcome`."""
@@ -194,7 +163,7 @@ class Published:
 
     def action_masks(self) -> Bools:
         """The actions that can be taken now, as `MaskablePPO` asks for them."""
-        masks = self.world.origin.masks
+        masks = self.world.masks
         return np.array((self.mdp.available if masks is None else masks)[self.s])
 
     @property

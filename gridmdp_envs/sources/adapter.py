@@ -16,11 +16,9 @@ from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.families import Memory, Options, read, split
 from gridmdp_envs.sources.members import members_of
 from gridmdp_envs.sources.ours import Ours
-from gridmdp_envs.sources.painters import PaintedTwin
+from gridmdp_envs.sources.painters import Twin
 from gridmdp_envs.sources.showing import Showing, Unseeable
-from gridmdp_envs.sources.source import Twin, same_problem
-
-__all__ = ["Adapter", "Twin"]
+from gridmdp_envs.sources.source import same_problem
 
 _DEFAULTS = Options()
 _NORMALIZED = "These figures are in the problem's own rewards, as they are before NormalizeReward."
@@ -50,20 +48,18 @@ class Adapter:
         self._vector = wrappers.layers_of(problem) if isinstance(problem, VectorEnv) else []
         first, *others = self._members()
         self._first = reading = read(first, options, memory)
-        self._readings = [reading, *(read(member, options, memory, reading.source) for member in others)]
+        source = reading.source
+        self._readings = [reading, *(read(member, options, memory, source) for member in others)]
         self._layers = [*reading.outer, *reading.core]
         if self._vector:
             self._check_vector()
-        self._showing = Showing(reading.source, reading.core, reading.outer, self._vector)
+        self._showing = Showing(source, reading.core, reading.outer, self._vector)
         self.env = problem if isinstance(problem, gym.Env | VectorEnv) else None
-        self.dynamics, self.time_limit = reading.source.mdp, reading.time_limit
-        self.world, self.board, self.painter = (
-            reading.source.world,
-            reading.source.board and replace(reading.source.board, model=self.dynamics),
-            reading.source.painter,
-        )
+        self.dynamics, self.time_limit = source.mdp, reading.time_limit
+        self.world, self.painter = source.world, source.painter
+        self.board = source.board and replace(source.board, model=source.mdp)
         is_normalized = wrappers.normalizers(self._layers) or wrappers.normalizers(self._vector)
-        self.notes = reading.source.notes + (_NORMALIZED,) * bool(is_normalized)
+        self.notes = source.notes + (_NORMALIZED,) * bool(is_normalized)
 
     def mdp(self, gamma: float | None = None) -> MDP:
         """The model, with `gamma` in place of its own discount. A problem that has none needs it."""
@@ -107,12 +103,11 @@ class Adapter:
     def has_masks(self) -> bool:
         """Whether the environment has a method `action_masks` that says more than the model does."""
         owner = next((layer for layer in self._layers if wrappers.has_own(layer, "action_masks")), None)
-        return owner is not None and not (Ours.reads(owner) and owner.world.origin.masks is None)
+        return owner is not None and not (Ours.reads(owner) and owner.world.masks is None)
 
-    def twin(self) -> Twin | None:
-        """A new copy of another package's environment to play on; `None` where the model is all there is."""
-        twin = self._first.source.twin(self._first.core)
-        return PaintedTwin(self.dynamics, self.painter) if twin is None and self.painter else twin
+    def twin(self) -> Twin:
+        """A new environment to play the problem's episodes on."""
+        return self._first.source.twin(self._first.core)
 
     def seeing(self, masks: bool = False) -> "Adapter":
         """An adapter whose states decide the observations, and if asked the `masks` too.
@@ -139,9 +134,7 @@ class Adapter:
         if not self._is_async:
             return np.array([reading.source.locate(reading.core) for reading in self._readings])
         if not self._first.source.shows_all and self.world is None:
-            raise ValueError(
-                "the state of a member in another process cannot be read: wrap each member instead"
-            )
+            raise ValueError("the state of a member in another process cannot be read: wrap each member")
         return np.array(self._vector[-1].get_attr("s"))
 
     def is_current(self) -> bool:

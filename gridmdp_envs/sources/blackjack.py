@@ -19,7 +19,7 @@ from gridmdp_envs.model.names import Listed
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import shallow_copy
 from gridmdp_envs.sources.function import explore
-from gridmdp_envs.sources.painters import Placed
+from gridmdp_envs.sources.painters import OwnPictures
 from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.tabulation.attributes import Findings
 from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden
@@ -40,7 +40,7 @@ class Blackjack(Source):
     def __init__(self, env: Any) -> None:
         self._rules = env.natural, env.sab
         self.mdp = blackjack_model(*self._rules)
-        self.painter = Placed((BlackjackEnv(), list(self.mdp.states)), _placed)
+        self.painter = OwnPictures((BlackjackEnv(), list(self.mdp.states)), _placed)
 
     @staticmethod
     def reads(env: object) -> bool:

@@ -27,7 +27,7 @@ class Ours(Source):
         self.world, self.mdp = env.world, env.world.mdp
         self.board = env.board and replace(env.board, live=env.live)
         self.shows_numbers, self.shows_all = env.observation == "state", env.world.view.tells_apart
-        self.painter, self.notes = env.world.origin.painter, env.world.origin.notes
+        self.painter, self.notes = env.world.painter, env.world.notes
         if isinstance(env, GridMDPVectorEnv):
             self.time_limit = env.max_episode_steps
 

@@ -2,15 +2,11 @@
 
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.env import GridMDPEnv
-from gridmdp_envs.model import MDP
-from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.sources.copies import pickled
-from gridmdp_envs.world import Painter, World
 
 
 def own_picture(env: Any, mode: str) -> Any:
@@ -24,12 +20,13 @@ def own_picture(env: Any, mode: str) -> Any:
     attributes = vars(env.unwrapped)
     before, attributes["render_mode"] = attributes.get("render_mode"), mode
     try:
-        return env.render()
+        picture = env.render()
+        return np.asarray(picture) if mode == "rgb_array" and picture is not None else picture
     finally:
         attributes["render_mode"] = before
 
 
-class Placed:
+class OwnPictures:
     """Draws a state by calling `place(subject, state)`, which returns the environment to render if that is
     not `subject` itself. It pickles whatever the environment holds.
     """
@@ -47,26 +44,12 @@ class Placed:
         vars(self).update(pickle.loads(state))
 
 
-class PaintedTwin:
-    """Episodes of a model, in the pictures of the environment that it was made from."""
+class Twin(NamedTuple):
+    """A private environment that speaks in the model's numbers. Closing it might quit pygame, so none does.
 
-    def __init__(self, mdp: MDP, painter: Painter) -> None:
-        self._env, self._painter = GridMDPEnv(World.of_model(mdp, "state")), painter
+    Attributes:
+        picture: Gives another package's picture of the present state in a render mode, or `None`.
+    """
 
-    def reset(self, seed: int) -> int:
-        """Start an episode."""
-        return int(self._env.reset(seed=seed)[0])
-
-    def step(self, action: int) -> tuple[int, float, bool]:
-        """The next state, the reward, and whether the episode has ended."""
-        return self._env.step(action)[:3]
-
-    def frame(self) -> Pixels | None:
-        """The picture, if there is one."""
-        picture = self._painter(self._env.s, "rgb_array")
-        return None if picture is None else np.asarray(picture)
-
-    def text(self) -> str | None:
-        """The text, if there is one."""
-        text: str | None = self._painter(self._env.s, "ansi")
-        return text
+    env: Any
+    picture: Callable[[str], Any]

@@ -2,28 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
+from gridmdp_envs.env import GridMDPEnv
 from gridmdp_envs.model import MDP
+from gridmdp_envs.observations import view_of
 from gridmdp_envs.rendering import Board
-from gridmdp_envs.rendering.colours import Pixels
+from gridmdp_envs.sources.painters import Twin
 from gridmdp_envs.world import Painter, World
-
-
-class Twin(Protocol):
-    """A private copy of an environment that has pictures of its own. It speaks in the model's numbers."""
-
-    def reset(self, seed: int) -> int:
-        """Start the episode that follows `reset(seed=seed)`, and return its state."""
-
-    def step(self, action: int) -> tuple[int, float, bool]:
-        """The next state, the reward, and whether the episode has ended."""
-
-    def frame(self) -> Pixels | None:
-        """The environment's own picture, if it draws one."""
-
-    def text(self) -> str | None:
-        """The environment's own text, where that says more than our map would."""
 
 
 class Visit(NamedTuple):
@@ -69,9 +55,10 @@ class Source(ABC):
     def describes(self, layers: Sequence[Any]) -> bool:
         """Whether an environment is known to be, or to be still, the one that this model was read from."""
 
-    def twin(self, layers: Sequence[Any]) -> Twin | None:
-        """A copy whose seeded episodes are the environment's own, if there can be one."""
-        return None
+    def twin(self, layers: Sequence[Any]) -> Twin:
+        """An environment to play on. This one samples the model, and has the painter's pictures."""
+        env, painter = GridMDPEnv(World(self.mdp, view_of("state", self.mdp.n_states, None))), self.painter
+        return Twin(env, lambda mode: painter and painter(env.s, mode))
 
 
 def same_problem(one: MDP, other: MDP) -> bool:

@@ -20,7 +20,7 @@ from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.copies import pickled, snapshot
 from gridmdp_envs.sources.families import Options
 from gridmdp_envs.sources.tabulation.search import MAX_OBSERVATION_BYTES
-from gridmdp_envs.world import Origin, World
+from gridmdp_envs.world import World
 
 MAX_SEEDS = 10_000
 
@@ -49,19 +49,14 @@ def tabulate(
         ValueError: If the table would not be exact, with the cause and the way out.
     """
     if state is not None and not callable(state):
-        raise TypeError(
-            f"state must be a function from the environment to the name of its state, not {state!r}"
-        )
+        raise TypeError(f"state must be a function that names an environment's state, not {state!r}")
     most = None if max_states is None else whole_number("max_states", max_states, 1)
     gamma = None if gamma is None else fraction("gamma", gamma)
     options = Options(_seed_list(seeds), state, most, whole=state is not None)
     adapter = Adapter(env, options).seeing(masks=True)
     mdp = adapter.mdp(gamma)
-    if most is not None and np.count_nonzero(mdp.live) > most:
-        raise ValueError(
-            f"the environment has {np.count_nonzero(mdp.live):,} states, over max_states={most:,}"
-        )
-    world = _world(adapter, mdp)
+    if most is not None and (n_live := np.count_nonzero(mdp.live)) > most:
+        raise ValueError(f"the environment has {n_live:,} states, over max_states={most:,}")
     spec = EnvSpec(
         "GridMDP-Tabulated-v0",
         entry_point="gridmdp_envs:GridMDPEnv",
@@ -69,7 +64,7 @@ def tabulate(
         max_episode_steps=adapter.time_limit,
         order_enforce=False,
         disable_env_checker=True,
-        kwargs={"world": world},
+        kwargs={"world": _world(adapter, mdp)},
     )
     mode = getattr(env, "render_mode", None)
     return gym.make(spec, **({"render_mode": mode} if mode in MODES else {}))
@@ -88,9 +83,8 @@ def _seed_list(seeds: Iterable[int] | None) -> list[int] | None:
 
 def _world(adapter: Adapter, mdp: MDP) -> World:
     is_met = mdp.live | (mdp.initial > 0)
-    is_met[mdp.outcomes.next_state[np.repeat(mdp.live, np.diff(mdp.outcomes.offsets[:: mdp.n_actions]))]] = (
-        True
-    )
+    from_live = np.repeat(mdp.live, np.diff(mdp.outcomes.offsets[:: mdp.n_actions]))
+    is_met[mdp.outcomes.next_state[from_live]] = True
     met, masks = np.flatnonzero(is_met).tolist(), None
     if adapter.has_masks:
         masks = mdp.available.copy()
@@ -99,8 +93,8 @@ def _world(adapter: Adapter, mdp: MDP) -> World:
         view = view_of("state", mdp.n_states, None)
     else:
         view = Recorded(adapter.space, adapter.observations(met), np.maximum(np.cumsum(is_met) - 1, 0))
-    origin = Origin(adapter.first_action, masks, adapter.painter, adapter.notes)
-    return World(mdp, view, board=adapter.board, origin=origin)
+    first, painter, notes = adapter.first_action, adapter.painter, adapter.notes
+    return World(mdp, view, adapter.board, first_action=first, masks=masks, painter=painter, notes=notes)
 
 
 class Recorded(View):

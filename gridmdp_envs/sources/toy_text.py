@@ -12,11 +12,10 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools
 from gridmdp_envs.model.names import Cells, Listed, Names
 from gridmdp_envs.rendering import Board, Look
-from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import shallow_copy
-from gridmdp_envs.sources.painters import Placed, own_picture
-from gridmdp_envs.sources.source import Source, Twin, Visit
+from gridmdp_envs.sources.painters import OwnPictures, Twin, own_picture
+from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.table import read_P
 from gridmdp_envs.sources.tabulation.draws import Forbidden, Unlistable
 
@@ -77,21 +76,17 @@ class ToyText(Source):
         names: dict[str, Any] = {"states": outline.states, "actions": outline.actions}
         table = read_P(env.P, len(outline.actions or ())) | names
         self.mdp = MDP(**table, gamma=1, initial=env.initial_state_distrib, goals=outline.goals)
-        self.board, self.painter = (
-            outline.board,
-            Placed(shallow_copy(env, lastaction=None, window=None, window_surface=None), _place),
+        self.board = outline.board
+        self.painter = OwnPictures(
+            shallow_copy(env, lastaction=None, window=None, window_surface=None), _place
         )
         self._P, self._rest = _copy_containers(env.P), _rest(env)
 
     @staticmethod
-    def reads(env: object) -> bool:
+    def reads(env: Any) -> bool:
         """Whether `env` is of this family."""
         is_known = any(wrappers.follows(env, kind) for kind in (FrozenLakeEnv, TaxiEnv, CliffWalkingEnv))
-        return (
-            is_known
-            and not vars(env).get("fickle_passenger")
-            and len(vars(env)["P"]) == vars(env)["observation_space"].n
-        )
+        return is_known and not vars(env).get("fickle_passenger") and len(env.P) == env.observation_space.n
 
     def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
         placed = [shallow_copy(layers[0])]
@@ -112,7 +107,10 @@ class ToyText(Source):
             return False
 
     def twin(self, layers: Sequence[Any]) -> Twin:
-        return _Twin(shallow_copy(layers[0], render_mode=None, window=None, window_surface=None))
+        """A copy, whose seeded episodes are the environment's own. Only Taxi's text says more than ours."""
+        env = shallow_copy(layers[0], render_mode=None, window=None, window_surface=None)
+        modes = ("rgb_array", "ansi") if isinstance(env, TaxiEnv) else ("rgb_array",)
+        return Twin(env, lambda mode: own_picture(env, mode) if mode in modes else None)
 
 
 def _place(env: Any, state: int) -> None:
@@ -142,23 +140,3 @@ def _without_history(kind: type) -> type:
         raise Unlistable("it reads the last action")
 
     return type(kind.__name__, (kind,), {"lastaction": property(refuse)})
-
-
-class _Twin:
-    """Never closed, since that would quit pygame."""
-
-    def __init__(self, env: Any) -> None:
-        self._env = env
-
-    def reset(self, seed: int) -> int:
-        return int(self._env.reset(seed=seed)[0])
-
-    def step(self, action: int) -> tuple[int, float, bool]:
-        state, reward, terminated, _, _ = self._env.step(action)
-        return int(state), float(reward), bool(terminated)
-
-    def frame(self) -> Pixels | None:
-        return np.asarray(own_picture(self._env, "rgb_array"))
-
-    def text(self) -> str | None:
-        return own_picture(self._env, "ansi") if isinstance(self._env, TaxiEnv) else None

@@ -8,8 +8,7 @@ from gridmdp_envs.model.places import Carrying
 from gridmdp_envs.rendering import Board, Renderer
 from gridmdp_envs.rendering.colours import Pixels
 from gridmdp_envs.rendering.slips import slipped
-from gridmdp_envs.sources.adapter import Adapter, Twin
-from gridmdp_envs.sources.painters import PaintedTwin
+from gridmdp_envs.sources.adapter import Adapter
 
 
 def chosen_board(adapter: Adapter, map_seed: int | None, carrying: Carrying | None) -> Board | None:
@@ -38,26 +37,26 @@ class Stage:
         self.renderer = Renderer(board, "ansi", fps=1, name=adapter.dynamics.state_name)
         self.renderer.overlay(**layers)
         self._mdp, self._has_layers = adapter.dynamics, bool(layers)
-        self._twin: Twin = adapter.twin() or PaintedTwin(self._mdp, lambda state, mode: None)
+        self._twin = adapter.twin()
         self.state = 0
 
     def reset(self, seed: int) -> None:
         """Start an episode."""
-        self.state = self._twin.reset(seed)
+        self.state = int(self._twin.env.reset(seed=seed)[0])
         self.renderer.begin(self.state)
 
     def step(self, action: int) -> bool:
         """Take an action, and tell whether it ended the episode."""
-        state, reward, terminated = self._twin.step(action)
+        state, reward, terminated, _, _ = self._twin.env.step(action)
         slip = slipped(self.renderer.board, self._mdp, self.state, action, state)
         self.renderer.record(action, state, reward, terminated, slip)
-        self.state = state
-        return terminated
+        self.state = int(state)
+        return bool(terminated)
 
     def frame(self) -> Pixels:
         """The picture, with its status line."""
-        return self.renderer.frame(None if self._has_layers else self._twin.frame())
+        return self.renderer.frame(None if self._has_layers else self._twin.picture("rgb_array"))
 
     def text(self) -> str:
         """The same as text."""
-        return self.renderer.text(None if self._has_layers else self._twin.text())
+        return self.renderer.text(None if self._has_layers else self._twin.picture("ansi"))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from gridmdp_envs.sources import wrappers
-from gridmdp_envs.sources.painters import Placed
+from gridmdp_envs.sources.painters import OwnPictures
 from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.tabulation import published
 from gridmdp_envs.sources.tabulation.assembly import assemble
@@ -34,7 +34,7 @@ class Tabulated(Source):
         )
         if not isinstance(job.layers[-1], Published):  # whose pictures are those of its map
             drawn = [(found or [self._start])[0] for found in self._members]
-            self.painter = Placed([(state.replay, state.arrival.saved) for state in drawn], _place)
+            self.painter = OwnPictures([(state.replay, state.arrival.saved) for state in drawn], _place)
         self._settings, self._is_confirmed = self._settings_of(job.layers), False
 
     def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
