@@ -116,7 +116,7 @@ class MDP:
         an ending is a success. `initial`, a state or a distribution, replaces the start that `reset` gives.
         """
         from gridmdp_envs.sources.adapter import Adapter
-        from gridmdp_envs.sources.families import Options
+        from gridmdp_envs.sources.tabulation.job import Options
 
         return Adapter(env, Options(initial=initial)).mdp(gamma).replace(goals=goals, initial=initial)
 

@@ -13,12 +13,13 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools
 from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.sources import wrappers
-from gridmdp_envs.sources.families import Memory, Options, read, split
+from gridmdp_envs.sources.families import Memory, read, split
 from gridmdp_envs.sources.members import members_of
 from gridmdp_envs.sources.ours import Ours
 from gridmdp_envs.sources.painters import Twin
 from gridmdp_envs.sources.showing import Showing, Unseeable
 from gridmdp_envs.sources.source import same_problem
+from gridmdp_envs.sources.tabulation.job import Options
 
 _DEFAULTS = Options()
 _NORMALIZED = "These figures are in the problem's own rewards, as they are before NormalizeReward."

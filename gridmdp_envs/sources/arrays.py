@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse, vstack
 
-from gridmdp_envs.model.arrays import Bools, Floats
+from gridmdp_envs.model.arrays import Floats
 from gridmdp_envs.model.given import is_pandas, plain
 from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.model.outcomes import (
@@ -18,13 +18,13 @@ from gridmdp_envs.model.outcomes import (
     with_unavailable_actions,
 )
 from gridmdp_envs.model.states import States, state_mask
-from gridmdp_envs.sources.endings import ending_where_absorbed, final_rewards
+from gridmdp_envs.sources.endings import ending_where_absorbed, final_rewards, paying_on_leaving
 
 _MAX_EMPTY = 1_000_000  # rows for which a sparse input takes room but gives nothing
 
 
 def read_arrays(P: Any, R: Any, terminal: States | None, actions_first: bool | None) -> dict[str, Any]:
-    """The arguments `outcomes`, `n_actions` and `initial` of `MDP`."""
+    """The arguments of `MDP`, but for the discount and the goals."""
     (P, shape), (R, reward_shape) = _shaped(P, "P"), _shaped(R, "R")
     n_states, n_actions, actions_first = _layout(shape, isinstance(P, list) or actions_first)
     check_row_count(n_states, n_actions)
@@ -61,22 +61,18 @@ def read_arrays(P: Any, R: Any, terminal: States | None, actions_first: bool | N
         )
     by_state = reward_shape in ((n_states,), (n_states, 1)) and reward_shape != (n_states, n_actions)
     final = final_rewards(table, by_row, ends, by_state)
-    if by_row is not None and not by_state and ends.any():
-        _check_nothing_lost(table, by_row.reshape(n_states, n_actions), ends, final)
 
     # Rows that are never followed may hold anything, so they are replaced before the check.
     table = with_self_loops(table, n_actions, unavailable, -np.inf, ends=False)
     table = with_self_loops(table, n_actions, np.repeat(ends, n_actions), 0.0, ends=True)
     table = checked(with_unavailable_actions(table, n_actions), states, actions)
     table, absorbing = ending_where_absorbed(table, n_actions)
-    model = {"outcomes": table, "n_actions": n_actions, "initial": None, "absorbing": absorbing & ~ends}
-    if not final.any():
-        return model
-    starts = ~absorbing if not absorbing.all() else absorbing
-    return model | {
-        "outcomes": _paying_on_leaving(table, n_actions, ends, final),
-        "initial": starts / starts.sum(),
-    }
+    model = {"outcomes": table, "n_actions": n_actions, "absorbing": absorbing & ~ends}
+    if final.any():
+        starts = ~absorbing if not absorbing.all() else absorbing
+        model["outcomes"] = paying_on_leaving(table, n_actions, ends, final)
+        model["initial"] = starts / starts.sum()
+    return model
 
 
 def spread_pairs(P: Any, R: Any, s_indices: ArrayLike, a_indices: ArrayLike) -> tuple[Any, Floats]:
@@ -178,33 +174,3 @@ def _check_filled(P: Any, shape: tuple[int, ...], needed: int) -> None:
 def _entries(array: Any) -> int:
     """How many numbers are stored in what `_shaped` gave."""
     return sum(map(_entries, array)) if isinstance(array, list) else int(np.size(array))
-
-
-def _check_nothing_lost(table: Outcomes, R: Floats, ends: Bools, final: Floats) -> None:
-    """Refuse an `(S, A)` table in which a terminal state that is not paid seems to hold a prize or a penalty.
-
-    It does if `R` is a reward by state, under which it would be paid, less a cost by action; or if its
-    rewards differ, and lie beyond those of the other states by more than any choice of action makes up.
-    """
-    known = np.ma.masked_invalid(R)
-    highest, lowest, others = known.max(axis=1), known.min(axis=1), known[~ends].compressed()
-    beyond = np.ma.maximum(lowest - others.max(initial=0), others.min(initial=0) - highest)
-    lost = ((beyond > (highest - lowest).max()) & (lowest < highest)).filled(False)
-    costs = (highest[:, None] - known)[np.isfinite(R).all(axis=1)]
-    if R.shape[1] > 1 and len(costs) and np.allclose(costs, costs[0], rtol=1e-6, atol=0):
-        lost |= final_rewards(table, np.repeat(highest.filled(0), R.shape[1]), ends, by_state=True) != 0
-    for state in np.flatnonzero(lost & ends & (final == 0)):
-        raise ValueError(
-            f"state {state} is terminal, so no action is taken there, yet R gives it {R[state]}. If that is"
-            " to be paid, add it to the steps that enter the state, or give R the shape (S,), which pays"
-            " it once. If not, set it to 0"
-        )
-
-
-def _paying_on_leaving(table: Outcomes, n_actions: int, ends: Bools, final: Floats) -> Outcomes:
-    """Let an episode go on into each state with a `final` reward, where any action pays it and ends."""
-    state = table.rows() // n_actions
-    return table._replace(
-        reward=np.where(ends[state], final[state], table.reward),
-        terminated=table.terminated & (ends[state] | (final[table.next_state] == 0)),
-    )

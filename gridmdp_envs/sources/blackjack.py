@@ -23,7 +23,8 @@ from gridmdp_envs.sources.painters import OwnPictures
 from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.tabulation.attributes import Findings
 from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden
-from gridmdp_envs.sources.tabulation.replay import Job, Replay
+from gridmdp_envs.sources.tabulation.job import Job
+from gridmdp_envs.sources.tabulation.replay import Replay
 
 Hand: TypeAlias = tuple[Any, ...]
 
@@ -49,16 +50,15 @@ class Blackjack(Source):
 
     def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
         placed = [shallow_copy(layers[0], player=None, dealer=None)]  # the cards say more than a state does
-        placed[0].np_random = Forbidden("the environment's generator")
+        placed[0].np_random = Forbidden()
         return (Visit(state, placed, observation(self.mdp.states[state])) for state in states)
 
     def locate(self, layers: Sequence[Any]) -> int:
         return self.mdp.index(_hand_of(layers[0]))
 
     def describes(self, layers: Sequence[Any]) -> bool:
-        return (
-            len(layers) == 1 and self.reads(layers[0]) and (layers[0].natural, layers[0].sab) == self._rules
-        )
+        env, *inner = layers
+        return not inner and self.reads(env) and (env.natural, env.sab) == self._rules
 
 
 class BlackjackReplay(Replay):
@@ -88,9 +88,8 @@ class _Modelled(BlackjackEnv):
 
     def step(self, action: int) -> Any:
         outcomes = list(_step(self.sab, self.hand, action))
-        _, self.hand, reward, over = outcomes[
-            self.np_random.choice(len(outcomes), p=[o[0] for o in outcomes])
-        ]
+        drawn = self.np_random.choice(len(outcomes), p=[outcome[0] for outcome in outcomes])
+        _, self.hand, reward, over = outcomes[drawn]
         return observation(self.hand), reward, over, False, {}
 
     def render(self) -> Any:

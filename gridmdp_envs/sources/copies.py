@@ -27,10 +27,8 @@ from gridmdp_envs.world import World
 
 _Value = TypeVar("_Value")
 
-SCALARS = frozenset({NoneType, bool, int, float, complex, str, bytes, range, *np.sctypeDict.values()}) - {
-    np.object_,
-    np.void,
-}
+_NUMPY_SCALARS = set(np.sctypeDict.values()) - {np.object_, np.void}
+SCALARS = frozenset({NoneType, bool, int, float, complex, str, bytes, range, *_NUMPY_SCALARS})
 CONSTANTS = (type, ModuleType, Enum, BuiltinFunctionType, EnvSpec, MDP, World)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _MUTABLE = (list, dict, set, deque, np.ndarray, gym.Space, *GENERATORS)
@@ -137,11 +135,9 @@ class Copier:
         owner = self(method.__self__)
         if type(owner) is not type(method.__self__):  # a stand-in, on which compiled code would crash
             return partial(_call, owner, method.__name__)
-        return (
-            MethodType(method.__func__, owner)
-            if type(method) is MethodType
-            else getattr(owner, method.__name__)
-        )
+        if type(method) is MethodType:
+            return MethodType(method.__func__, owner)
+        return getattr(owner, method.__name__)
 
     def _function(self, function: FunctionType) -> FunctionType:
         """The same code over copies of what it encloses, and of the environments that it names."""
@@ -175,11 +171,10 @@ def is_view(value: object) -> bool:
     return type(value) is np.ndarray and type(value.base) is np.ndarray and value.base.flags.forc
 
 
-def is_bound(value: object) -> bool:
+def is_bound(value: Any) -> bool:
     """Whether `value` is a method of an object that can change."""
-    return isinstance(value, MethodType | BuiltinFunctionType) and not isinstance(
-        value.__self__, NoneType | ModuleType | type
-    )
+    is_method = isinstance(value, MethodType | BuiltinFunctionType)
+    return is_method and not isinstance(value.__self__, NoneType | ModuleType | type)
 
 
 def shallow_copy(env: _Value, **changes: object) -> _Value:
@@ -200,7 +195,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
         if isinstance(value, gym.Env):
-            return _blank, (kind,), vars(value), None, None, _fill
+            return object.__new__, (kind,), vars(value), None, None, _fill
         if kind.__name__ == "Surface" and kind.__module__.startswith("pygame"):
             import pygame
 
@@ -234,10 +229,6 @@ def _kept_by_class(value: object) -> dict[str, Any]:
         for name, member in members.items()
         if isinstance(member, _MUTABLE) and not name.startswith("__") and name != "metadata"
     }
-
-
-def _blank(kind: type) -> object:
-    return object.__new__(kind)
 
 
 def _fill(blank: object, attributes: dict[str, Any]) -> None:

@@ -27,9 +27,31 @@ def final_rewards(table: Outcomes, by_row: Floats | None, ends: Bools, by_state:
         by_row: The reward of each row, or `None` if rewards were given by outcome.
         by_state: Whether rewards were given by state.
     """
-    nothing = np.zeros(len(ends))
     if not ends.any():
-        return nothing
+        return np.zeros(len(ends))
+    final, doubtful = _own_rewards(table, by_row, ends, by_state)
+    if by_row is not None and not by_state:
+        doubtful |= _seem_paid(table, by_row.reshape(len(ends), -1), ends) & ends & (final == 0)
+    if doubtful.any():
+        raise ValueError(
+            f"state {doubtful.argmax()} is terminal, so no action is taken there, yet R gives it a reward. If"
+            " that is to be paid, add it to the steps that enter the state, or give R the shape (S,), which"
+            " pays it once. If not, set it to 0"
+        )
+    return final
+
+
+def paying_on_leaving(table: Outcomes, n_actions: int, ends: Bools, final: Floats) -> Outcomes:
+    """Let an episode go on into each state with a `final` reward, where any action pays it and ends."""
+    state = table.rows() // n_actions
+    return table._replace(
+        reward=np.where(ends[state], final[state], table.reward),
+        terminated=table.terminated & (ends[state] | (final[table.next_state] == 0)),
+    )
+
+
+def _own_rewards(table: Outcomes, by_row: Floats | None, ends: Bools, by_state: bool) -> tuple[Floats, Bools]:
+    """What each terminal state plainly pays, and the ones of which that cannot be told."""
     by_outcome = by_row is None
     if by_row is None:
         paid = table.probability * np.where(table.probability > 0, table.reward, 0)
@@ -43,22 +65,33 @@ def final_rewards(table: Outcomes, by_row: Floats | None, ends: Bools, by_state:
         own[own] = ~_usual(R[own], R[~ends])
     if own.any() and not by_state:
         own &= ~(level & _paid_on_entering(table, R, ends, highest))
-    if not own.any():
-        return nothing
-    if level.all() and not by_outcome:
-        return np.where(ends, highest, 0.0)
+    if own.any() and level.all() and not by_outcome:
+        return np.where(ends, highest, 0.0), np.zeros_like(own)
     # Amid rewards that vary by state and by action, these are those of actions that are never taken.
     going = R[~ends]
-    if len(going) and not _same(np.fmax.reduce(going, axis=0), np.fmin.reduce(going, axis=0)).all():
+    if (
+        own.any()
+        and len(going)
+        and not _same(np.fmax.reduce(going, axis=0), np.fmin.reduce(going, axis=0)).all()
+    ):
         own &= level & np.isfinite(R).all(axis=1)
-    if own.any():
-        state = int(own.argmax())
-        raise ValueError(
-            f"state {state} is terminal, so no action is taken there, yet R gives it {R[state]}. If that is"
-            " to be paid, add it to the steps that enter the state, or give R the shape (S,), which pays"
-            " it once. If not, set it to 0"
-        )
-    return nothing
+    return np.zeros(len(ends)), own
+
+
+def _seem_paid(table: Outcomes, R: Floats, ends: Bools) -> Bools:
+    """Whether each state, if it is terminal, seems to hold a prize or a penalty in an `(S, A)` table.
+
+    It does if `R` is a reward by state, under which it would be paid, less a cost by action; or if its
+    rewards differ, and lie beyond those of the other states by more than any choice of action makes up.
+    """
+    known = np.ma.masked_invalid(R)
+    highest, lowest, others = known.max(axis=1), known.min(axis=1), known[~ends].compressed()
+    beyond = np.ma.maximum(lowest - others.max(initial=0), others.min(initial=0) - highest)
+    lost = ((beyond > (highest - lowest).max()) & (lowest < highest)).filled(False)
+    costs = (highest[:, None] - known)[np.isfinite(R).all(axis=1)]
+    if R.shape[1] > 1 and len(costs) and np.allclose(costs, costs[0], rtol=1e-6, atol=0):
+        lost |= _own_rewards(table, np.repeat(highest.filled(0), R.shape[1]), ends, by_state=True)[0] != 0
+    return np.asarray(lost)
 
 
 def _usual(rows: Floats, others: Floats) -> Bools:

@@ -1,11 +1,9 @@
 """Reading one environment: which of its layers make the model, and which family they belong to."""
 
-from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, MutableMapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
-from gymnasium.spaces import Discrete
 from gymnasium.vector import VectorEnv
 
 from gridmdp_envs.model import MDP
@@ -13,28 +11,11 @@ from gridmdp_envs.sources import legacy, wrappers
 from gridmdp_envs.sources.blackjack import Blackjack
 from gridmdp_envs.sources.ours import Ours
 from gridmdp_envs.sources.source import Source, Visit
-from gridmdp_envs.sources.tabulation.replay import Job
-from gridmdp_envs.sources.tabulation.source import Tabulated
+from gridmdp_envs.sources.tabulation.job import Options, job_for
+from gridmdp_envs.sources.tabulation.tabulated import Tabulated
 from gridmdp_envs.sources.toy_text import ToyText
 
 Memory: TypeAlias = MutableMapping[Any, Source]
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to read an environment.
-
-    Attributes:
-        seeds, state, max_states: As `tabulate` takes them.
-        initial: A start, for a `P` whose own cannot be worked out.
-        whole: Whether what the observation wrappers remember or draw is part of the state.
-    """
-
-    seeds: Sequence[int] | None = None
-    state: Callable[[Any], Hashable] | None = None
-    max_states: int | None = None
-    initial: Any = None
-    whole: bool = False
 
 
 class Reading(NamedTuple):
@@ -48,7 +29,7 @@ class Reading(NamedTuple):
     @property
     def time_limit(self) -> int | None:
         """The steps after which an episode is truncated, or `None`."""
-        return _least(self.source.time_limit, wrappers.time_limit(self.outer))
+        return min(filter(None, (self.source.time_limit, wrappers.time_limit(self.outer))), default=None)
 
 
 def read(problem: Any, options: Options, memory: Memory | None, like: Source | None = None) -> Reading:
@@ -60,9 +41,7 @@ def read(problem: Any, options: Options, memory: Memory | None, like: Source | N
         return Reading([], [], _Bare(problem), problem.gamma)
     outer, core = split(problem, options.whole)
     base, inner = core[-1], getattr(core[-1], "unwrapped", None) or core[-1]
-    discount = (
-        getattr(inner, "gamma", None) if wrappers.has_own(inner, "P") else None
-    )  # else it may be any rate
+    discount = getattr(inner, "gamma", None) if wrappers.has_own(inner, "P") else None  # else any rate
     is_bare = len(core) == 1 and not (options.seeds or options.state)
     if is_bare and Ours.reads(base):
         return Reading(outer, core, Ours(base), discount)
@@ -80,7 +59,7 @@ def read(problem: Any, options: Options, memory: Memory | None, like: Source | N
         if isinstance(converted, MDP):
             return Reading(outer, core, _Bare(converted), discount)
         core = [converted]
-    return Reading(outer, core, Tabulated(_job(outer, core, options), options.initial), discount)
+    return Reading(outer, core, Tabulated(job_for(outer, core, options)), discount)
 
 
 def split(env: Any, whole: bool) -> tuple[list[Any], list[Any]]:
@@ -92,29 +71,6 @@ def split(env: Any, whole: bool) -> tuple[list[Any], list[Any]]:
         if not (is_outer or layer in aids):
             return layers[:count], layers[count:]
     return layers[:-1], layers[-1:]
-
-
-def _job(outer: list[Any], core: list[Any], options: Options) -> Job:
-    name, space = type(core[-1]).__name__, getattr(core[0], "action_space", None)
-    if isinstance(core[-1], VectorEnv):
-        raise ValueError(f"the code of the vector environment {name} cannot be checked: pass a single one")
-    if not isinstance(space, Discrete):
-        raise ValueError(
-            f"cannot tabulate {name}: its actions are {space}, not Discrete. If they are finitely many,"
-            " number them with an ActionWrapper"
-        )
-    left_out = [layer for layer in wrappers.normalizers([*outer, *core]) if layer in core]
-    for count, layer in enumerate(core[:-1]):
-        is_read = isinstance(layer, gym.wrappers.TimeLimit) and any(
-            wrappers.reads_truncation(other) for other in core[:count] if other not in left_out
-        )
-        left_out += [layer] * (wrappers.is_bystander(layer) and not is_read)
-    limit = wrappers.time_limit([*outer, *left_out])
-    return Job(core, left_out, limit, options.seeds, options.state, options.max_states, options.whole)
-
-
-def _least(*limits: int | None) -> int | None:
-    return min((limit for limit in limits if limit is not None), default=None)
 
 
 class _Bare(Source):

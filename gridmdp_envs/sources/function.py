@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
 from struct import Struct
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from gridmdp_envs.model.names import named, place, quoted
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.model.outcomes import ROUNDED_ZERO, Outcomes
 from gridmdp_envs.sources.listing import arranged, in_order, numbers_of, state_names
-
-Step: TypeAlias = Callable[[Any, Any], Iterable[tuple[float, Any, float, bool]]]
-Actions: TypeAlias = Iterable[Hashable] | Callable[[Any], Iterable[Hashable]]
 
 _OUTCOME = Struct("dqdd")  # packing checks the types, and keeps no Python object for an outcome
 _FIELDS = np.dtype([("probability", "f8"), ("to", "i8"), ("reward", "f8"), ("terminated", "f8")])
@@ -39,7 +36,7 @@ class _Found(dict[Hashable, int]):
         return number
 
 
-def explore(step: Step, start: Any, actions: Actions, max_states: int) -> dict[str, Any]:
+def explore(step: Callable[..., Any], start: Any, actions: Any, max_states: int) -> dict[str, Any]:
     """The arguments of `MDP`, but for the discount and the goals, by a breadth-first search from `start`."""
     most = whole_number("max_states", max_states, 1)
     acting, ending = _Found(most), _Found(most)
@@ -90,9 +87,7 @@ def explore(step: Step, start: Any, actions: Actions, max_states: int) -> dict[s
 
 def _fixed_actions(actions: Any) -> list[Hashable]:
     if not isinstance(actions, Iterable):
-        raise TypeError(
-            f"actions must be a sequence, such as range(4), or a function of the state; not {actions!r}"
-        )
+        raise TypeError(f"actions must be a sequence, such as range(4), or a function; not {actions!r}")
     if isinstance(actions, Mapping) and any(isinstance(some, list | set) for some in actions.values()):
         raise TypeError("for a dict from state to actions, pass its .get as actions")
     listed = list(actions)

@@ -14,6 +14,7 @@ from gridmdp_envs.sources.copies import GENERATORS, global_names
 from gridmdp_envs.sources.tabulation.values import hashable
 
 _DEPTH = 4  # of attributes, closures and calls, within which generators are looked for
+_LIBRARIES = ("builtins", "gymnasium.", "torch.")  # whose classes are not searched
 
 
 @contextmanager
@@ -27,11 +28,8 @@ def watching_generators(users: Sequence[object]) -> Iterator[Callable[[], dict[s
         random: ("the module random", random.getstate, random.setstate),
     }
     if torch := sys.modules.get("torch"):
-        watched[torch] = (
-            "torch",
-            lambda: torch.get_rng_state().numpy(),
-            lambda s: torch.set_rng_state(torch.tensor(s)),
-        )
+        read, write = torch.get_rng_state, torch.set_rng_state
+        watched[torch] = "torch", lambda: read().numpy(), lambda state: write(torch.tensor(state))
     seen, found = set[int](), [("", user) for user in users]
     for _ in range(_DEPTH):
         fresh = {id(value): value for _, value in found if id(value) not in seen}
@@ -62,21 +60,14 @@ def _named_by(value: Any) -> list[tuple[str, Any]]:
         cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         enclosed = [(name, cell.cell_contents) for name, cell in cells if cell != CellType()]
         defaults = [("a default", default) for default in value.__defaults__ or ()]
-        return [
-            *enclosed,
-            *defaults,
-            *((name, value.__globals__.get(name)) for name in global_names(value.__code__)),
-        ]
+        named = [(name, value.__globals__.get(name)) for name in global_names(value.__code__)]
+        return [*enclosed, *defaults, *named]
     if isinstance(value, MethodType):
         return [("self", value.__self__), (value.__name__, value.__func__)]
     if isinstance(value, partial):
         return [*(("", part) for part in (value.func, *value.args)), *value.keywords.items()]
     if isinstance(value, type):
-        own = (
-            kind
-            for kind in value.__mro__
-            if not kind.__module__.startswith(("builtins", "gymnasium.", "torch."))
-        )
+        own = (kind for kind in value.__mro__ if not kind.__module__.startswith(_LIBRARIES))
         return [named for kind in own for named in vars(kind).items()]
     is_object = type(value).__module__ != "builtins" and hasattr(value, "__dict__")
     return [("", type(value)), *vars(value).items()] if is_object else []

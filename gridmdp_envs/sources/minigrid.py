@@ -13,7 +13,8 @@ from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import snapshot
 from gridmdp_envs.sources.tabulation.attributes import Findings, Slot, contents
 from gridmdp_envs.sources.tabulation.draws import Draws
-from gridmdp_envs.sources.tabulation.replay import Arrival, Branches, Job, Refusal, Replay
+from gridmdp_envs.sources.tabulation.job import Job
+from gridmdp_envs.sources.tabulation.replay import Arrival, Branches, Refusal, Replay
 from gridmdp_envs.sources.tabulation.search import State
 from gridmdp_envs.sources.tabulation.values import hashable
 
@@ -51,17 +52,12 @@ class MiniGridReplay(Replay):
         for thing in things:
             things += [thing.contains] * (thing.contains is not None)
         self.pieces = frozenset({*map(type, things), _Pay})
-        self.objects = [
-            thing for thing in things if type(thing).__name__ not in _SCENERY or not _is_theirs(thing)
-        ]
+        self.objects = [one for one in things if type(one).__name__ not in _SCENERY or not _is_theirs(one)]
         self.owners += [("Grid", base.grid), *((type(thing).__name__, thing) for thing in self.objects)]
         layers = [layer for _, layer in self.owners if hasattr(layer, "step")]
         self._is_unmodified = all(_is_theirs(layer) for layer in layers)
-        self._sees_later = (
-            self._is_unmodified
-            and job.state is None
-            and not any(map(wrappers.reads_observations, layers[:-1]))
-        )
+        is_watched = job.state is not None or any(map(wrappers.reads_observations, layers[:-1]))
+        self._sees_later = self._is_unmodified and not is_watched
         if self._is_unmodified:  # it keeps nothing elsewhere, and its real steps are slow
             self.steps_checked = 300
         if type(base)._reward is known._reward:  # the one place where MiniGrid works out what a success pays
@@ -78,9 +74,7 @@ class MiniGridReplay(Replay):
     @classmethod
     def starts(cls, job: Job, findings: Findings) -> list[tuple[float, Self, Arrival]]:
         draws, seeds = Draws(), job.seeds or (None,)
-        made = [
-            branch for seed in seeds for branch in draws.branches(partial(cls, job, findings, draws, seed))
-        ]
+        made = [one for seed in seeds for one in draws.branches(partial(cls, job, findings, draws, seed))]
         layouts: dict[Hashable, tuple[Self, Arrival]] = {}
         starts = []
         for probability, replay in made:
@@ -118,10 +112,8 @@ class MiniGridReplay(Replay):
         if not is_minigrid(owner):
             return super().settings(label, owner, owners)
         plain = {name: value for name, value in vars(owner).items() if type(value) in (bool, int, float)}
-        return tuple(
-            (name, plain[name])
-            for name in sorted(plain.keys() - {"agent_dir", "step_count", "_np_random_seed"})
-        )
+        moving = ("agent_dir", "step_count", "_np_random_seed")
+        return tuple((name, plain[name]) for name in sorted(plain) if name not in moving)
 
     def finish(self) -> None:
         super().finish()
@@ -206,9 +198,8 @@ class MiniGridState(NamedTuple):
         layout = [self.layout] if self.layout else []
         holding = [f"holding the {self.carrying}"] if self.carrying else []
         where = f"at {self.position} facing {_DIRECTIONS[self.direction]}"
-        return ", ".join([*layout, where, *holding, *self.changes]) + f" (variant {self.variant})" * bool(
-            self.variant
-        )
+        variant = f" (variant {self.variant})" if self.variant else ""
+        return ", ".join([*layout, where, *holding, *self.changes]) + variant
 
 
 def names_of(states: Sequence[State]) -> Names:

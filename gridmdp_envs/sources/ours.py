@@ -38,7 +38,7 @@ class Ours(Source):
 
     def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
         placed, view = [shallow_copy(layers[0])], self.world.view
-        placed[0].np_random = Forbidden("the environment's generator")
+        placed[0].np_random = Forbidden()
         size = max(1, min(4096, _BYTES_AT_ONCE // view.nbytes))
         for first in range(0, len(states), size):
             chunk = states[first : first + size]

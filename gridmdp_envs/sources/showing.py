@@ -1,6 +1,6 @@
 """What an environment would show an agent in given states, through private copies of its wrappers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import islice
 from typing import Any, TypeVar
@@ -52,9 +52,7 @@ class Showing:
         """The observation of each state, made as it is read."""
         if not self.filters:
             return (visit.observation for visit in self._source.visit(self._core, states, False))
-        return self._through_vector(
-            observation for _, _, observation in self._through_wrappers(states, False)
-        )
+        return self._through_vector(shown for _, _, shown in self._through_wrappers(states, False))
 
     def masks(self, states: Sequence[int]) -> Bools:
         """`(len(states), A)`: what the environment's method `action_masks` returns in each state."""
@@ -75,20 +73,19 @@ class Showing:
                     if looks.setdefault(state, look) != look:
                         raise Unlistable("it shows more than the model's state")
                 probed = list(states[:: 1 + len(states) // _STATES_PROBED])
-                forwards, backwards = (
-                    list(map(hashable, self.observations(s))) for s in (probed, probed[::-1])
-                )
+                forwards, backwards = ([*self._looks(order)] for order in (probed, probed[::-1]))
                 if restore_generators() or forwards != backwards[::-1]:
                     raise Unlistable("it has a memory or noise")
-                if self._vector[1:] and len(set(map(hash, map(hashable, self.observations(states))))) < len(
-                    looks
-                ):
+                if self._vector[1:] and len(set(map(hash, self._looks(states)))) < len(looks):
                     return True
-        except (Unlistable, TimeMatters, Exception) as error:
-            raise Unseeable(
-                culprits, "it reads the time" if isinstance(error, TimeMatters) else str(error)
-            ) from error
+        except TimeMatters as error:
+            raise Unseeable(culprits, "it reads the time") from error
+        except (Unlistable, Exception) as error:
+            raise Unseeable(culprits, str(error)) from error
         return len(set(looks.values())) < len(looks)
+
+    def _looks(self, states: Sequence[int]) -> Iterator[Hashable]:
+        return map(hashable, self.observations(states))
 
     def _through_wrappers(self, states: Sequence[int], thorough: bool) -> Iterator[tuple[int, Any, Any]]:
         """Each state, a copy of the whole single environment in it, and its observation."""
@@ -96,7 +93,7 @@ class Showing:
         stacks: dict[int, tuple[Any, list[Any]]] = {}
         for state, placed, observation in self._source.visit(self._core, states, thorough):
             if id(placed) not in stacks:
-                copier = Copier(lambda _: Forbidden("a generator"))
+                copier = Copier(lambda _: Forbidden())
                 copier.copies.update(zip(map(id, self._core), placed, strict=True))
                 copies = copier.chain([*self._outer, *self._core], left_out)
                 pairs = zip(self._outer, copies, strict=False)
@@ -108,7 +105,7 @@ class Showing:
 
     def _through_vector(self, observations: Iterator[Any]) -> Iterator[Any]:
         if any(layer in self.filters for layer in self._vector):
-            copier = Copier(lambda _: Forbidden("a generator"))
+            copier = Copier(lambda _: Forbidden())
             copier.copies[id(self._vector[-1])] = _Hollow(self._vector[-1])
             copies = copier.chain(self._vector, [v for v in self._vector[:-1] if v not in self.filters])
             for layer, copy in reversed(list(zip(self._vector, copies, strict=True))):
@@ -122,10 +119,8 @@ class _Hollow(VectorEnv[Any, Any, Any]):
 
     def __init__(self, vector: VectorEnv[Any, Any, Any]) -> None:
         self.num_envs, self.metadata = vector.num_envs, vector.metadata
-        self.observation_space, self.single_observation_space = (
-            vector.observation_space,
-            vector.single_observation_space,
-        )
+        self.observation_space = vector.observation_space
+        self.single_observation_space = vector.single_observation_space
         self.action_space, self.single_action_space = vector.action_space, vector.single_action_space
 
 

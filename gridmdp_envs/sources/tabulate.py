@@ -18,8 +18,8 @@ from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.rendering.renderer import MODES
 from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.copies import pickled, snapshot
-from gridmdp_envs.sources.families import Options
-from gridmdp_envs.sources.tabulation.search import MAX_OBSERVATION_BYTES
+from gridmdp_envs.sources.tabulation.job import Options
+from gridmdp_envs.sources.tabulation.search import MAX_RECORDED_BYTES
 from gridmdp_envs.world import World
 
 MAX_SEEDS = 10_000
@@ -108,7 +108,7 @@ class Recorded(View):
             self._observations.append(snapshot(observation))
             if len(self._observations) == 1:
                 self.nbytes = max(8, _size(observation))
-                if self.nbytes * (int(which[-1]) + 1) > MAX_OBSERVATION_BYTES:
+                if self.nbytes * (int(which[-1]) + 1) > MAX_RECORDED_BYTES:
                     raise ValueError("the observations of all states would take over the limit of 2 GiB")
 
     def space(self) -> gym.Space[Any]:

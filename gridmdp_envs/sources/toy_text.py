@@ -91,7 +91,7 @@ class ToyText(Source):
     def visit(self, layers: Sequence[Any], states: Sequence[int], thorough: bool) -> Iterator[Visit]:
         placed = [shallow_copy(layers[0])]
         placed[0].__class__ = _without_history(layers[0].__class__)
-        placed[0].np_random = Forbidden("the environment's generator")
+        placed[0].np_random = Forbidden()
         for state in states:
             placed[0].s = state
             yield Visit(state, placed, state)

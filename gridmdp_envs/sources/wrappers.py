@@ -62,9 +62,8 @@ def keeps_dynamics(layer: Any) -> bool:
 
 def changes_observations(layer: Any) -> bool:
     """Whether a wrapper that keeps the dynamics shows something else than the layer inside it."""
-    return (
-        bool(_code(layer) & (_FILTER | _SHOW_MORE)) or layer.observation_space != layer.env.observation_space
-    )
+    is_known_to = bool(_code(layer) & (_FILTER | _SHOW_MORE))
+    return is_known_to or layer.observation_space != layer.env.observation_space
 
 
 def is_filter(layer: Any) -> bool:
@@ -122,9 +121,7 @@ def _owners(kind: type) -> frozenset[str]:
 @cache
 def _methods(known: type) -> frozenset[str]:
     """The methods and properties on which a step or a reset may depend."""
-    names = (
-        name for base in known.__mro__ for name, member in vars(base).items() if hasattr(member, "__get__")
-    )
+    names = (name for base in known.__mro__ for name, its in vars(base).items() if hasattr(its, "__get__"))
     return frozenset(name for name in names if not name.startswith("__")) - {"render", "close"}
 
 

@@ -160,7 +160,7 @@ def test_callables_that_return_pytorch_values(torch):
 def test_the_callback_tabulates_once_and_follows_live_statistics(monkeypatch):
     from stable_baselines3 import A2C
 
-    from gridmdp_envs.sources.tabulation.source import Tabulated
+    from gridmdp_envs.sources.tabulation.tabulated import Tabulated
     from planners.scoring.sb3 import RegretCallback
 
     made, make = [], Tabulated.__init__

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -24,23 +24,19 @@ _TIMED = "The time is part of this environment's state, so nothing is earned aft
 _MOST_UNSEEN = 100_000  # observations that no state shows, which still get a number of their own
 
 
-class Assembly(NamedTuple):
-    """A model, and the states of the search that each of its own stands for."""
+def assemble(
+    search: Search, claim: published.Claim | None
+) -> tuple[MDP, list[list[State]], Board | None, tuple[str, ...]]:
+    """A model, the states of the search that each of its own stands for, its map, and notes for reports.
 
-    mdp: MDP
-    members: list[list[State]]
-    board: Board | None
-    notes: tuple[str, ...]
-
-
-def assemble(search: Search, claim: published.Claim | None, initial: Any) -> Assembly:
-    """The model that `claim` gives if `step` follows it, and otherwise the one that the search has found."""
+    It is the model that `claim` gives if `step` follows that, and otherwise the one that has been found.
+    """
     job, outline, notes = search.job, _outline(search), [_TIMED] * search.timed
     claimed, difference = (None, None) if claim is None else published.numbers_under(claim, search)
     cells: Ints | None = None
     if claim is not None and claimed is not None:
-        members = numbering.members_of(search, claimed, len(claim["states"]))
-        table = claim | {"initial": published.start(search, claimed, claim, initial)}
+        members = numbering.grouped(search, claimed, len(claim["states"]))
+        table = claim | {"initial": published.start(search, claimed, claim)}
         if outline and len(outline.states) == len(members):
             cells = np.arange(len(members))
     else:
@@ -48,39 +44,27 @@ def assemble(search: Search, claim: published.Claim | None, initial: Any) -> Ass
             notes.append(f"This environment does not follow its P {difference}; these are its real figures.")
         places = outline and _places(search, outline)
         numbers, names = _numbered(search, outline if places else None, places)
-        members = numbering.members_of(search, numbers, max(numbers) + 1 if names is None else len(names))
+        members = numbering.grouped(search, numbers, max(numbers) + 1 if names is None else len(names))
         table = numbering.table_of(search, numbers, members)
         table["states"] = names or numbering.names_of(members, outline.states if outline and places else None)
-        table["parts"] = _parts(
-            table["outcomes"], len(members), {numbers[s]: seed for s, seed in search.seed_of.items()}
-        )
+        seeds = {numbers[state]: seed for state, seed in search.seed_of.items()}
+        table["parts"] = _parts(table["outcomes"], len(members), seeds)
         if outline and places:
             cells = np.arange(len(members)) % len(outline.states)
             cells[numbers] = places
     if minigrid.is_minigrid(job.layers[-1]):
         table |= minigrid.meanings(members, _passes_actions_on(search))
         notes += [minigrid.DECAY_NOTE] * (table.get("reward_decay") is not None)
-    if outline is None or cells is None:
-        return Assembly(MDP(**table, gamma=1), members, None, tuple(notes))
-    mdp, board = _outlined(table, outline, cells, may_rename=job.state is None)
-    return Assembly(mdp, members, board, tuple(notes))
-
-
-def _outlined(
-    table: dict[str, Any], outline: Outline, cells: Ints, may_rename: bool
-) -> tuple[MDP, Board | None]:
-    """The model and map of states whose attribute `s` is `cells`."""
-    is_plain = np.array_equal(cells, np.arange(len(outline.states)))
-    meanings = {
-        "states": outline.states if is_plain and may_rename else None,
-        "actions": outline.actions,
-        "goals": None if outline.goals is None else outline.goals[cells],
-    }
-    table = table | {name: value for name, value in meanings.items() if value is not None}
-    mdp, board = MDP(**table, gamma=1), outline.board
-    if board is not None and not is_plain:
-        board = board.renumbered(cells)
-    return mdp, board and replace(board, live=mdp.live)
+    board = None
+    if outline and cells is not None:  # each state's attribute `s`
+        is_plain = np.array_equal(cells, np.arange(len(outline.states)))
+        if is_plain and job.state is None:
+            table["states"] = outline.states
+        table["actions"] = outline.actions or table["actions"]
+        table["goals"] = None if outline.goals is None else outline.goals[cells]
+        board = outline.board if is_plain else outline.board and outline.board.renumbered(cells)
+    mdp = MDP(**table, gamma=1)
+    return mdp, members, board and replace(board, live=mdp.live), tuple(notes)
 
 
 def _numbered(
@@ -123,15 +107,12 @@ def _parts(outcomes: Outcomes, n_states: int, seed_of: dict[int, int]) -> Parts 
 
 def _outline(search: Search) -> Outline | None:
     base = search.job.layers[-1]
+    outline = outline_of(base)
     if isinstance(base, Published):
-        outline: Outline | None = Outline(base.mdp.states, base.mdp.actions, base.mdp.goals, base.board)
-    else:
-        outline = outline_of(base)
-    return (
-        outline
-        if outline is None or _passes_actions_on(search)
-        else outline._replace(actions=None, board=None)
-    )
+        outline = Outline(base.mdp.states, base.mdp.actions, base.mdp.goals, base.board)
+    if outline and not _passes_actions_on(search):
+        return outline._replace(actions=None, board=None)
+    return outline
 
 
 def _places(search: Search, outline: Outline) -> list[int] | None:

@@ -18,9 +18,7 @@ from gridmdp_envs.sources.tabulation.values import NO_STATE, hashable
 
 Saved: TypeAlias = list[Any]
 
-_BOOKKEEPING = frozenset(
-    {"_np_random", "_np_random_seed", "_cached_spec", "_saved_kwargs", "metadata", "spec"}
-)
+_BOOKKEEPING = {"_np_random", "_np_random_seed", "_cached_spec", "_saved_kwargs", "metadata", "spec"}
 _BY_IDENTITY = (*CONSTANTS, *NO_STATE, FunctionType)
 _SMALL_BYTES = 1024  # a fixed attribute of this size is compared after every step; larger ones less often
 _BYTES_PER_STEP = 256
@@ -76,10 +74,9 @@ class Attributes:
         self._findings, self._pieces, self._atoms = findings, pieces, SCALARS | pieces
         self._owners = owners
         varying = sorted(findings.varying)
-        self.slots = [slot for label, _ in owners for slot in varying if slot.owner == label]
-        self._varying = [
-            (owner, slot.name) for label, owner in owners for slot in varying if slot.owner == label
-        ]
+        owned = [(owner, slot) for label, owner in owners for slot in varying if slot.owner == label]
+        self.slots = [slot for _, slot in owned]
+        self._varying = [(owner, slot.name) for owner, slot in owned]
         self._counts = [
             (owner, slot, Count(clock, slot, vars(owner)[slot.name], stride), stride)
             for label, owner in owners
@@ -232,9 +229,7 @@ class Attributes:
                     same = self._content([(attributes, name)]) == contents[name]
                     same = same and (now is before or is_data(now))
                 else:
-                    same = now is before or (
-                        type(now) in SCALARS and type(before) in SCALARS and now == before
-                    )
+                    same = now is before or (SCALARS >= {type(now), type(before)} and now == before)
                 if same:
                     attributes[name] = before
                     continue
@@ -270,10 +265,8 @@ class _Fingerprinter(pickle.Pickler):
 
 def contents(owner: object, but: Container[str], owners: Container[int]) -> Hashable:
     """The attributes of `owner` by value, without those named in `but` and those that are other `owners`."""
-    kept = {
-        name: value for name, value in vars(owner).items() if name not in but and name not in _BOOKKEEPING
-    }
-    return tuple((name, hashable(kept[name], stops=owners)) for name in sorted(kept))
+    names = sorted(name for name in vars(owner) if name not in but and name not in _BOOKKEEPING)
+    return tuple((name, hashable(vars(owner)[name], stops=owners)) for name in names)
 
 
 def is_data(value: object) -> bool:

@@ -1,25 +1,25 @@
-"""Checks of a search against real episodes, and of a published `P` against a search."""
+"""Checks of a search against real episodes."""
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from gymnasium.wrappers import RecordEpisodeStatistics
 
-from gridmdp_envs.model import MDP
 from gridmdp_envs.sources.tabulation.draws import Unlistable
-from gridmdp_envs.sources.tabulation.replay import Refusal
-from gridmdp_envs.sources.tabulation.search import Row, Search
-from gridmdp_envs.sources.tabulation.values import hashable
+from gridmdp_envs.sources.tabulation.job import Job
+from gridmdp_envs.sources.tabulation.replay import Refusal, owners_in
+from gridmdp_envs.sources.tabulation.search import Outcome, Search, rounded
+from gridmdp_envs.sources.tabulation.values import brief, hashable
+from gridmdp_envs.sources.wrappers import layers_of
 
 _LONGEST_EPISODE, _MOST_EPISODES = 1000, 300
-_DEVIATIONS = 6
+_OLD = 10**9 + 7
 
 
-def check_episodes(search: Search, env: Any) -> None:
+def _check_episodes(search: Search, env: Any) -> None:
     """Play real episodes on a copy, and refuse if anything happens that the search has not found."""
     job, states, choices, steps = search.job, search.states, np.random.default_rng(0), 0
 
@@ -27,11 +27,8 @@ def check_episodes(search: Search, env: Any) -> None:
         return states[number].replay.look(states[number].arrival)
 
     def mismatch(what: str) -> Unlistable:
-        kept = (
-            "in what state= leaves out"
-            if job.state
-            else "outside its own attributes, or from one episode to the next"
-        )
+        elsewhere = "outside its own attributes, or from one episode to the next"
+        kept = "in what state= leaves out" if job.state else elsewhere
         return Unlistable(
             f"{what}, which never happened on replay. It may keep something {kept}, or draw from"
             " another generator than self.np_random"
@@ -44,14 +41,11 @@ def check_episodes(search: Search, env: Any) -> None:
         seed = job.seeds[episode % len(job.seeds)] if job.seeds else None if episode else 0
         observation, _ = env.reset(seed=seed)
         if not (possible := starts.get(hashable(observation))):
-            raise mismatch(f"real episode {episode + 1} began with {_short(observation)}")
+            raise mismatch(f"real episode {episode + 1} began with {brief(observation)}")
         for step in range(1, min(search.time_limit or _LONGEST_EPISODE, _LONGEST_EPISODE) + 1):
             tables: list[Any] = [states[number].rows or [] for number in possible]
-            allowed = [
-                a
-                for a, rows in enumerate(zip(*tables, strict=False))
-                if all(isinstance(r, list) for r in rows)
-            ]
+            by_action = enumerate(zip(*tables, strict=False))
+            allowed = [action for action, rows in by_action if all(isinstance(row, list) for row in rows)]
             if not allowed:
                 break
             action = allowed[choices.integers(len(allowed))]
@@ -63,18 +57,13 @@ def check_episodes(search: Search, env: Any) -> None:
                 for outcome in rows[action]
                 if outcome.terminated == terminated
                 and (terminated or outcome.truncated == truncated or step == search.time_limit)
-                and math.isclose(
-                    outcome.reward - step * outcome.decay,
-                    reward,
-                    rel_tol=1e-6,
-                    abs_tol=1e-6 * abs(outcome.decay),
-                )
+                and _pays(outcome, step, reward)
                 and look(outcome.next_state) == seen
             }
             if not possible:
                 raise mismatch(
                     f"on step {step} of real episode {episode + 1}, action {job.actions[action]} gave"
-                    f" {_short((observation, reward, terminated, truncated))}"
+                    f" {brief((observation, reward, terminated, truncated))}"
                 )
             if terminated or truncated:
                 break
@@ -82,13 +71,18 @@ def check_episodes(search: Search, env: Any) -> None:
             return
 
 
-def check_statistics(search: Search) -> None:
+def _pays(outcome: Outcome, step: int, reward: float) -> bool:
+    expected = outcome.reward - step * outcome.decay
+    return math.isclose(expected, reward, rel_tol=1e-6, abs_tol=1e-6 * abs(outcome.decay))
+
+
+def _check_statistics(search: Search) -> None:
     """`RecordEpisodeStatistics` is left out, but a wrapper around it may read what it adds to `info`."""
     job = search.job
     others = [layer for layer in job.left_out if not isinstance(layer, RecordEpisodeStatistics)]
     try:
         if len(others) < len(job.left_out):
-            check_episodes(search, replace(job, left_out=others).copy()[0][0])
+            _check_episodes(search, replace(job, left_out=others).copy()[0][0])
     except Unlistable:
         raise Refusal(
             f"{job.title} depends on RecordEpisodeStatistics, which has no end of states: count what is"
@@ -96,56 +90,44 @@ def check_statistics(search: Search) -> None:
         ) from None
 
 
-def first_difference(search: Search, published: MDP, numbers: Sequence[int | None]) -> str | None:
-    """Where `step` does not follow `published`, if the states found have these `numbers` in it."""
-    P = published.P
-    for state, number in zip(search.states, numbers, strict=True):
-        if number is None and state.queued:
-            return "it reaches a state that is not in P"
-        for action, row in enumerate(state.rows or ()):
-            assert number is not None
-            if published.available[number, action] and not _agrees(
-                search, row, P[number][action], numbers, published
-            ):
-                return f"in {published.state_name(number)}, {published.action_name(action)}"
-    return None
+def check_over_time(search: Search, run: Callable[[Job], Search]) -> None:
+    """Check real episodes. If numbers carry over from one to the next, `run` must not depend on them.
+
+    An environment that counts its episodes or its steps may be another one later, as the blocking maze is.
+    """
+    job = search.job
+    env = job.copy()[0][0]
+    owners = [owner for _, owner in owners_in([env])]
+
+    def numbers() -> dict[tuple[int, str], Any]:
+        env.reset(seed=job.seeds[0] if job.seeds else 0)
+        return {
+            (index, name): value
+            for index, owner in enumerate(owners)
+            for name, value in vars(owner).items()
+            if type(value) in (int, float, np.int64, np.float64) and name != "_np_random_seed"
+        }
+
+    young = numbers()
+    _check_episodes(search, env)
+    _check_statistics(search)
+    drifts = {slot: now - young[slot] for slot, now in numbers().items() if young.get(slot, now) != now}
+    if not drifts:
+        return
+    for (index, name), drift in drifts.items():
+        vars(owners[index])[name] += _OLD if drift > 0 else -_OLD
+    try:
+        later = _table(run(replace(job, layers=layers_of(env), left_out=[])))
+    except (ValueError, LookupError, ArithmeticError):
+        later = None
+    if later != _table(search):
+        names = " or ".join(name for _, name in drifts)
+        raise Refusal(
+            f"{job.title} changes from episode to episode with its attribute {names}, so no one table"
+            " describes it. Make reset set that attribute, and tabulate each phase by itself"
+        )
 
 
-def _agrees(
-    search: Search, row: Row, listed: list[Any], numbers: Sequence[int | None], published: MDP
-) -> bool:
-    if isinstance(row, Exception):
-        return isinstance(row, NotImplementedError)  # there is no step that P could be at odds with
-
-    def key(next_state: int | None, reward: float, terminated: bool) -> Hashable:
-        place_matters = not terminated or published.goals is not None
-        return next_state if place_matters else None, f"{reward + 0.0:.9g}", terminated
-
-    found, expected = Counter[Hashable](), Counter[Hashable]()
-    for outcome in row:
-        cut_short = outcome.truncated and not search.timed
-        found[key(numbers[outcome.next_state], outcome.reward, outcome.terminated or cut_short)] += (
-            outcome.probability
-        )  # type: ignore[assignment]
-    for probability, *rest in listed:
-        expected[key(*rest)] += probability
-    return same_distribution(found, expected, search.job.samples)
-
-
-def same_distribution(found: Mapping[Any, float], expected: Mapping[Any, float], samples: int) -> bool:
-    """Whether `found` is `expected`: up to rounding, or to chance if it comes from so many `samples`."""
-
-    def is_close(share: float, probability: float) -> bool:
-        if not samples:
-            return math.isclose(share, probability, rel_tol=1e-6, abs_tol=1e-15)
-        deviation = math.sqrt(probability * max(0, 1 - probability) / samples)
-        return abs(share - probability) <= _DEVIATIONS * (deviation + 1 / samples)
-
-    return found.keys() <= expected.keys() and all(
-        is_close(found.get(k, 0.0), p) for k, p in expected.items()
-    )
-
-
-def _short(value: object) -> str:
-    text = " ".join(repr(value).split())
-    return text if len(text) <= 80 else f"{text[:40]} ... {text[-35:]}"
+def _table(search: Search) -> object:
+    rows = [(state.replay.look(state.arrival), [*map(rounded, state.rows or ())]) for state in search.states]
+    return search.initial, search.time_limit, rows

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from itertools import pairwise
 from numbers import Real
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
@@ -19,7 +19,20 @@ class Unlistable(BaseException):
     """The draws cannot be listed. Not an `Exception`, so that the environment lets it through."""
 
 
-class Draws:
+class Forbidden:
+    """Stands in for a generator whose draws cannot be followed. `{}` in the `cause` is the method's name."""
+
+    def __init__(self, cause: str = "it draws from a generator") -> None:
+        self._cause = cause
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(name) if name.startswith("_") else Unlistable(self._cause.format(name))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Draws(Forbidden):
     """The methods of NumPy's `Generator` that have finitely many results that matter.
 
     Attributes:
@@ -27,6 +40,7 @@ class Draws:
     """
 
     def __init__(self) -> None:
+        super().__init__("it calls np_random.{}, whose results cannot be listed")
         self._choices: list[int] = []  # the branch taken at each draw so far, of so many `_counts`
         self._counts: list[int] = []
         self._depth, self._probability = 0, 1.0
@@ -137,29 +151,6 @@ class Draws:
         for index, item in enumerate(shuffled):
             x[index] = item
 
-    def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        raise Unlistable(f"it calls np_random.{name}, whose results cannot be listed")
-
-    def __deepcopy__(self, memo: object) -> "Draws":
-        return self
-
-
-class Forbidden:
-    """Stands in for a generator whose draws cannot be followed."""
-
-    def __init__(self, what: str) -> None:
-        self._what = what
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        raise Unlistable(f"it draws from {self._what}")
-
-    def __deepcopy__(self, memo: object) -> "Forbidden":
-        return self
-
 
 def _each(draw: Callable[..., Any], size: Any, dtype: Any, *parameters: Any) -> Any:
     """One draw, or an array of them shaped by `size` and by the `parameters`."""
@@ -250,9 +241,7 @@ class Undecided:
         return float(other) if isinstance(other, Real) else self._refuse()
 
     def _refuse(self, *_: object) -> NoReturn:
-        raise Unlistable(
-            "it keeps or computes with a continuous random number, where it could only compare it"
-        )
+        raise Unlistable("it keeps or computes with a continuous random number, which it may only compare")
 
     __radd__, __rmul__, rint = __add__, __mul__, __round__
     __float__ = __index__ = __bool__ = __hash__ = __eq__ = __abs__ = __pow__ = __rpow__ = _refuse

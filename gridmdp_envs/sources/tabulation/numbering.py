@@ -1,15 +1,14 @@
 """From the states that a search has found to a model: which of them are one, and their names."""
 
-import reprlib
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from gridmdp_envs.model import Outcomes
-from gridmdp_envs.model.names import Listed, Names, quoted
+from gridmdp_envs.model.names import Listed, Names
 from gridmdp_envs.sources.tabulation.search import Outcome, Search, State, rounded
-from gridmdp_envs.sources.tabulation.values import hashable
+from gridmdp_envs.sources.tabulation.values import brief, hashable
 
 _MOST_ROUNDS = 30
 
@@ -57,12 +56,11 @@ def ranks(keys: Iterable[Hashable]) -> list[int]:
     return [seen.setdefault(key, len(seen)) for key in keys]
 
 
-def members_of(search: Search, numbers: Sequence[int | None], n_states: int) -> list[list[State]]:
+def grouped(search: Search, numbers: Sequence[int | None], n_states: int) -> list[list[State]]:
     """The states found that each number stands for, those in which episodes go on first."""
     members: list[list[State]] = [[] for _ in range(n_states)]
-    for state, number in sorted(
-        zip(search.states, numbers, strict=True), key=lambda pair: not pair[0].queued
-    ):
+    pairs = zip(search.states, numbers, strict=True)
+    for state, number in sorted(pairs, key=lambda pair: not pair[0].queued):
         if number is not None:
             members[number].append(state)
     return members
@@ -85,17 +83,13 @@ def table_of(search: Search, numbers: Sequence[int], members: list[list[State]])
                 _check_masked(search, found[0], action, row)
                 entries.append((1.0, number, -np.inf, False, 0.0))
             offsets.append(len(entries))
-    probability, next_state, reward, terminated, decay = np.array(entries).T
-    initial = np.bincount(
-        [numbers[state] for state in search.initial], list(search.initial.values()), len(members)
-    )
+    probability, to, reward, terminated, decay = np.array(entries).T
+    starts = [numbers[state] for state in search.initial]
     return {
-        "outcomes": Outcomes(
-            np.array(offsets), probability, next_state.astype(np.int32), reward, terminated != 0
-        ),
+        "outcomes": Outcomes(np.array(offsets), probability, to.astype(np.int32), reward, terminated != 0),
         "n_actions": len(search.job.actions),
         "actions": search.job.actions,
-        "initial": initial,
+        "initial": np.bincount(starts, list(search.initial.values()), len(members)),
         "reward_decay": decay if decay.any() else None,
     }
 
@@ -107,7 +101,7 @@ def _check_masked(search: Search, state: State, action: int, error: Exception) -
     if mask is None and env.has_wrapper_attr("action_masks"):
         mask = env.get_wrapper_attr("action_masks")()
     if mask is None or mask[action]:
-        where = ", ".join(f"{name}={_brief(value)}" for name, value in _fields(state).items())
+        where = ", ".join(f"{name}={brief(value)}" for name, value in _fields(state).items())
         raise ValueError(
             f"{search.job.title} raises {error!r} on action {search.job.actions[action]} where {where}. If"
             " that action cannot be taken there, say so in info['action_mask'] or in a method action_masks()"
@@ -155,18 +149,12 @@ class _Fields(Listed):
     def words(self, name: Any) -> str:
         known, fields = self._known, sorted(name, key=lambda field: field[0] != "s")
         return ", ".join(
-            known.words(known[value]) if known and field == "s" else f"{field}={_brief(value)}"
+            known.words(known[value]) if known and field == "s" else f"{field}={brief(value)}"
             for field, value in fields
         )
 
 
-def _brief(value: object) -> str:
-    return text if len(text := quoted(value)) <= 60 else reprlib.repr(value)
-
-
 def _is_short(look: object) -> bool:
-    return (
-        len(look) <= 8 and all(map(_is_short, look))
-        if isinstance(look, tuple)
-        else not isinstance(look, bytes)
-    )
+    if isinstance(look, tuple):
+        return len(look) <= 8 and all(map(_is_short, look))
+    return not isinstance(look, bytes)

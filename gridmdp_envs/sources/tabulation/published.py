@@ -1,23 +1,26 @@
 """A published `P` is a claim, which is believed once `step` has been seen to follow it."""
 
-from collections.abc import Hashable, Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
-from gridmdp_envs.model.names import Numbers, as_names
+from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.table import read_P
-from gridmdp_envs.sources.tabulation.checks import first_difference, same_distribution
-from gridmdp_envs.sources.tabulation.replay import RESETS_SAMPLED, Job
-from gridmdp_envs.sources.tabulation.search import Search
+from gridmdp_envs.sources.tabulation.job import Job
+from gridmdp_envs.sources.tabulation.replay import RESETS_SAMPLED
+from gridmdp_envs.sources.tabulation.search import Row, Search
 from gridmdp_envs.world import Published
 
 Claim: TypeAlias = dict[str, Any]  # arguments of `MDP`
 
 _STEPS_SAMPLED = 100_000
+_DEVIATIONS = 6
 
 
 def claim_of(job: Job) -> Claim | None:
@@ -37,18 +40,14 @@ def claim_of(job: Job) -> Claim | None:
         if owner is job.layers[0] and _is_table(owner.P):
             raise
         return None  # a wrapper has other actions, or this `P` is something else
-    claim["states"] = as_names(
-        claim["states"], (len(claim["outcomes"].offsets) - 1) // len(job.actions), "states"
-    )
     return claim | {"initial": published_start(job.kept)}
 
 
 def published_start(layers: Sequence[Any]) -> Any:
     """The outermost start distribution under one of its two usual names, or `None`."""
     names = ("initial_state_distrib", "isd")
-    return next(
-        (getattr(layer, name) for layer in layers for name in names if wrappers.has_own(layer, name)), None
-    )
+    starts = (getattr(layer, name) for layer in layers for name in names if wrappers.has_own(layer, name))
+    return next(starts, None)
 
 
 def samples_for(claim: Claim) -> int:
@@ -63,7 +62,7 @@ def numbers_under(claim: Claim, search: Search) -> tuple[list[int | None] | None
     differences = []
     for labels in _labellings(search):
         numbers = [mdp.states.index(label) if label in mdp.states else None for label in labels]
-        difference = first_difference(search, mdp, numbers)
+        difference = _first_difference(search, mdp, numbers)
         if difference is None:
             return numbers, None
         differences += [difference] * (numbers[0] is not None)
@@ -76,10 +75,10 @@ def numbers_under(claim: Claim, search: Search) -> tuple[list[int | None] | None
     return None, where
 
 
-def start(search: Search, numbers: Sequence[int | None], claim: Claim, given: Any) -> Any:
-    """The start that `reset` gives, unless one is `given`."""
-    if given is not None:
-        return given
+def start(search: Search, numbers: Sequence[int | None], claim: Claim) -> Any:
+    """The start that `reset` gives, unless the job has one."""
+    if search.job.initial is not None:
+        return search.job.initial
     found: Floats = np.zeros(len(claim["states"]))
     np.add.at(found, [numbers[state] or 0 for state in search.initial], list(search.initial.values()))
     if not search.job.samples or len(search.initial) == 1:
@@ -87,7 +86,7 @@ def start(search: Search, numbers: Sequence[int | None], claim: Claim, given: An
     if claim["initial"] is not None:
         expected = MDP(**claim, gamma=1).initial
         shares = ({s: p for s, p in enumerate(start.tolist()) if p} for start in (found, expected))
-        if same_distribution(next(shares), next(shares), RESETS_SAMPLED):
+        if _same_distribution(next(shares), next(shares), RESETS_SAMPLED):
             return expected
     if np.count_nonzero(found) == 1:
         return found
@@ -106,3 +105,47 @@ def _labellings(search: Search) -> Iterator[list[Hashable]]:
 def _is_table(P: Any) -> bool:
     """Whether `P` is meant as a toy-text table, as against a matrix or a parameter of the same name."""
     return isinstance(P, dict) and isinstance(next(iter(P.values()), {}), dict | list)
+
+
+def _first_difference(search: Search, published: MDP, numbers: Sequence[int | None]) -> str | None:
+    """Where `step` does not follow `published`, if the states found have these `numbers` in it."""
+
+    def agrees(row: Row, listed: list[Any]) -> bool:
+        if isinstance(row, Exception):
+            return isinstance(row, NotImplementedError)  # there is no step that P could be at odds with
+        found = [
+            (p, numbers[to], reward, terminated or (truncated and not search.timed))
+            for p, to, reward, terminated, truncated, _ in row
+        ]
+        return _same_distribution(_shares(found), _shares(listed), search.job.samples)
+
+    P = published.P
+    for state, number in zip(search.states, numbers, strict=True):
+        if number is None and state.queued:
+            return "it reaches a state that is not in P"
+        for action, row in enumerate(state.rows or ()):
+            assert number is not None
+            if published.available[number, action] and not agrees(row, P[number][action]):
+                return f"in {published.state_name(number)}, {published.action_name(action)}"
+    return None
+
+
+def _shares(outcomes: list[Any]) -> dict[Hashable, float]:
+    """The probability of each distinct outcome. Where an episode ends makes no difference."""
+    shares: dict[Hashable, float] = defaultdict(float)
+    for probability, to, reward, terminated in outcomes:
+        shares[None if terminated else to, f"{reward + 0.0:.9g}", terminated] += probability
+    return shares
+
+
+def _same_distribution(found: Mapping[Any, float], expected: Mapping[Any, float], samples: int) -> bool:
+    """Whether `found` is `expected`: up to rounding, or to chance if it comes from so many `samples`."""
+
+    def is_close(outcome: Hashable) -> bool:
+        share, probability = found.get(outcome, 0.0), expected[outcome]
+        if not samples:
+            return math.isclose(share, probability, rel_tol=1e-6, abs_tol=1e-15)
+        deviation = math.sqrt(probability * max(0, 1 - probability) / samples)
+        return abs(share - probability) <= _DEVIATIONS * (deviation + 1 / samples)
+
+    return found.keys() <= expected.keys() and all(map(is_close, expected))

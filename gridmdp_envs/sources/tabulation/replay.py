@@ -9,66 +9,17 @@ from typing import Any, Self, TypeAlias
 import gymnasium as gym
 import numpy as np
 
-from gridmdp_envs.env import GridMDPEnv
 from gridmdp_envs.sources import wrappers
-from gridmdp_envs.sources.copies import GENERATORS, Copier, snapshot
+from gridmdp_envs.sources.copies import GENERATORS, snapshot
 from gridmdp_envs.sources.tabulation.attributes import Attributes, Findings, Saved, contents
 from gridmdp_envs.sources.tabulation.clock import Clock, TimeMatters
 from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden, Unlistable
+from gridmdp_envs.sources.tabulation.job import Job
 from gridmdp_envs.sources.tabulation.values import hashable
 
 RESETS_SAMPLED = 3000
-_STALE = "a generator that reset seeds by itself, where it should pass on its argument seed"
-
-
-@dataclass(frozen=True)
-class Job:
-    """What to tabulate.
-
-    Attributes:
-        layers: The user's environment and those inside it, which are only ever read.
-        left_out: The wrappers among them that play no part.
-        time_limit: That of the wrappers which are left out or lie further outside.
-        seeds, state, max_states: As `tabulate` takes them.
-        whole: Whether states that look different must stay apart, even if a `P` takes them for one.
-        samples: If the draws cannot be listed, how often each action is tried instead; otherwise 0.
-    """
-
-    layers: Sequence[Any]
-    left_out: Sequence[Any]
-    time_limit: int | None
-    seeds: Sequence[int] | None = None
-    state: Callable[[Any], Hashable] | None = None
-    max_states: int | None = None
-    whole: bool = False
-    samples: int = 0
-
-    @property
-    def title(self) -> str:
-        """The environment in words."""
-        kept = [type(layer).__name__ for layer in self.kept]
-        return kept[-1] + (f" under {', '.join(kept[:-1])}" if kept[:-1] else "")
-
-    @property
-    def kept(self) -> list[Any]:
-        """The layers that are not left out."""
-        return [layer for layer in self.layers if layer not in self.left_out]
-
-    @property
-    def actions(self) -> range:
-        """The actions, as `step` takes them."""
-        space = self.layers[0].action_space
-        return range(space.start, space.start + space.n)
-
-    def copy(self, for_generator: Callable[[Any], object] | None = None) -> tuple[list[Any], Copier]:
-        """A private copy of each layer, which opens no window; and what made them."""
-        copier = Copier(for_generator)
-        layers = copier.chain(self.layers, self.left_out)
-        if isinstance(layers[-1], GridMDPEnv):
-            layers[-1].renderer = None
-        if vars(layers[-1]).get("render_mode") == "human":
-            layers[-1].render_mode = None
-        return layers, copier
+_FROM_A_COUNT = TypeError, AttributeError, AssertionError, IndexError  # it is not an int in every way
+_STALE = "it draws from a generator that reset seeds by itself, where it should pass on its argument seed"
 
 
 @dataclass(slots=True)
@@ -131,9 +82,7 @@ class Replay:
         self.layers, copier = job.copy(None if job.samples else self._stand_in)
         self.env, self.base = self.layers[0], self.layers[-1]
         labels = {id(copier(owner)): label for label, owner in owners_in(job.layers)}  # the innermost wins
-        self.owners = [
-            (labels[id(owner)], owner) for _, owner in owners_in([self.env]) if id(owner) in labels
-        ]
+        self.owners = [(labels[id(one)], one) for _, one in owners_in([self.env]) if id(one) in labels]
         self._lend_draws()
 
     @classmethod
@@ -157,12 +106,11 @@ class Replay:
             return replace(replay.arrival(observation, info), seed=seed)
 
         seeds: Sequence[Any] = job.seeds or (None,)
+        samples = 1 if job.seeds else RESETS_SAMPLED
         starts = [
             (probability / len(seeds), replay, arrival)
             for seed in seeds
-            for probability, arrival in replay._branches(
-                partial(begin, seed), 1 if job.seeds else RESETS_SAMPLED
-            )
+            for probability, arrival in replay._branches(partial(begin, seed), samples)
         ]
         replay.attributes.check(after_step=False, everything=True)
         return starts
@@ -208,10 +156,8 @@ class Replay:
     def explain(self, error: Exception) -> None:
         """Raise, so that the search starts again, if a step may have failed through our own doing."""
         self.attributes.check(after_step=True, everything=True)
-        if self.findings.clocks and isinstance(
-            error, TypeError | AttributeError | AssertionError | IndexError
-        ):
-            raise TimeMatters  # a stand-in for a counter is not an int in every way
+        if self.findings.clocks and isinstance(error, _FROM_A_COUNT):
+            raise TimeMatters
 
     def place(self, arrival: Arrival) -> Any:
         """Put the copy into a state, and return a new copy of what it shows there."""
@@ -224,16 +170,12 @@ class Replay:
 
     def describe(self, owners: Sequence[tuple[str, Any]]) -> tuple[Hashable, ...]:
         """The state of this copy, or of the user's own environment, in a form that the two share."""
-        by_label = dict(owners)
-        return tuple(
-            hashable(getattr(by_label[slot.owner], slot.name, None)) for slot in self.attributes.slots
-        )
+        by_label, slots = dict(owners), self.attributes.slots
+        return tuple(hashable(getattr(by_label[owner], name, None)) for owner, name in slots)
 
     def settings(self, label: str, owner: object, owners: Container[int]) -> Hashable:
         """All that an owner holds but the state and other `owners`."""
-        moving = {
-            slot.name for slot in (*self.findings.varying, *self.findings.clocks) if slot.owner == label
-        }
+        moving = {name for its, name in (*self.findings.varying, *self.findings.clocks) if its == label}
         return contents(owner, moving, owners)
 
     def finish(self) -> None:
@@ -243,13 +185,12 @@ class Replay:
     def _is_cut_off(self, first: Branches, load: Callable[[], None], action: int) -> bool:
         """Whether, at the clock's present time, the episode is truncated. Nothing else may depend on time."""
         later = self._outcomes_now(load, action)
-        before, after = (
-            [(p, to.key, to.look, to.reward, to.terminated) for p, to in b] for b in (first, later)
-        )
         cut_off = all(to.truncated or to.terminated for _, to in later)
-        if before != after or not (
-            cut_off or [to.truncated for _, to in later] == [to.truncated for _, to in first]
-        ):
+        before, after = (
+            [(p, to.key, to.look, to.reward, to.terminated, cut_off or to.truncated) for p, to in branches]
+            for branches in (first, later)
+        )
+        if before != after:
             raise TimeMatters
         return cut_off
 
@@ -277,15 +218,13 @@ class Replay:
         try:
             hash(name)
         except TypeError:
-            raise Refusal(
-                f"state= returned {name!r}, which is not hashable: return a tuple of plain values"
-            ) from None
+            raise Refusal(f"state= returned {name!r}, which is not hashable: return a tuple") from None
         return name
 
     def _stand_in(self, generator: object) -> object:
         if isinstance(generator, np.random.Generator):
             return self.draws
-        return Forbidden(f"a {type(generator).__name__} of its own, not from self.np_random")
+        return Forbidden(f"it draws from a {type(generator).__name__} of its own, not from self.np_random")
 
     def _lend_draws(self, must_be_fresh: bool = False) -> bool:
         """Replace real generators by stand-ins, and tell whether one of them had been drawn from."""
@@ -294,7 +233,7 @@ class Replay:
             stand_ins: dict[str, Any] = {n: v for n, v in vars(owner).items() if isinstance(v, GENERATORS)}
             for name, value in stand_ins.items():
                 bits: Any = getattr(value, "bit_generator", None)
-                used |= bits is None or _has_drawn(bits)
+                used |= bits is None or hashable(bits.state) != hashable(type(bits)(bits.seed_seq).state)
                 is_stale = must_be_fresh and bits is not None and np.max(bits.seed_seq.entropy) < 2**64
                 stand_ins[name] = Forbidden(_STALE) if is_stale else self._stand_in(value)
             if isinstance(owner, gym.Env) and len(wrappers.layers_of(owner)) == 1:
@@ -308,7 +247,3 @@ class Replay:
 
 class Refusal(ValueError):
     """An error of ours, as against one that the environment raises."""
-
-
-def _has_drawn(bits: Any) -> bool:
-    return bool(hashable(bits.state) != hashable(type(bits)(bits.seed_seq).state))

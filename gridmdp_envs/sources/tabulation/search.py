@@ -10,11 +10,12 @@ import numpy as np
 
 from gridmdp_envs.model.names import quoted
 from gridmdp_envs.sources.tabulation.attributes import Findings
-from gridmdp_envs.sources.tabulation.replay import Arrival, Job, Refusal, Replay
+from gridmdp_envs.sources.tabulation.job import Job
+from gridmdp_envs.sources.tabulation.replay import Arrival, Refusal, Replay
 
 MAX_STATES = 200_000  # by default, from each private copy
 _MAX_STATES_IN_ALL = 2_000_000
-MAX_OBSERVATION_BYTES = 2 * 2**30
+MAX_RECORDED_BYTES = 2 * 2**30
 _LONGEST_LOG = 200  # a list that has grown by this much, an entry a step, is taken for a log
 _MANY_VALUES = 256
 _NAMESAKES_CHECKED = 5000  # for each attribute that `state=` leaves out
@@ -110,13 +111,8 @@ class Search:
                 continue
             merged: dict[tuple[int, float, bool, bool, float], float] = {}
             for probability, to in branches:
-                key = (
-                    self._enter(replay, to, state.depth + 1),
-                    to.reward,
-                    to.terminated,
-                    to.truncated,
-                    to.decay,
-                )
+                number = self._enter(replay, to, state.depth + 1)
+                key = number, to.reward, to.terminated, to.truncated, to.decay
                 merged[key] = merged.get(key, 0.0) + probability
                 if self.findings.counters and not (to.terminated or to.truncated):
                     self._check_counters(replay, arrival, to)
@@ -149,7 +145,7 @@ class Search:
         first = self._looks.setdefault(arrival.look, arrival)
         arrival.look, arrival.observation = first.look, first.observation
         self._bytes += 2 * getattr(first.observation, "nbytes", 0) * (first is arrival)
-        if self._bytes > MAX_OBSERVATION_BYTES:
+        if self._bytes > MAX_RECORDED_BYTES:
             raise ValueError(f"the observations of {self.job.title} take over the limit of 2 GiB")
 
     def _check_counters(self, replay: Replay, before: Arrival, after: Arrival) -> None:
@@ -185,12 +181,8 @@ class Search:
         known, is_new = self.states[number].arrival.key, False
         for slot, value in enumerate(arrival.key):
             has_room = self._budgets[slot] < _NAMESAKES_CHECKED + len(self.states)
-            if (
-                has_room
-                and value != known[slot]
-                and (entry := (number, slot, hash(value))) not in self._compared
-            ):
-                self._compared.add(entry)
+            if has_room and value != known[slot] and (number, slot, hash(value)) not in self._compared:
+                self._compared.add((number, slot, hash(value)))
                 self._budgets[slot] += 1
                 is_new = True
         if is_new:
@@ -201,10 +193,8 @@ class Search:
             return
         for action, one, other in zip(self.job.actions, state.rows, self._rows(state, arrival), strict=True):
             if rounded(one) != rounded(other):
-                slots = state.replay.attributes.slots
-                differ = [
-                    s.name for s, a, b in zip(slots, arrival.key, state.arrival.key, strict=True) if a != b
-                ]
+                values = zip(state.replay.attributes.slots, arrival.key, state.arrival.key, strict=True)
+                differ = [slot.name for slot, mine, theirs in values if mine != theirs]
                 raise Refusal(
                     f"state= gives the name {quoted(arrival.name)} to states in which action {action} has"
                     f" different results. They differ in {', '.join(differ)}: add what matters to the name"
@@ -214,33 +204,29 @@ class Search:
         """Refuse, long before the limit on states, an attribute that seems to grow without end."""
         if self.job.state is not None:
             return
-        slots = state.replay.attributes.slots
+        slots, title = state.replay.attributes.slots, self.job.title
         for slot, now, first in zip(slots, state.arrival.saved, self.states[0].arrival.saved, strict=False):
             grown = len(now) - len(first) if _has_length(now) and _has_length(first) else 0
             if grown >= max(_LONGEST_LOG, state.depth):
-                raise ValueError(
-                    f"the attribute {slot.name} of {self.job.title} grows without end. {_WAY_OUT}"
-                )
+                raise ValueError(f"the attribute {slot.name} of {title} grows without end. {_WAY_OUT}")
         if self.job.max_states or len(self._numbers) > 1 or len(self.states) < self._next_review:
             return
         # One attribute goes on taking new values, while all else, the observation too, only repeats itself.
         self._next_review *= 2
         keys = [(*found.arrival.key, found.arrival.look) for found in self.states]
-        before, self._variety = (
-            self._variety,
-            [len({k[:i] + k[i + 1 :] for k in keys}) for i in range(len(slots))],
-        )
+        before = self._variety
+        self._variety = [len({key[:i] + key[i + 1 :] for key in keys}) for i in range(len(slots))]
         for index, (slot, then, now) in enumerate(zip(slots, before, self._variety, strict=False)):
             count = len({key[index] for key in keys})
             if count > len(keys) / 2 and _is_real(keys[-1][index]):
                 raise ValueError(
-                    f"the attribute {slot.name} of {self.job.title} seems to be continuous: it has taken"
+                    f"the attribute {slot.name} of {title} seems to be continuous: it has taken"
                     f" {count:,} real values so far. Only finitely many states have an exact table; to search"
                     " on, pass max_states="
                 )
             if then == now and count > _MANY_VALUES and slot not in self.findings.counters:
                 raise ValueError(
-                    f"the attribute {slot.name} of {self.job.title} seems to grow without end: it has taken"
+                    f"the attribute {slot.name} of {title} seems to grow without end: it has taken"
                     f" {count:,} values so far. {_WAY_OUT}; to search on, pass max_states="
                 )
 

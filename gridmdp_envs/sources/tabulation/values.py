@@ -1,5 +1,6 @@
 """Any value as a hashable one, which equals another only if the two are alike."""
 
+import reprlib
 from collections import deque
 from collections.abc import Container, Hashable, Mapping, Set
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType
@@ -8,11 +9,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from gridmdp_envs.model.names import quoted
 from gridmdp_envs.sources.copies import CONSTANTS, GENERATORS, SCALARS, is_bound
 from gridmdp_envs.sources.tabulation.clock import Count
-from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden, Undecided
+from gridmdp_envs.sources.tabulation.draws import Forbidden, Undecided
 
-NO_STATE = (gym.Space, Draws, Forbidden, *GENERATORS)
+NO_STATE = (gym.Space, Forbidden, *GENERATORS)
 _SHORT = 16  # numbers that are kept as a tuple, which can be read, rather than as bytes
 
 
@@ -67,3 +69,9 @@ def _parts(value: Any) -> Any:
         return [recipe]
     arguments, state, *contents = [*recipe[1:5], None][: max(2, len(recipe[1:5]))]
     return type(value).__name__, arguments, state, [list(items or ()) for items in contents]
+
+
+def brief(value: object) -> str:
+    """`value` in a part of a line."""
+    text = quoted(value)
+    return " ".join((text if len(text) <= 60 else reprlib.repr(value)).split())
