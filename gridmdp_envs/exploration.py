@@ -6,16 +6,16 @@ import numpy as np
 
 from gridmdp_envs.grid.checks import Seeds, as_family
 from gridmdp_envs.grid.generators import random_bits
+from gridmdp_envs.grid.grid import Symbols
 from gridmdp_envs.model import MDP, Outcomes, Parts
-from gridmdp_envs.model.arrays import Ints, frozen
+from gridmdp_envs.model.arrays import frozen
 from gridmdp_envs.model.names import Cells
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.model.places import Places
-from gridmdp_envs.rendering.board import Board, Look, Scenes
+from gridmdp_envs.rendering.board import Board, Scenes
 
 DEEPEST_SEA = 1000
 _LONGEST_RIVER = 1_000_000
-_SYMBOLS = {Look.FLOOR: ".", Look.WALL: "#", Look.START: "S", Look.GOAL: "G", Look.HOLE: "H"}
 
 
 def river_swim(size: int = 6, gamma: float = 1.0) -> tuple[MDP, Board]:
@@ -30,7 +30,7 @@ def river_swim(size: int = 6, gamma: float = 1.0) -> tuple[MDP, Board]:
     offsets = np.concatenate(([0], np.cumsum(np.tile((1, 3), n))))
     table = Outcomes(offsets, probability.ravel(), next_state.ravel(), reward.ravel(), np.zeros(4 * n, bool))
     mdp = MDP(table, 2, gamma=gamma, initial=0, actions=("left", "right"))
-    return mdp, _board(np.full((1, n), Look.FLOOR), [(0, -1), (0, 1)])
+    return mdp, _board(np.full((1, n), "."), [(0, -1), (0, 1)])
 
 
 def deep_sea(size: int = 10, map_seed: Seeds = 0, gamma: float = 1.0) -> tuple[MDP, Board]:
@@ -65,8 +65,7 @@ def deep_sea(size: int = 10, map_seed: Seeds = 0, gamma: float = 1.0) -> tuple[M
         states=places or Cells(*shape),
         parts=None if seeds is None else Parts(seeds, which),
     )
-    looks = np.select([column > row, row == n], [Look.WALL, Look.HOLE], Look.FLOOR)[..., 0]
-    board = _board(looks, [(1, -1), (1, 1)])
+    board = _board(np.select([column > row, row == n], ["#", "H"], ".")[..., 0], [(1, -1), (1, 1)])
     alike = np.broadcast_to(board.looks, swapped.shape), np.broadcast_to(board.symbols, swapped.shape)
     return mdp, board.with_scenes(Scenes(places, *alike, frozen(swapped)))
 
@@ -77,8 +76,6 @@ def _side(size: object, most: int) -> int:
     return side
 
 
-def _board(ground: Ints, moves: list[tuple[int, int]]) -> Board:
-    looks = ground.astype(np.uint8)
-    looks[0, 0], looks[-1, -1] = Look.START, Look.GOAL
-    symbols = np.array([_SYMBOLS.get(look, "") for look in Look])[looks]
-    return Board(frozen(looks), frozen(symbols), frozen(np.array(moves)), kinds="#SGH")
+def _board(symbols: Symbols, moves: list[tuple[int, int]]) -> Board:
+    symbols[0, 0], symbols[-1, -1] = "S", "G"
+    return Board.of_symbols(symbols, moves, kinds="#SGH")

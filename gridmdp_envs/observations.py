@@ -15,6 +15,7 @@ from gridmdp_envs.rendering.board import Board, Look, Scenes
 
 MAX_OBSERVATION_BYTES = 4 * 2**20
 
+_KINDS = ("state", "coordinates", "one_hot", "image", "egocentric")
 _LEAST_IMAGE_SIDE = 36  # what the usual three-layer convolutional network needs
 _USUAL_IMAGE_SIDE = 128  # cells grow only while the longer side stays within this
 _USUAL_WINDOW = 5
@@ -176,9 +177,7 @@ class _Egocentric(_OnMap):
     def __init__(self, board: Board, side: int) -> None:
         super().__init__(board)
         if whole_number("view", side, 1) % 2 == 0:
-            raise ValueError(
-                f"view is the side of a window with the agent in its middle, so it is odd, not {side}"
-            )
+            raise ValueError(f"view is the side of a window centred on the agent, so it is odd, not {side}")
         self.tells_apart, side, kinds, keys = False, int(side), board.kinds, board.key_names
         self._size = side, side, len(kinds) + len(keys) + (board.heights is not None)
         self._take_up(4 * math.prod(self._size))
@@ -210,18 +209,14 @@ class _Egocentric(_OnMap):
 
 def view_of(kind: str, n_states: int, board: Board | None, window: int | None = None) -> View:
     """The view of one kind, for a problem with or without a map. `window` is the keyword `view`."""
-    if kind not in ("state", "coordinates", "one_hot", "image", "egocentric"):
-        raise ValueError(
-            f"observation must be 'state', 'coordinates', 'one_hot', 'image' or 'egocentric', not {kind!r}"
-        )
+    if kind not in _KINDS:
+        raise ValueError(f"observation must be one of {', '.join(map(repr, _KINDS))}, not {kind!r}")
     if window is not None and kind != "egocentric":
         raise ValueError(f"view= goes with observation='egocentric', not with {kind!r}")
     if kind in ("state", "one_hot"):
         return _State(n_states) if kind == "state" else _OneHot(n_states)
     if board is None:
-        raise ValueError(
-            f"observation={kind!r} needs a map, which this model lacks: use 'state' or 'one_hot'"
-        )
+        raise ValueError(f"observation={kind!r} needs a map, and there is none: use 'state' or 'one_hot'")
     if kind == "egocentric":
         return _Egocentric(board, _USUAL_WINDOW if window is None else window)
     return _Coordinates(board) if kind == "coordinates" else _Image(board)
@@ -234,9 +229,8 @@ def _cell_colours(scenes: Scenes, heights: Floats | None) -> NDArray[np.uint8]:
     colours[custom] = 60 + scenes.symbols[custom].view(np.uint32)[:, None] * (47, 101, 71) % (151, 149, 139)
     if heights is not None:
         floor = scenes.looks == Look.FLOOR
-        colours[floor] = colours[floor] * (
-            1 - 0.7 * np.broadcast_to(_shares(heights), floor.shape)[floor, None]
-        )
+        shade = 1 - 0.7 * np.broadcast_to(_shares(heights), floor.shape)
+        colours[floor] = colours[floor] * shade[floor, None]
     return colours
 
 

@@ -105,9 +105,8 @@ class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
         if self.world.has_action_mask and rewards.min() == -np.inf:
             raise self.world.unavailable(self.s[rewards.argmin()], moves[rewards.argmin()])
         for number, renderer in enumerate(self.renderers):
-            self.world.record(
-                renderer, int(self.s[number]), int(moves[number]), outcomes[number], float(rewards[number])
-            )
+            state, move = int(self.s[number]), int(moves[number])
+            self.world.record(renderer, state, move, outcomes[number], float(rewards[number]))
 
         self.s = table.next_state.take(outcomes).astype(np.int64)
         self._elapsed += 1

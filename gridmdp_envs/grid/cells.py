@@ -16,6 +16,8 @@ _THOUSANDS = re.compile(r'(?<![^";\t]) ?[-+\N{MINUS SIGN}]?[1-9][0-9]{0,2}[.,][0
 _DECIMAL_COMMA = re.compile(r'(?<![^";\t]) ?([-+\N{MINUS SIGN}]?[0-9]++),([0-9]++)(?![^";\t])')
 _SEVERAL_CELLS = re.compile(r"[,;\t]|[0-9.#] +[-+0-9.#]")
 _SPACED = re.compile(r"\S( +\S)*+")
+_OUT_OF_LINE = "the columns do not line up, so a cell may be missing here. Write floor as '.'"
+_TWO_MEANINGS = "blanks here could be floor or separators. Write floor as '.', or separate cells with commas"
 
 Lines = dict[int, str]  # by their numbers in the user's text
 
@@ -52,17 +54,13 @@ def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[st
 
 def _with_decimal_points(lines: Lines) -> Lines:
     """Numbers whose decimal mark is a comma, rewritten. A mark that may set off thousands is refused."""
-    commas = {
-        line for line, text in lines.items() if any(c in text for c in '";\t') and _DECIMAL_COMMA.search(text)
-    }
+    delimited = {line: text for line, text in lines.items() if any(mark in text for mark in '";\t')}
+    commas = {line for line, text in delimited.items() if _DECIMAL_COMMA.search(text)}
     for line, text in lines.items():
         if (commas or ";" in text) and (found := _THOUSANDS.search(text)):
             problem = f"{found[0]!r} could be a fraction or thousands: drop the mark, or add a decimal"
-            raise fault(
-                line,
-                text.count(next((mark for mark in ";\t" if mark in text), ","), 0, found.start()),
-                problem,
-            )
+            separator = next((mark for mark in ";\t" if mark in text), ",")
+            raise fault(line, text.count(separator, 0, found.start()), problem)
     return lines | {line: _DECIMAL_COMMA.sub(r"\1.\2", lines[line]) for line in commas}
 
 
@@ -89,25 +87,19 @@ def _blanks_separate(lines: Lines, legend: Legend) -> bool:
     """Whether blanks stand between the cells, rather than for floor."""
     rows = {line: text.strip() for line, text in lines.items() if text.strip()}
     spaced = [line for line, text in rows.items() if " " in text and _SPACED.fullmatch(text)]
-    has_floor = spaced and floor_count(rows, legend)
-    if not spaced or (
-        2 * len(spaced) < len(rows) if has_floor else not all(map(_SPACED.fullmatch, rows.values()))
-    ):
+    if not spaced:
         return False
-    if has_floor:
+    if floor_count(rows, legend):
+        if 2 * len(spaced) < len(rows):
+            return False
         gapped = next((line for line in spaced if "   " in rows[line]), None)
         if gapped and len({re.sub(r"\S", ".", text) for text in rows.values()}) > 1:
-            index = len(rows[gapped].partition("   ")[0].split())
-            raise fault(
-                gapped, index, "the columns do not line up, so a cell may be missing here. Write floor as '.'"
-            )
+            raise fault(gapped, len(rows[gapped].partition("   ")[0].split()), _OUT_OF_LINE)
         return True
+    if not all(map(_SPACED.fullmatch, rows.values())):
+        return False
     # As floor, blanks that take up every second column of every row would make no sense.
     patterns = {re.sub(r"\S", ".", text) for text in lines.values() if text}
     if len(rows) > 1 and len(patterns) == 1 and re.fullmatch(r" *\.( \.){2,} *", patterns.pop()):
         return True
-    raise fault(
-        spaced[0],
-        1,
-        "blanks here could be floor or separators. Write floor as '.', or separate cells with commas",
-    )
+    raise fault(spaced[0], 1, _TWO_MEANINGS)

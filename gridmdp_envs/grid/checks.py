@@ -70,3 +70,8 @@ def check_outcome_count(count: int) -> None:
             f"this model would hold {count:,} outcomes, over the limit of 250 million: use a smaller map,"
             " fewer ways to slip or fewer destinations for a tile that sends"
         )
+
+
+def is_list(value: object) -> bool:
+    """Whether `value` is a list, a tuple or an array."""
+    return isinstance(value, list | tuple | np.ndarray)

@@ -1,11 +1,10 @@
 """Maps that are drawn in text: the suite's and the user's."""
 
-import os
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from gridmdp_envs.grid.grid import Cells, Grid, Start
+from gridmdp_envs.files import FilePath
+from gridmdp_envs.grid.grid import CellOrCells, Grid, StartCells
+from gridmdp_envs.grid.layers import with_wind
 from gridmdp_envs.grid.reading import IMAGES, WORKBOOKS, Layout, read_file, read_layout
 from gridmdp_envs.grid.tiles import Legend, with_standard_tiles, without_colours
 
@@ -29,21 +28,19 @@ class Drawing:
     upward_wind: tuple[int, ...] | None = None
 
     def __call__(
-        self, tiles: Legend | None = None, start: Start | None = None, goal: Cells | None = None
+        self, tiles: Legend | None = None, start: StartCells | None = None, goal: CellOrCells | None = None
     ) -> Grid:
         grid = read_layout(self.rows, with_standard_tiles(self.tiles, tiles))
-        wind = None
-        if self.upward_wind is not None:
-            wind = np.broadcast_to(np.outer(self.upward_wind, (-1, 0)), (*grid.shape, 2))
-        return replace(grid, starts_anywhere=self.starts_anywhere, wind=wind).marked(start, goal)
+        grid = grid if self.upward_wind is None else with_wind(grid, self.upward_wind)
+        return replace(grid, starts_anywhere=self.starts_anywhere).marked(start, goal)
 
 
 def own_map(
     layout: Layout | None = None,
-    layout_file: str | os.PathLike[str] | None = None,
+    layout_file: FilePath | None = None,
     tiles: Legend | None = None,
-    start: Start | None = None,
-    goal: Cells | None = None,
+    start: StartCells | None = None,
+    goal: CellOrCells | None = None,
     sheet: str | None = None,
 ) -> Grid:
     """The user's map, or else the reference gridworld."""

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridmdp_envs.grid.checks import Size, as_shape
-from gridmdp_envs.grid.grid import Cells, Grid, Start, Symbols
+from gridmdp_envs.grid.grid import CellOrCells, Grid, StartCells, Symbols
+from gridmdp_envs.grid.layers import as_terrain
 from gridmdp_envs.grid.tiles import STANDARD_TILES, Tile
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from gridmdp_envs.model.numbers import fraction, whole_number
@@ -65,10 +66,8 @@ def key_door(size: Size = 9, map_seed: int = 0, keys: int = 2) -> Grid:
     (rows, columns), count = as_shape(size), whole_number("keys", keys, 1)
     if count > len(_KEY_NAMES):
         raise ValueError(f"keys can be at most {len(_KEY_NAMES)}, not {count}")
-    if rows < 2 or columns < 2 * count + 1:
-        raise ValueError(
-            f"keys={count} needs a size of at least 2 rows and {2 * count + 1} columns, not {size!r}"
-        )
+    if rows < 2 or columns < (needed := 2 * count + 1):
+        raise ValueError(f"keys={count} needs a size of at least 2 rows and {needed} columns, not {size!r}")
     bits, symbols = random_bits(map_seed), np.full((rows, columns), ".")
 
     def put(symbol: str, area: Symbols, on: str = ".") -> None:
@@ -93,18 +92,16 @@ def key_door(size: Size = 9, map_seed: int = 0, keys: int = 2) -> Grid:
 def hills(
     size: Size | None = None,
     heights: ArrayLike | None = None,
-    start: Start | None = None,
-    goal: Cells | None = None,
+    start: StartCells | None = None,
+    goal: CellOrCells | None = None,
 ) -> Grid:
     """Open terrain, with the goal at the top right and the start near the bottom left."""
     if heights is None:
         terrain = _three_hills(as_shape(_HILLS_SIDE if size is None else size))
     else:
-        terrain = _own_terrain(heights)
+        terrain = as_terrain(heights)
         if size is not None and as_shape(size) != terrain.shape:
-            raise ValueError(
-                f"size={size!r} does not match heights, of shape {terrain.shape}: leave size out"
-            )
+            raise ValueError(f"size={size!r} does not match heights, of shape {terrain.shape}: leave it out")
     row, column = np.rint(np.multiply(_HILLS_START, np.subtract(terrain.shape, 1)) / (_HILLS_SIDE - 1))
     return Grid(np.full(terrain.shape, "."), heights=frozen(terrain)).marked(
         (int(row), int(column)) if start is None else start,
@@ -119,22 +116,6 @@ def _three_hills(shape: tuple[int, int]) -> Floats:
         profiles = (np.exp(-0.5 * (offset / radius) ** 2) for offset in (down - row, across - column))
         terrain += height * np.outer(*profiles)
     return terrain
-
-
-def _own_terrain(heights: ArrayLike) -> Floats:
-    try:
-        given = np.asarray(heights)
-    except ValueError:
-        raise ValueError("heights must be a 2-D array of numbers, but its rows differ in length") from None
-    if given.ndim != 2 or given.dtype.kind not in "biuf" or given.size < 2:
-        raise ValueError(
-            f"heights must be a 2-D array of at least two numbers, not {given.dtype} of shape {given.shape}"
-        )
-    as_shape(given.shape)
-    if not np.isfinite(given).all():
-        row, column = np.argwhere(~np.isfinite(given))[0]
-        raise ValueError(f"heights: cell ({row}, {column}) is {given[row, column]}, not a finite number")
-    return np.array(given, float, order="C")
 
 
 def random_bits(map_seed: object) -> np.random.PCG64:

@@ -8,13 +8,13 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gridmdp_envs.grid.checks import Cell, as_cell
+from gridmdp_envs.grid.checks import Cell, as_cell, is_list
 from gridmdp_envs.grid.tiles import STANDARD_TILES, Legend, Tile, plain_symbol, role_symbol, spellings
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 
 Symbols: TypeAlias = NDArray[np.str_]
-Cells: TypeAlias = Cell | Sequence[Cell]
-Start: TypeAlias = Cells | Literal["anywhere"]
+CellOrCells: TypeAlias = Cell | Sequence[Cell]
+StartCells: TypeAlias = CellOrCells | Literal["anywhere"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class Grid:
             raise ValueError(f"{name}: {place!r} is a {'wall' if tile.blocks else 'door'}")
         return states
 
-    def marked(self, start: Start | None, goal: Cells | None) -> Self:
+    def marked(self, start: StartCells | None, goal: CellOrCells | None) -> Self:
         """This map with the given start and goal in place of its own."""
         grid = self if start is None else self._with_start(start)
         grid = grid if goal is None else grid._with_goal(goal)
@@ -119,7 +119,7 @@ class Grid:
             return "".join(comma.join(typed.get(s, s) for s in row) + "\n" for row in symbols.tolist())
         return "".join(f"{row}\n" for row in symbols.view(f"U{self.shape[1]}").ravel())
 
-    def _with_start(self, start: Start) -> Self:
+    def _with_start(self, start: StartCells) -> Self:
         floor = plain_symbol(self.legend, ".")
         symbols = np.where(self.per_cell(lambda tile: tile.start), floor, self.symbols)
         if isinstance(start, str) and start == "anywhere":
@@ -129,24 +129,20 @@ class Grid:
         symbols.flat[on_floor] = role_symbol(self.legend, "S")
         return replace(self, symbols=symbols, starts_anywhere=False, chosen_starts=states)
 
-    def _with_goal(self, goal: Cells) -> Self:
+    def _with_goal(self, goal: CellOrCells) -> Self:
         states = self._listed_states("goal", goal)
         if not self.starts_anywhere and self.starts.flat[states].any():
             raise ValueError(f"goal: {goal} is also a start")
-        symbols = np.where(
-            self.per_cell(lambda tile: tile.goal), plain_symbol(self.legend, "."), self.symbols
-        )
+        floor = plain_symbol(self.legend, ".")
+        symbols = np.where(self.per_cell(lambda tile: tile.goal), floor, self.symbols)
         symbols.flat[states] = role_symbol(self.legend, "G")
         return replace(self, symbols=symbols)
 
     def _listed_states(self, name: str, cells: Any) -> Ints:
         cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
-        several = (
-            isinstance(cells, list | tuple) and cells and isinstance(cells[0], list | tuple | np.ndarray)
-        )
-        return np.concatenate(
-            [self.states_at(name, as_cell(name, cell)) for cell in (cells if several else [cells])]
-        )
+        if not (is_list(cells) and cells and is_list(cells[0])):
+            cells = [cells]
+        return np.concatenate([self.states_at(name, as_cell(name, cell)) for cell in cells])
 
 
 def symbols_of(rows: Sequence[str]) -> Symbols:

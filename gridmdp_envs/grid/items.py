@@ -73,6 +73,5 @@ def _changed(tile: Tile, change: int) -> Tile:
     """What is left of `tile` once it has been opened, picked up or paid."""
     if change & _SPENT and tile.once and not tile.ends:
         tile = replace(tile, once=False, reward=None, goal=False, pit=False)
-    return replace(
-        tile, door=None if change & _OPENED else tile.door, key=None if change & _HELD else tile.key
-    )
+    door, key = None if change & _OPENED else tile.door, None if change & _HELD else tile.key
+    return replace(tile, door=door, key=key)

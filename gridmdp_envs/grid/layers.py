@@ -1,4 +1,4 @@
-"""What users lay over a map: rewards by cell, and wind."""
+"""What users lay over a map: rewards by cell, wind and terrain."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gridmdp_envs.grid.checks import check_cell_count
 from gridmdp_envs.grid.grid import Grid
-from gridmdp_envs.model.arrays import frozen
+from gridmdp_envs.model.arrays import Floats, frozen
+from gridmdp_envs.model.numbers import number_array
 
 MAX_WIND = 100
 _UP = (-1, 0)
@@ -15,7 +17,7 @@ _UP = (-1, 0)
 
 def with_cell_rewards(grid: Grid, given: ArrayLike) -> Grid:
     """`grid` with a step reward for each cell."""
-    rewards = _numbers("cell_rewards", given)
+    rewards = number_array("cell_rewards", given)
     if rewards.shape != grid.shape:
         raise ValueError(f"cell_rewards must have the map's shape, {grid.shape}, not {rewards.shape}")
     always_wall = grid.per_cell(lambda tile: tile.blocks).reshape(-1, *grid.shape).all(axis=0)
@@ -25,7 +27,7 @@ def with_cell_rewards(grid: Grid, given: ArrayLike) -> Grid:
 
 def with_wind(grid: Grid, given: ArrayLike) -> Grid:
     """`grid` with a wind, by column or by cell: its upward strength, or its push in rows and columns."""
-    wind, (rows, columns) = _numbers("wind", given), grid.shape
+    wind, (rows, columns) = number_array("wind", given), grid.shape
     is_strength = wind.shape in ((columns,), (1, columns), (rows, columns))
     if not (is_strength or wind.shape in ((columns, 2), (rows, columns, 2))):
         raise ValueError(
@@ -38,14 +40,14 @@ def with_wind(grid: Grid, given: ArrayLike) -> Grid:
     return replace(grid, wind=np.broadcast_to(pushes, (rows, columns, 2)) if wind.any() else None)
 
 
-def _numbers(name: str, given: ArrayLike) -> NDArray[Any]:
-    try:
-        array = np.asarray(given)
-    except ValueError:
-        raise ValueError(f"{name} must be an array of numbers, but its rows differ in length") from None
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be an array of numbers, not of {array.dtype.name}")
-    return array
+def as_terrain(heights: ArrayLike) -> Floats:
+    """A copy of `heights`, if they can be those of a map."""
+    given = number_array("heights", heights)
+    if given.ndim != 2 or given.size < 2:
+        raise ValueError(f"heights must be a 2-D array of at least two numbers, not of shape {given.shape}")
+    check_cell_count(*given.shape)
+    _refuse("heights", given, ~np.isfinite(given), "a finite number")
+    return np.array(given, float, order="C")
 
 
 def _refuse(name: str, array: NDArray[Any], bad: NDArray[np.bool_], wanted: str) -> None:

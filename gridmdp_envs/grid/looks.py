@@ -53,9 +53,8 @@ def _look(symbol: str, tile: Tile) -> Look:
     for has_role, look in by_role:
         if has_role:
             return look
-    if symbol in _PLAIN_LOOKS and tile is STANDARD_TILES[symbol]:
-        return _PLAIN_LOOKS[symbol]
     # A standard tile keeps its look if no more than its reward has changed, and it is no prize.
-    if symbol in _PLAIN_LOOKS and not pays and replace(STANDARD_TILES[symbol], reward=tile.reward) == tile:
+    usual = STANDARD_TILES[symbol] if symbol in _PLAIN_LOOKS and not pays else None
+    if usual and (tile is usual or tile == replace(usual, reward=tile.reward)):
         return _PLAIN_LOOKS[symbol]
     return Look.CUSTOM

@@ -1,9 +1,8 @@
 """Where each move leads from each cell, and what it pays, before slips and teleports."""
 
 import math
-from collections.abc import Callable
 from itertools import chain, product
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,6 @@ from gridmdp_envs.grid.tiles import Tile
 from gridmdp_envs.model.arrays import Bools, Floats
 
 _FLAT_GROUND_COST = 0.1
-
-Reward: TypeAlias = float | Literal["step"] | None
 
 
 class Effects(NamedTuple):
@@ -39,11 +36,8 @@ def effects(grid: Grid, rules: Rules) -> Effects:
         else:
             landing[:], possible = _blown(move, grid, walkable, rules.octile)
         on_entry.take(landing, out=reward, mode="clip")
-        step = (
-            rules.step_reward
-            if grid.cell_rewards is None
-            else grid.cell_rewards.take(landing % grid.cell_rewards.size)
-        )
+        by_cell = grid.cell_rewards
+        step = rules.step_reward if by_cell is None else by_cell.take(landing % by_cell.size)
         if rules.octile and all(move):
             reward += (math.sqrt(2) - 1) * step
         if rules.bump_reward is not None and move != STAY:
@@ -53,37 +47,31 @@ def effects(grid: Grid, rules: Rules) -> Effects:
 
 def entry_rewards(grid: Grid, rules: Rules) -> Floats:
     """`(S,)`, what entering each cell pays."""
-
-    def own_reward(tile: Tile) -> Reward:
-        if tile.is_exit:
-            return None
-        return _role_reward(tile, rules) if tile.reward is None or tile.on_leaving else tile.reward
-
     climb = 0.0 if grid.heights is None else rules.cost_weight * (_FLAT_GROUND_COST + grid.heights)
-    return _paid(grid, rules, own_reward, climb)
+    return _paid(grid, rules, climb, on_leaving=False)
 
 
 def exit_rewards(grid: Grid, rules: Rules) -> Floats:
-    """`(S,)`, what leaving each cell would pay, were it an exit."""
-    return _paid(
-        grid, rules, lambda tile: _role_reward(tile, rules) if tile.reward is None else tile.reward, 0.0
-    )
+    """`(S,)`, what leaving each cell pays, if it is an exit."""
+    return _paid(grid, rules, 0.0, on_leaving=True)
 
 
-def _role_reward(tile: Tile, rules: Rules) -> Reward:
-    return rules.goal_reward if tile.goal else rules.pit_reward if tile.pit else None
-
-
-def _paid(grid: Grid, rules: Rules, own_reward: Callable[[Tile], Reward], climb: Floats | float) -> Floats:
+def _paid(grid: Grid, rules: Rules, climb: Floats | float, on_leaving: bool) -> Floats:
     """Each cell's own reward, or where it has none, the step reward less the climb."""
+
+    def own_reward(tile: Tile) -> float | Literal["step"] | None:
+        if tile.reward is not None and tile.on_leaving == on_leaving:
+            return tile.reward
+        if tile.is_exit != on_leaving:
+            return None
+        return rules.goal_reward if tile.goal else rules.pit_reward if tile.pit else None
+
     rewards = {symbol: own_reward(tile) for symbol, tile in grid.legend.items()}
     own = grid.per_symbol({s: np.nan if r is None else rules.amount(r) for s, r in rewards.items()}, float)
     if grid.cell_rewards is None:
         return np.where(np.isnan(own), rules.step_reward - climb, own).ravel()
-    own = np.where(
-        grid.per_symbol({s: r == "step" for s, r in rewards.items()}, bool), grid.cell_rewards, own
-    )
-    return np.where(np.isnan(own), grid.cell_rewards - climb, own).ravel()
+    as_step = grid.per_symbol({symbol: reward == "step" for symbol, reward in rewards.items()}, bool)
+    return np.select([as_step, np.isnan(own)], [grid.cell_rewards, grid.cell_rewards - climb], own).ravel()
 
 
 def _possible(move: Move, walkable: Bools, water: Bools | None, octile: bool) -> Bools:
@@ -128,10 +116,8 @@ def _next_cells(move: Move, walkable: Bools, water: Bools | None, octile: bool) 
     """`(S,)`, where one cell of `move` leads. A wall stops it, while along an edge it slides."""
     *_, rows, columns = walkable.shape
     row, column = np.indices((rows, columns), sparse=True)
-    down, right = (
-        np.clip(row + move[0], 0, rows - 1) - row,
-        np.clip(column + move[1], 0, columns - 1) - column,
-    )
+    down = np.clip(row + move[0], 0, rows - 1) - row
+    right = np.clip(column + move[1], 0, columns - 1) - column
     possible = np.zeros(walkable.shape, bool)
     for part in {move, (move[0], 0), (0, move[1])}:
         possible |= (down == part[0]) & (right == part[1]) & _possible(part, walkable, water, octile)

@@ -28,9 +28,8 @@ def read(lines: Lines, legend: Legend) -> Grid:
     height, width = _dimensions([(line, rows.pop(line).lower()) for line in list(rows)[:4]])
     check_cell_count(height, width)
     if len(rows) != height:
-        raise fault(
-            max(rows or lines), 0, f"the header gives a height of {height}, but the map has {len(rows)} rows"
-        )
+        problem = f"the header gives a height of {height}, but the map has {len(rows)} rows"
+        raise fault(max(rows or lines), 0, problem)
     legend = {**legend, "W": legend.get("W", Tile())}
     own = {symbol: symbol for symbol, tile in legend.items() if tile is not STANDARD_TILES.get(symbol)}
     alphabet = {typed: role_symbol(legend, usual) for typed, usual in _ALPHABET.items()} | own

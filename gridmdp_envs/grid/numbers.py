@@ -35,9 +35,7 @@ def walls_of(array: NDArray[Any], legend: Legend) -> Grid:
     if array.dtype.kind == "f" and (odd := np.argwhere((array != 0) & (array != 1))).size:
         row, column = odd[0].tolist()
         advice = "Pass integers, or booleans such as array > 0.5; rewards go in cell_rewards="
-        raise fault(
-            row + 1, column, f"{array[row, column]} is neither 0 for floor nor 1 for a wall. {advice}"
-        )
+        raise fault(row + 1, column, f"{array[row, column]} is neither 0 (floor) nor 1 (a wall). {advice}")
     floor, wall = (plain_symbol(legend, usual) for usual in ".#")
     symbols = np.ascontiguousarray(np.where(array, wall, floor))
     for digit in legend.keys() & set("0123456789"):
@@ -92,10 +90,9 @@ class CellReader:
         if value is None and len(cell) == 1:
             raise fault(line, index, f"unknown character {cell!r}. {advice_on(self._legend)}")
         if value is None or not math.isfinite(value):
+            shown = reprlib.repr(cell)
             advice = "Use one kind of separator throughout, and delete any title, heading or note"
-            raise fault(
-                line, index, f"a cell is one character or a number, not {reprlib.repr(cell)}. {advice}"
-            )
+            raise fault(line, index, f"a cell is one character or a number, not {shown}. {advice}")
         symbol = next((symbol for symbol, other in self._numbers.items() if other == value), None)
         if symbol is None:
             if len(self._numbers) == MAX_NUMBERS:
@@ -129,15 +126,12 @@ class CellReader:
         text, known = "".join(rows.values()), spellings(self._legend)
         tiles = [self._legend[known[sign]] for sign in signs if sign in known]
         zero, one = (self._symbols.get(digit, self._symbols.get(f"{digit}.0")) for digit in "01")
+        may_be_wall = set(self._numbers.values()) <= {0, 1} and not any(tile.blocks for tile in tiles)
         doubtful = None
         if zero in self._numbers and text.count(zero) > text.count(EMPTY) + floor_count(rows, self._legend):
             doubtful = zero
-        elif (
-            one in self._numbers
-            and set(self._numbers.values()) <= {0, 1}
-            and not any(t.blocks for t in tiles)
-        ):
-            doubtful = one if text.count(one) > 2 or any(tile.goal for tile in tiles) else None
+        elif one in self._numbers and may_be_wall and (text.count(one) > 2 or any(t.goal for t in tiles)):
+            doubtful = one
         for line, row in rows.items():
             if doubtful and doubtful in row:
                 raise fault(line, row.index(doubtful), _WALLS_OR_EXITS)

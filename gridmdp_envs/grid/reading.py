@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gridmdp_envs.files import FilePath, check_size, expecting, read_text, reading
 from gridmdp_envs.grid import moving_ai
 from gridmdp_envs.grid.cells import EMPTY, split_cells
-from gridmdp_envs.grid.checks import MAX_CELLS
+from gridmdp_envs.grid.checks import MAX_CELLS, is_list
 from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.numbers import CellReader, walls_of
 from gridmdp_envs.grid.rectangle import refuse_ragged
@@ -50,11 +50,11 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
         )
     if isinstance(layout, np.ndarray) and layout.dtype.kind in "biuf":
         return walls_of(layout, legend)
-    if len(layout) > MAX_CELLS or sum(len(row) for row in layout if _is_list(row)) > MAX_CELLS:
+    if len(layout) > MAX_CELLS or sum(len(row) for row in layout if is_list(row)) > MAX_CELLS:
         raise ValueError(_OVER_THE_LIMIT)
-    if any(map(_is_list, layout)):
+    if any(map(is_list, layout)):
         rows = dict(enumerate(layout, start=1))
-        if all(_is_list(row) and all(isinstance(cell, _NUMBERS) for cell in row) for row in layout):
+        if all(is_list(row) and all(isinstance(cell, _NUMBERS) for cell in row) for row in layout):
             refuse_ragged(rows, len(layout[0]))
             return walls_of(np.array([list(row) for row in layout]), legend)
         reader = CellReader(legend)
@@ -118,17 +118,11 @@ def _checked(text: str) -> str:
     return text
 
 
-def _is_list(row: object) -> bool:
-    return isinstance(row, list | tuple | np.ndarray)
-
-
 def _row(line: int, row: Any, reader: CellReader) -> str:
-    if not _is_list(row):
+    if not is_list(row):
         return _as_text(row, line, 0)
     cells = enumerate(row.tolist() if isinstance(row, np.ndarray) else row)
-    return reader.joined(
-        line, [cell if isinstance(cell, str) else _cell(cell, line, at) for at, cell in cells]
-    )
+    return reader.joined(line, [cell if isinstance(cell, str) else _cell(cell, line, n) for n, cell in cells])
 
 
 def _cell(value: object, line: int, index: int) -> str:

@@ -42,11 +42,7 @@ def rectangle(rows: Lines, legend: Legend) -> Grid:
             raise fault(min(line for line in body if not body[line]), 0, _TRIMMED.format(floor))
         refuse_ragged({line: text[:right] for line, text in body.items()}, right)
     else:
-        body = {
-            line: filled.get(line, text)
-            for line, text in body.items()
-            if line in filled or len(text) == right
-        }
+        body = {n: filled.get(n, text) for n, text in body.items() if n in filled or len(text) == right}
         for line, text in body.items():
             if blank and EMPTY in text[left:]:
                 raise fault(line, text.index(EMPTY, left), _MISSED)

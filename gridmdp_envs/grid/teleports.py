@@ -16,15 +16,11 @@ from gridmdp_envs.model.arrays import Bools, Ints
 def with_teleports(table: Outcomes, grid: Grid, scenes: Unfolded, rules: Rules, idle: Bools) -> Outcomes:
     """Send on every outcome that meets such a tile. An agent is sent once a step, so portals may pair up."""
     stack, n_cells = scenes.grid, math.prod(grid.shape)
-    senders = [
-        (
-            symbol,
-            tile,
-            grid.states_at(f"tiles[{scenes.origins.get(symbol, symbol)!r}].sends_to", tile.sends_to),
-        )
-        for symbol, tile in stack.legend.items()
-        if tile.sends_to is not None and (stack.symbols == symbol).any()
-    ]
+    senders = []
+    for symbol, tile in stack.legend.items():
+        if tile.sends_to is not None and (stack.symbols == symbol).any():
+            name = f"tiles[{scenes.origins.get(symbol, symbol)!r}].sends_to"
+            senders.append((symbol, tile, grid.states_at(name, tile.sends_to)))
     if not senders:
         return table
     sender = _sender_of_each_outcome(table, stack, rules, [symbol for symbol, _, _ in senders])

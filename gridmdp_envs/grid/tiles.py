@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, product
 from typing import TypeAlias
 
 import numpy as np
@@ -84,8 +84,7 @@ class Tile:
 
 
 _CONTRADICTIONS = (
-    *(("blocks", other) for other in ("reward", "goal", "pit", "ends", "start", "sends_to")),
-    *(("blocks", other) for other in ("key", "door", "once")),
+    *product(["blocks"], ("reward", "goal", "pit", "ends", "start", "sends_to", "key", "door", "once")),
     ("start", "door"),
     ("start", "once"),
     ("on_leaving", "once"),

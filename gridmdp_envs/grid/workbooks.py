@@ -14,7 +14,7 @@ from gridmdp_envs.grid.grid import Grid, symbols_of
 from gridmdp_envs.grid.numbers import CellReader
 from gridmdp_envs.grid.rectangle import playable
 from gridmdp_envs.grid.tiles import Colours, Legend, Tile, plain_symbol, spellings
-from gridmdp_envs.grid.xlsx import MAX_CELLS, OVER_THE_LIMIT, WHITE, Entry, Worksheet, read_sheet
+from gridmdp_envs.grid.xlsx import MAX_SHEET_CELLS, OVER_THE_LIMIT, WHITE, Content, Worksheet, read_sheet
 
 Box: TypeAlias = tuple[range, range]  # rows and columns of the sheet
 
@@ -25,7 +25,7 @@ def read_workbook(path: Path, name: str | None, legend: Legend, colours: Colours
     """The map on a sheet: the rectangle around all that is typed or coloured."""
     sheet = _without_title(whole := read_sheet(path, name))
     marked = [cell for cell, its in sheet.cells.items() if its.text or its.fill not in ("", WHITE)]
-    outlined = [cell for cell, its in sheet.cells.items() if its != Entry()]
+    outlined = [cell for cell, its in sheet.cells.items() if its != Content()]
     box, reader, floor = _box(marked or outlined), CellReader(legend), plain_symbol(legend, ".")
     try:
         rows = _rows(sheet, box, reader, legend, colours)
@@ -65,7 +65,7 @@ def _box(cells: Collection[Cell]) -> Box:
     if not cells:
         raise ValueError("the map is empty")
     rows, columns = (range(min(axis), max(axis) + 1) for axis in zip(*cells, strict=True))
-    if len(rows) * len(columns) > MAX_CELLS:
+    if len(rows) * len(columns) > MAX_SHEET_CELLS:
         raise ValueError(f"{OVER_THE_LIMIT}: it is in use up to cell {_name(rows[-1], columns[-1])}")
     return rows, columns
 
@@ -82,17 +82,15 @@ def _without_title(sheet: Worksheet) -> Worksheet:
 
 def _rows(sheet: Worksheet, box: Box, reader: CellReader, legend: Legend, colours: Colours) -> Lines:
     """Each cell's character: what is typed in it, or else what its colour stands for."""
-    by_column = {c: Entry(fill=fill) for span, fill in sheet.column_fills for c in box[1] if c in span}
-    by_row = {row: Entry(fill=fill) for row, fill in sheet.row_fills.items()}
+    by_column = {c: Content(fill=fill) for span, fill in sheet.column_fills for c in box[1] if c in span}
+    by_row = {row: Content(fill=fill) for row, fill in sheet.row_fills.items()}
     cells = {
-        (row, column): sheet.cells.get((row, column)) or by_row.get(row) or by_column.get(column, Entry())
+        (row, column): sheet.cells.get((row, column)) or by_row.get(row) or by_column.get(column, Content())
         for row, column in product(*box)
     }
     examples = {its[:2]: cell for cell, its in reversed(cells.items())}
     meanings = _meanings(examples, legend, colours)
-    return {
-        row: reader.joined(row, [meanings[cells[row, column][:2]] for column in box[1]]) for row in box[0]
-    }
+    return {r: reader.joined(r, [meanings[cells[r, c][:2]] for c in box[1]]) for r in box[0]}
 
 
 def _meanings(
@@ -129,10 +127,10 @@ def _refuse_open_margin(sheet: Worksheet, box: Box, floor: str, has_title: bool)
     if top == left == 1:
         return
     for corners in (((top, left), (bottom, right)), ((bottom, left), (top, right))):
-        ends = [sheet.cells.get(cell, Entry()) for cell in corners]
+        ends = [sheet.cells.get(cell, Content()) for cell in corners]
         is_drawn = any(end.text == floor or end.fill == WHITE or any(end.lines) for end in ends)
         is_offset = (has_title or min(top, left) > 1) and any(end.text for end in ends)
-        if (is_drawn or is_offset) and Entry() not in ends:
+        if (is_drawn or is_offset) and Content() not in ends:
             return
     raise ValueError(
         f"the empty cells before {_name(top, left)} could be floor or a margin. Draw a border around the map,"
@@ -142,7 +140,7 @@ def _refuse_open_margin(sheet: Worksheet, box: Box, floor: str, has_title: bool)
 
 def _may_hide_walls(sheet: Worksheet, box: Box) -> bool:
     """Whether a formula colours cells, or some of the lines between the cells differ from others."""
-    lines = {cell: sheet.cells.get(cell, Entry()).lines for cell in product(*box)}
+    lines = {cell: sheet.cells.get(cell, Content()).lines for cell in product(*box)}
     between = {lines[r, c][0] or lines[r - 1, c][2] for r, c in product(box[0][1:], box[1])}
     between |= {lines[r, c][1] or lines[r, c - 1][3] for r, c in product(box[0], box[1][1:])}
     return sheet.has_colour_rules or len(between) > 1

@@ -19,14 +19,14 @@ from gridmdp_envs.files import expecting
 from gridmdp_envs.grid.checks import Cell
 
 WHITE = "#FFFFFF"
-MAX_CELLS = 1_000_000
+MAX_SHEET_CELLS = 1_000_000
 OVER_THE_LIMIT = "the workbook is over the limit of 1 million cells, 200,000 formats and texts, or 64 MiB"
-_MAX_BYTES, _MAX_SHEET_TAGS, _MAX_OTHER_TAGS = 64 * 2**20, 3 * MAX_CELLS, 200_000
+_MAX_BYTES, _MAX_SHEET_TAGS, _MAX_OTHER_TAGS = 64 * 2**20, 3 * MAX_SHEET_CELLS, 200_000
 _THEME_ORDER = ("lt1", "dk1", "lt2", "dk2", *(f"accent{n}" for n in range(1, 7)), "hlink", "folHlink")
 _SYSTEM_BACKGROUND = 65
 
 
-class Entry(NamedTuple):
+class Content(NamedTuple):
     """A cell's text, its fill as `#RRGGBB` or empty, and its top, left, bottom and right borders."""
 
     text: str = ""
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 class Worksheet(NamedTuple):
     """The cells that a sheet stores, by row and column from 1, and the fills of whole rows and columns."""
 
-    cells: dict[Cell, Entry]
+    cells: dict[Cell, Content]
     row_fills: dict[int, str]
     column_fills: list[tuple[range, str]]
     has_colour_rules: bool
@@ -54,9 +54,9 @@ def read_sheet(path: Path, name: str | None) -> Worksheet:
         found = {}
         for sheet in book.worksheets:
             if sheet.title == name or (name is None and sheet.sheet_state == "visible"):
-                content = _content(book, sheet)
-                if any(cell.text or cell.fill for cell in content.cells.values()):
-                    found[sheet.title] = content
+                read = _worksheet(book, sheet)
+                if any(cell.text or cell.fill for cell in read.cells.values()):
+                    found[sheet.title] = read
     if len(found) > 1:
         raise ValueError(f"choose one of the sheets {', '.join(map(repr, found))} with sheet= (--sheet)")
     if not found:
@@ -77,7 +77,9 @@ def _unpacked(file: io.BufferedReader) -> io.BytesIO:
             xml = packed.open(part).read(part.file_size)  # a plain `read` inflates past the declared size
             tags["worksheets/" in part.filename] += xml.count(b"<") - xml.count(b"</")
             cells += xml.count(b"<c ") + xml.count(b"<c>") + xml.count(b"<c/")
-            too_many = tags[True] > _MAX_SHEET_TAGS or tags[False] > _MAX_OTHER_TAGS or cells > MAX_CELLS
+            too_many = (
+                tags[True] > _MAX_SHEET_TAGS or tags[False] > _MAX_OTHER_TAGS or cells > MAX_SHEET_CELLS
+            )
             if too_many or b"<!ENTITY" in xml.replace(b"\0", b""):
                 raise ValueError(OVER_THE_LIMIT)
             plain.writestr(part.filename, xml)
@@ -90,30 +92,28 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
     def parse_cell(self, element: Any) -> Any:
         cell = super().parse_cell(element)
         if cell["value"] is None and element.find(FORMULA_TAG) is not None and element.get("t") != "str":
-            raise ValueError(
-                f"cell {element.get('r')}: this formula has no result yet. Open and save the file"
-            )
+            raise ValueError(f"cell {element.get('r')}: this formula has no result. Open and save the file")
         return cell
 
 
-def _content(book: Any, sheet: Any) -> Worksheet:
+def _worksheet(book: Any, sheet: Any) -> Worksheet:
     colour_of = _colours(book)
 
     @cache
-    def entry(text: str, style: int) -> Entry:
+    def content(text: str, style: int) -> Content:
         ids = book._cell_styles[style]
         sides = (getattr(book._borders[ids.borderId], side) for side in ("top", "left", "bottom", "right"))
-        return Entry(text, colour_of(book._fills[ids.fillId]), tuple(side and side.style for side in sides))
+        return Content(text, colour_of(book._fills[ids.fillId]), tuple(side and side.style for side in sides))
 
     parser = _Parser(sheet._get_source(), sheet._shared_strings, True, date_formats=book._date_formats)
     cells = {
-        (cell["row"], cell["column"]): entry(_text(cell["value"]), cell["style_id"] or 0)
+        (cell["row"], cell["column"]): content(_text(cell["value"]), cell["style_id"] or 0)
         for _, row in parser.parse()
         for cell in row
     }
-    room = MAX_CELLS
+    room = MAX_SHEET_CELLS
     for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
-        first = cells.get((merged.min_row, merged.min_col), Entry())
+        first = cells.get((merged.min_row, merged.min_col), Content())
         if (room := room - merged.size["rows"] * merged.size["columns"]) < 0:
             raise ValueError(OVER_THE_LIMIT)
         span = product(range(merged.min_row, merged.max_row + 1), range(merged.min_col, merged.max_col + 1))
@@ -121,8 +121,11 @@ def _content(book: Any, sheet: Any) -> Worksheet:
     rows, columns = parser.row_dimensions.items(), parser.column_dimensions.values()
     return Worksheet(
         cells,
-        {int(row): entry("", int(its["s"])).fill for row, its in rows if "s" in its},
-        [(range(int(c["min"]), int(c["max"]) + 1), entry("", int(c.get("style", 0))).fill) for c in columns],
+        {int(row): content("", int(its["s"])).fill for row, its in rows if "s" in its},
+        [
+            (range(int(c["min"]), int(c["max"]) + 1), content("", int(c.get("style", 0))).fill)
+            for c in columns
+        ],
         any(rule.type == "expression" for formats in parser.formatting for rule in formats.rules),
     )
 
@@ -150,10 +153,8 @@ def _colours(book: Any) -> Callable[[Any], str]:
             code = WHITE
         hue, light, saturation = colorsys.rgb_to_hls(*(part / 255 for part in bytes.fromhex(code[-6:])))
         light += colour.tint * (1 - light if colour.tint > 0 else light)
-        return (
-            "#"
-            + bytes(round(255 * part) for part in colorsys.hls_to_rgb(hue, light, saturation)).hex().upper()
-        )
+        parts = colorsys.hls_to_rgb(hue, light, saturation)
+        return "#" + bytes(round(255 * part) for part in parts).hex().upper()
 
     def of_fill(fill: Any) -> str:
         if fill is None or fill.fill_type is None:

@@ -3,6 +3,6 @@
 from gridmdp_envs.model.mdp import MDP
 from gridmdp_envs.model.outcomes import Outcomes
 from gridmdp_envs.model.parts import Parts
-from gridmdp_envs.model.view import Transitions
+from gridmdp_envs.model.transitions import Transitions
 
 __all__ = ["MDP", "Outcomes", "Parts", "Transitions"]

@@ -6,7 +6,6 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.model import matrices
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
 from gridmdp_envs.model.names import Names, Numbers, as_names, is_number, quoted
 from gridmdp_envs.model.numbers import fraction
@@ -14,7 +13,7 @@ from gridmdp_envs.model.outcomes import Extent, Outcomes, checked, extent_of
 from gridmdp_envs.model.parts import Parts, checked_parts
 from gridmdp_envs.model.rewards import Reward, with_reward
 from gridmdp_envs.model.states import Start, States, start_distribution, state_mask
-from gridmdp_envs.model.view import Transitions
+from gridmdp_envs.model.transitions import Transitions, as_matrices
 
 _VARIANTS_KEPT = 4
 
@@ -76,10 +75,8 @@ class MDP:
         table = checked(outcomes, states, actions)
         rewards = table.row_sums(table.probability * table.reward).reshape(-1, n_actions)
         available = rewards > -np.inf
-        if not available.all() and not available.any(axis=1).all():
-            raise ValueError(
-                f"state {quoted(states[available.any(axis=1).argmin()])} has no available action"
-            )
+        if not available.all() and not (can_act := available.any(axis=1)).all():
+            raise ValueError(f"state {quoted(states[can_act.argmin()])} has no available action")
         live = _live_states(table, n_actions)
         self.__setstate__(
             {
@@ -209,7 +206,7 @@ class MDP:
         `P` is dense `(S, A, S)`, or sparse `(S*A, S)` with row `s * A + a`. Where an ending leads
         to a live state, it is sent to one appended sink state instead, so S grows by one.
         """
-        return matrices.write(self.outcomes, self.R, self.live, sparse)
+        return as_matrices(self.outcomes, self.R, self.live, sparse)
 
     def replace(
         self,
@@ -225,27 +222,20 @@ class MDP:
         hold one entry for each outcome. Unavailable actions and states that are not live stay as they are.
         """
         if reward is not None:
-            repaid = object.__new__(type(self))
-            repaid.__setstate__(self.__getstate__() | with_reward(self, reward))
-            return repaid.replace(gamma=gamma, goals=goals, initial=initial)
+            return self._with(**with_reward(self, reward)).replace(gamma=gamma, goals=goals, initial=initial)
         gamma = self.gamma if gamma is None else fraction("gamma", gamma)
         if gamma == self.gamma and goals is None and initial is None:
             return self
-        mask = self.goals if goals is None else state_mask(goals, self.states, "goals")
+        mask = None if goals is None else state_mask(goals, self.states, "goals")
         start = self.initial if initial is None else start_distribution(initial, self.states, self.live)
         # Asking twice gives the same object, so that what is cached per model is found again.
-        key = (
-            gamma,
-            None if goals is None or mask is None else mask.tobytes(),
-            None if initial is None else start.tobytes(),
-        )
+        key = gamma, None if mask is None else mask.tobytes(), None if initial is None else start.tobytes()
         variant = self._variants.get(key)
         if variant is None:
-            endings = self.outcomes.next_state[self.outcomes.terminated] if goals is not None else None
-            if endings is not None and mask is not None and mask.any() and not mask[endings].any():
+            table = self.outcomes
+            if mask is not None and mask.any() and not mask[table.next_state[table.terminated]].any():
                 raise ValueError("goals: no episode ends in any of these states; a goal must be terminal")
-            variant = object.__new__(type(self))
-            variant.__setstate__(self.__getstate__() | {"gamma": gamma, "goals": mask, "initial": start})
+            variant = self._with(gamma=gamma, goals=self.goals if mask is None else mask, initial=start)
             for stale in list(self._variants)[:-_VARIANTS_KEPT]:
                 self._variants.pop(stale, None)
             self._variants[key] = variant
@@ -272,6 +262,11 @@ class MDP:
     def action_name(self, action: int) -> str:
         """The action with this number in words, such as `up`."""
         return _words(self.actions, action, "action")
+
+    def _with(self, **changes: object) -> Self:
+        other = object.__new__(type(self))
+        other.__setstate__(self.__getstate__() | changes)
+        return other
 
     def __repr__(self) -> str:
         return f"MDP(n_states={self.n_states}, n_actions={self.n_actions}, gamma={self.gamma})"

@@ -1,7 +1,11 @@
-"""Checks on single numbers that users give."""
+"""Checks on the numbers that users give."""
 
 import math
 from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 def number(name: str, value: object) -> float:
@@ -25,3 +29,14 @@ def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
+
+
+def number_array(name: str, value: object) -> NDArray[Any]:
+    """`value` as an array, if it is a rectangle of numbers."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be an array of numbers, but its rows differ in length") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold numbers, not {type(value).__name__} of {array.dtype}")
+    return array

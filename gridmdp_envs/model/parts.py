@@ -23,18 +23,12 @@ class Parts(NamedTuple):
 
 
 def checked_parts(parts: Parts, table: Outcomes, states: Names) -> Parts:
-    """A frozen copy of `parts`, if they divide the states of `table`."""
-    labels, of_state = tuple(parts.labels), np.array(parts.of_state)
-    if len(set(labels)) < len(labels):
-        raise ValueError("parts: no two labels may be the same")
-    if of_state.shape != (len(states),) or of_state.dtype.kind not in "iu":
-        raise ValueError(f"parts: of_state must be whole numbers of shape ({len(states)},)")
-    if not 0 <= of_state.min() <= of_state.max() < len(labels):
-        raise ValueError(f"parts: of_state must index the {len(labels)} labels")
+    """A frozen copy of `parts`, if no transition of `table` leaves its part."""
+    labels, of_state = tuple(parts.labels), np.array(parts.of_state, np.int32)
     bounds = table.offsets[:: (len(table.offsets) - 1) // len(states)]
     narrow = of_state.astype(np.min_scalar_type(len(labels)))  # the check makes two copies for each outcome
     crossing = narrow[table.next_state] != np.repeat(narrow, np.diff(bounds))
     if crossing.any():
         state = int(bounds.searchsorted(crossing.argmax(), side="right")) - 1
         raise ValueError(f"parts: a transition from state {quoted(states[state])} leaves its part")
-    return Parts(labels, frozen(of_state.astype(np.int32)))
+    return Parts(labels, frozen(of_state))

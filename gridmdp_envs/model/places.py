@@ -62,9 +62,7 @@ class Places(Names):
         """The scene of one inventory, or with `None` those of all; by default on the first map."""
         if map_seed is not None and (self.seeds is None or map_seed not in self._maps):
             known = "a single map" if self.seeds is None else f"the maps {self._maps!r}"
-            raise ValueError(
-                f"map_seed={quoted(map_seed)} picks a map of a family, and this problem has {known}"
-            )
+            raise ValueError(f"map_seed={quoted(map_seed)} picks a map of a family; this problem has {known}")
         first = 0 if map_seed is None else self._maps.index(map_seed) * self.n_inventories
         if carrying is None:
             return range(first, first + self.n_inventories)

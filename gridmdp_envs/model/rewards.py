@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.given import plain
 from gridmdp_envs.model.names import place
+from gridmdp_envs.model.numbers import number_array
 from gridmdp_envs.model.outcomes import extent_of
 
 if TYPE_CHECKING:
@@ -34,11 +35,11 @@ def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
                     " for each outcome. If f takes single numbers, pass np.vectorize(f, otypes=[float])"
                 )
                 raise
-            new = _numbers(result, "reward's result")
+            new = number_array("reward's result", result).astype(float)
             if new.shape not in ((), rows.shape):
                 raise ValueError(f"reward must return one number an outcome, {rows.shape}, not {new.shape}")
             return np.broadcast_to(new, rows.shape)
-        new = _numbers(plain(given, "reward", mdp.states, mdp.actions), "reward")
+        new = number_array("reward", plain(given, "reward", mdp.states, mdp.actions)).astype(float)
         if new.shape != mdp.R.shape:
             raise ValueError(
                 f"reward must have shape (S, A), here {mdp.R.shape}, not {new.shape},"
@@ -57,9 +58,7 @@ def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
     if mdp.reward_decay is not None:
         soon, late = (new - pay((table.reward - t * mdp.reward_decay)[paying]) for t in (1, 10_000))
         if not np.allclose(late / 10_000, soon, rtol=1e-6, atol=1e-12):
-            raise ValueError(
-                "this model's rewards shrink with each step, so a new one must be linear in them"
-            )
+            raise ValueError("these rewards shrink with each step, so a new one must be linear in them")
         if soon.any():
             decay = np.zeros(len(reward))
             decay[paying] = late / 10_000
@@ -71,10 +70,3 @@ def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
         "extent": extent_of(table, mdp.n_states),
         "reward_decay": decay,
     }
-
-
-def _numbers(given: Any, what: str) -> Floats:
-    array = np.asarray(given)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{what} must hold numbers, not {type(given).__name__} of {array.dtype}")
-    return array.astype(float)

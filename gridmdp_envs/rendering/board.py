@@ -1,6 +1,6 @@
 """What a renderer needs to know of a map, as plain arrays."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -31,6 +31,9 @@ class Look(IntEnum):
     DOOR = 11
     DOORWAY = 12  # a door whose key is carried
     COIN = 13
+
+
+_LOOKS = {"#": Look.WALL, "S": Look.START, "G": Look.GOAL, "H": Look.HOLE, "C": Look.CLIFF}
 
 
 class Scenes(NamedTuple):
@@ -86,6 +89,12 @@ class Board:
     showing: range = range(1)
     model: MDP | None = None
 
+    @classmethod
+    def of_symbols(cls, symbols: NDArray[np.str_], moves: Sequence[tuple[int, int]], kinds: str = "") -> Self:
+        """The board of a map that no tiles describe. Any character but `# S G H C` is floor."""
+        looks = np.select([symbols == symbol for symbol in _LOOKS], list(_LOOKS.values()), Look.FLOOR)
+        return cls(frozen(looks.astype(np.uint8)), frozen(symbols), frozen(np.array(moves)), kinds=kinds)
+
     def with_scenes(self, scenes: Scenes) -> Self:
         """The board of states that run through the cells of one scene after another. It shows the first."""
         scene, cell = np.divmod(np.arange(scenes.looks.size, dtype=np.int32), scenes.looks[0].size)
@@ -94,9 +103,8 @@ class Board:
 
     def renumbered(self, states: Ints) -> Self:
         """The board of a model whose state `s` is this one's `states[s]`."""
-        return replace(
-            self, cell=self.cell_of(states), scene=None if self.scene is None else self.scene[states]
-        )
+        scene = None if self.scene is None else self.scene[states]
+        return replace(self, cell=self.cell_of(states), scene=scene)
 
     def seen_from(self, state: int | None) -> Self:
         """The board as it looks to an agent in `state`."""

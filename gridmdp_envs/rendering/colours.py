@@ -175,9 +175,8 @@ def _fade_speckle(colours: Pixels, board: Board) -> None:
 def signed(reward: float) -> str:
     """A reward in a few characters, with its sign."""
     text = f"{reward + 0.0:g}"
-    return "+" * bool(reward > 0) + (
-        text if len(text.lstrip("-")) <= 5 and "e" not in text else short(reward)
-    )
+    fits = len(text.lstrip("-")) <= 5 and "e" not in text
+    return "+" * bool(reward > 0) + (text if fits else short(reward))
 
 
 def short(number: float) -> str:

@@ -25,6 +25,7 @@ class Episode:
     steps: int = 0
     total: float = 0.0
     terminated: bool = False
+    title: str = ""  # in place of the status, where no steps have been recorded
 
     def record(self, action: int, next_state: int, reward: float, terminated: bool, slipped: bool) -> None:
         """Add a step. A full trail is replaced by a new list of its later half."""
@@ -39,7 +40,7 @@ class Episode:
     def status(self) -> str:
         """The step count, the last reward and the undiscounted return."""
         reward = f"   reward {self.trail[-1].reward:.4g}" if self.trail else ""
-        return f"step {self.steps}{reward}   return {self.total:.5g}"
+        return self.title or f"step {self.steps}{reward}   return {self.total:.5g}"
 
     def event(self) -> str:
         """What was special about the last step, or an empty string."""

@@ -19,9 +19,8 @@ _DARKEST_TILE = 128
 def name_card(name: str) -> Pixels:
     """A state's name, which is all that there is to show without a map."""
     card = np.full((112, _NARROWEST, 3), 255, np.uint8)
-    place(
-        surface_over(card), lettering(name, 40, room=_NARROWEST - 2 * _MARGIN), center=(_NARROWEST // 2, 64)
-    )
+    text = lettering(name, 40, room=_NARROWEST - 2 * _MARGIN)
+    place(surface_over(card), text, center=(_NARROWEST // 2, 64))
     return card
 
 

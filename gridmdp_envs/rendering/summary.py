@@ -1,7 +1,5 @@
 """An environment as a notebook displays it: its map, or without one the start of its table."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gridmdp_envs.model import MDP
@@ -10,23 +8,13 @@ from gridmdp_envs.rendering.episode import Episode
 from gridmdp_envs.rendering.renderer import Renderer
 
 
-@dataclass
-class _Unrecorded(Episode):
-    """Where the agent is, in an episode of which nothing else is known."""
-
-    title: str = ""
-
-    def status(self) -> str:
-        return self.title
-
-
 def summary(mdp: MDP, renderer: Renderer, state: int | None) -> dict[str, str]:
     """By MIME type: the renderer's episode, or if it has none the map with the agent in `state`."""
     title = f"{mdp.n_states:,} states, {mdp.n_actions:,} actions, gamma {mdp.gamma:.12g}"
     if renderer.board is None:
         return {"text/html": _outcomes_table(mdp, title)}
     if renderer.episode.state is None:
-        renderer.episode = _Unrecorded(state, title=title)
+        renderer.episode = Episode(state, title=title)
     return {"image/png": png(renderer.frame())}
 
 

@@ -85,9 +85,8 @@ def layer_sections(board: Board, layers: Layers, values: str = "Values", policy:
 def scene_text(board: Board, layers: Layers, episode: Episode) -> str:
     """The layers, and the map with the agent and its route."""
     signs = arrows(board)
-    marks = [
-        (board.cell_of(step.state), signs[board.move_of(step.state, step.action)]) for step in episode.trail
-    ]
+    steps = (step[:2] for step in episode.trail)
+    marks = [(board.cell_of(state), signs[board.move_of(state, action)]) for state, action in steps]
     marks += [] if episode.state is None else [(board.cell_of(episode.state), AGENT)]
     return "\n\n".join([*layer_sections(board, layers), map_text(board, marks)])
 

@@ -95,10 +95,9 @@ class Window:
         screen = self._native.get_surface()
         area = picture.get_rect().fit(screen.get_rect())
         screen.fill(PAPER)
-        screen.blit(
-            picture if area.size == picture.get_size() else pygame.transform.smoothscale(picture, area.size),
-            area,
-        )
+        if area.size != picture.get_size():
+            picture = pygame.transform.smoothscale(picture, area.size)
+        screen.blit(picture, area)
         self._native.flip()
 
     def wait(self, seconds: float) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools
 from gridmdp_envs.model.names import Cells, Listed, Names
-from gridmdp_envs.rendering import Board, Look
+from gridmdp_envs.rendering import Board
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import shallow_copy
 from gridmdp_envs.sources.painters import OwnPictures, Twin, own_picture
@@ -20,7 +20,6 @@ from gridmdp_envs.sources.table import read_P
 from gridmdp_envs.sources.tabulation.draws import Forbidden, Unlistable
 
 _TAXI_STANDS = ("red", "green", "yellow", "blue")
-_LOOKS = {"S": Look.START, "G": Look.GOAL, "H": Look.HOLE, "C": Look.CLIFF}
 _MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 
 
@@ -51,8 +50,7 @@ def outline_of(env: Any) -> Outline | None:
 
 
 def _of_map(symbols: NDArray[np.str_], actions: tuple[str, ...]) -> Outline:
-    looks = np.select([symbols == symbol for symbol in _LOOKS], list(_LOOKS.values()), Look.FLOOR)
-    board = Board(looks.astype(np.uint8), symbols, np.array([_MOVES[action] for action in actions]))
+    board = Board.of_symbols(symbols, [_MOVES[action] for action in actions])
     return Outline(Cells(*symbols.shape), actions, symbols.ravel() == "G", board)
 
 

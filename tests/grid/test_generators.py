@@ -87,7 +87,7 @@ def test_own_terrain_sets_the_costs_and_is_copied():
         ({"heights": [1, 2]}, "2-D"),
         ({"heights": [[1, 2], [3]]}, "differ in length"),
         ({"heights": [["a", "b"]]}, "numbers"),
-        ({"heights": [[0, 1], [np.nan, 1]]}, r"cell \(1, 0\) is nan"),
+        ({"heights": [[0, 1], [np.nan, 1]]}, r"heights\[1, 0\] is nan"),
         ({"heights": np.zeros((3, 3)), "size": 4}, "does not match"),
         ({"heights": np.broadcast_to(0.0, (10**5, 10**5))}, "10 million"),
     ],

@@ -71,7 +71,7 @@ def test_layers_lie_over_every_map_of_a_family():
     [
         ({"cell_rewards": [1, 2, 3]}, r"shape, \(1, 3\)"),
         ({"cell_rewards": [[1, np.inf, 3]]}, r"cell_rewards\[0, 1\] is inf"),
-        ({"cell_rewards": "costs.csv"}, "array of numbers"),
+        ({"cell_rewards": "costs.csv"}, "must hold numbers"),
         ({"wind": [1, 2]}, r"shape \(3,\)"),
         ({"wind": [0, 0.5, 0]}, r"wind\[1\] is 0.5"),
         ({"wind": [0, 0, 10**9]}, "from -100 to 100"),

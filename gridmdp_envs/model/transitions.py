@@ -1,4 +1,4 @@
-"""`P`: one read-only view of the table that serves as Gymnasium's nested dict and as a dense array."""
+"""The table as others hold it: Gymnasium's nested dict `P`, and transition matrices."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -7,11 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
 
-from gridmdp_envs.model import matrices
 from gridmdp_envs.model.arrays import Bools, Floats, frozen
 from gridmdp_envs.model.outcomes import Outcomes
 
+MAX_DENSE_BYTES = 2**30
 _NUMBER = (int, float, np.integer, np.floating)  # as in a dict, 3.0 is the key 3
 
 
@@ -85,12 +86,12 @@ class Transitions(_DictAndArray):
     @cached_property
     def _dense(self) -> Floats:  # type: ignore[override]
         outcomes, R, live = self._model
-        if matrices.ends_in_live_state(outcomes, live).any():
+        if _ends_in_live_state(outcomes, live).any():
             raise ValueError(
                 "this model ends episodes in states that are live, which a dense P cannot express:"
                 " use mdp.to_arrays(), which adds a sink state"
             )
-        dense: Floats = matrices.write(outcomes, R, live, sparse=False)[0]
+        dense: Floats = as_matrices(outcomes, R, live, sparse=False)[0]
         return frozen(dense)
 
     def to_dict(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
@@ -133,3 +134,30 @@ class _StateTransitions(_DictAndArray):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+def as_matrices(table: Outcomes, R: Floats, live: Bools, sparse: bool) -> tuple[Any, Floats]:
+    """The arrays for `MDP.to_arrays`."""
+    n_states, n_actions = R.shape
+    offsets, probability, next_state = table.offsets, table.probability, table.next_state
+    to_sink = _ends_in_live_state(table, live)
+    if to_sink.any():
+        offsets = np.append(offsets, offsets[-1] + 1 + np.arange(n_actions))
+        probability = np.append(probability, np.ones(n_actions))
+        next_state = np.append(np.where(to_sink, n_states, next_state), np.full(n_actions, n_states))
+        R = np.vstack([R, np.zeros(n_actions)])
+        n_states += 1
+    size = 8 * n_states * n_actions * n_states
+    if not sparse and size > MAX_DENSE_BYTES:
+        raise ValueError(
+            f"a dense ({n_states}, {n_actions}, {n_states}) array takes {size / 2**30:,.1f} GiB, over the"
+            " limit of 1 GiB: use mdp.to_arrays(sparse=True)"
+        )
+    matrix = csr_array((probability, next_state, offsets), (n_states * n_actions, n_states), copy=True)
+    matrix.sum_duplicates()
+    return matrix if sparse else matrix.toarray().reshape(n_states, n_actions, n_states), R.copy()
+
+
+def _ends_in_live_state(table: Outcomes, live: Bools) -> Bools:
+    """The outcomes whose ending a plain transition matrix would lose."""
+    return table.terminated & live[table.next_state]
