@@ -17,6 +17,7 @@ from gridmdp_envs.grid.grid import Grid
 from gridmdp_envs.grid.numbers import CellReader, walls_of
 from gridmdp_envs.grid.rectangle import refuse_ragged
 from gridmdp_envs.grid.tiles import Colours, Legend
+from gridmdp_envs.model.given import plain
 from gridmdp_envs.sheets import fault
 
 Layout: TypeAlias = str | Sequence[str] | Sequence[Sequence[str | float]] | NDArray[Any]
@@ -49,7 +50,7 @@ def read_layout(layout: Layout, legend: Legend) -> Grid:
             " a path goes in layout_file="
         )
     if isinstance(layout, np.ndarray) and layout.dtype.kind in "biuf":
-        return walls_of(layout, legend)
+        return walls_of(plain(layout, "layout"), legend)
     if len(layout) > MAX_CELLS or sum(len(row) for row in layout if is_list(row)) > MAX_CELLS:
         raise ValueError(_OVER_THE_LIMIT)
     if any(map(is_list, layout)):

@@ -31,12 +31,12 @@ def whole_number(name: str, value: object, least: int) -> int:
     return int(value)
 
 
-def number_array(name: str, value: object) -> NDArray[Any]:
-    """`value` as an array, if it is a rectangle of numbers."""
+def number_array(name: str, value: Any) -> NDArray[Any]:
+    """`value` as an array, if it is a rectangle of numbers. A masked entry becomes NaN."""
     try:
         array = np.asarray(value)
     except ValueError:
         raise ValueError(f"{name} must be an array of numbers, but its rows differ in length") from None
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold numbers, not {type(value).__name__} of {array.dtype}")
-    return array
+    return np.where(np.ma.getmaskarray(value), np.nan, array) if np.ma.is_masked(value) else array

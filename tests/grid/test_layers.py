@@ -80,3 +80,13 @@ def test_layers_lie_over_every_map_of_a_family():
 def test_bad_layers_are_refused(keywords, message):
     with pytest.raises(ValueError, match=message):
         make(["S.G"], **keywords)
+
+
+def test_what_lies_under_a_mask_is_never_read():
+    gappy = np.ma.masked_equal([[0, -9999, 0], [0, 0, 0]], -9999)
+    for name in ("cell_rewards", "wind", "heights"):
+        with pytest.raises(ValueError, match=rf"{name}\[0, 1\] is nan"):
+            gym.make("GridMDP-Hills-v0", size=(2, 3), **{name: gappy})
+    with pytest.raises(ValueError, match=r"layout is masked at \[0, 1\]"):
+        make(gappy, start=(0, 0))
+    assert not make(["S#G", "..."], cell_rewards=gappy, goal_reward=0).R.any()

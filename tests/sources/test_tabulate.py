@@ -85,6 +85,7 @@ def test_so_does_a_random_one(size, seed):
         (lambda r: r.shuffle(cards := list("abc")) or cards[0] == "c", 1 / 3),
         (lambda r: r.binomial(4, 0.25) == 1, 4 * 0.25 * 0.75**3),
         (lambda r: r.multinomial(1, [0.2, 0.8]).argmax() == 0, 0.2),
+        (lambda r: r.multinomial(1, [0.2, 0.3]).argmax() == 0, 0.2),  # the last takes what is left
         (lambda r: r.random() < 1e-12, 1e-12),
     ],
 )

@@ -119,8 +119,10 @@ class Draws(Forbidden):
         return _each(draw, size, np.int64, n, p)
 
     def multinomial(self, n: int, pvals: Any) -> Any:
-        """As in NumPy."""
+        """As in NumPy, where the last result takes what the others leave."""
         weights = np.asarray(pvals, float).tolist()
+        if abs(left := 1 - math.fsum(weights)) > _SLIVER:
+            weights[-1] += left
         return np.bincount([self.pick(weights) for _ in range(n)], minlength=len(weights))
 
     def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0) -> Any:
