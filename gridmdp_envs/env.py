@@ -20,8 +20,10 @@ _NOT_STARTED = -1
 class GridMDPEnv(Published, gym.Env[Any, Any]):
     """An environment whose every step is drawn from `mdp`. Make one with `gym.make`.
 
+    It can be pickled or deep-copied in mid-episode, and the copy continues identically.
+
     Attributes:
-        s: The current state.
+        s: The number of the current state, which may be set.
         renderer: What draws the episode, or `None` without a `render_mode`.
     """
 
@@ -44,7 +46,10 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start an episode; `options={"state": s}` starts it in `s`."""
+        """Start an episode; `options={"state": s}` starts it in the state with the number `s`.
+
+        `seed` fixes the draws, which are independent of those of `default_rng(seed)`. It never changes a map.
+        """
         chosen = self.world.chosen_states(options, ()) if options else self.world.only_start
         if seed is not None:
             super().reset(seed=(seed := whole_number("seed", seed, 0)))
@@ -57,7 +62,11 @@ class GridMDPEnv(Published, gym.Env[Any, Any]):
         return self._show()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Draw one outcome of `action` from the model."""
+        """Draw one outcome of `action` from the model.
+
+        It raises before the first `reset`, and on an action that is out of range, not a whole number or
+        unavailable. If the model has unavailable actions, `info["action_mask"]` shows the others.
+        """
         try:
             number = index(action) - self._first_action
         except TypeError:

@@ -24,6 +24,9 @@ MAX_BATCH_BYTES = 256 * 2**20
 class GridMDPVectorEnv(Published, VectorEnv[Any, Any, Any]):
     """`num_envs` independent episodes of one model. Make one with `gym.make_vec`.
 
+    It takes the keywords of the single environment, and publishes the same model. `autoreset_mode` is
+    `"NextStep"`, `"SameStep"` or `"Disabled"`. A batch of observations may take up to 256 MiB.
+
     Attributes:
         s: `(num_envs,)` current states.
         max_episode_steps: The time limit, or `None`.

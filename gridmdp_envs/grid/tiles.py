@@ -17,6 +17,9 @@ from gridmdp_envs.model.numbers import number
 class Tile:
     """A kind of cell. `Tile()` is plain floor; `tiles={"~": Tile(reward=-5)}` adds mud to a map.
 
+    Fields that contradict each other, such as `blocks` and `reward`, are refused. Each name of a key and
+    each cell that pays once doubles the number of states, of which a map may have 10 million.
+
     Attributes:
         reward: Paid on entering, in place of the step, goal or pit reward.
         blocks: It cannot be entered.

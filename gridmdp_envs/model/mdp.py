@@ -21,9 +21,16 @@ _VARIANTS_KEPT = 4
 class MDP:
     """An immutable finite Markov decision process. Build one with a `from_` method.
 
+    Every array is read-only, and is indexed by the numbers of states and actions. Wherever a state is given
+    by its name, its number will do, unless some names are numbers themselves. The probabilities of a state
+    and an action must sum to 1 within 5e-6, and are then normalised. A model holds at most 250 million
+    pairs of a state and an action, the unavailable ones included.
+
     Attributes:
-        n_states, n_actions: S and A.
-        states, actions: Their names, in the order of their numbers. On a map a state is `(row, column)`.
+        n_states: S, the number of states.
+        n_actions: A, the number of actions.
+        states: The names of the states, in the order of their numbers. On a map one is `(row, column)`.
+        actions: Likewise the names of the actions.
         outcomes: The table itself. The constructor takes over the arrays that it is given.
         gamma: The discount, from 0 to 1.
         initial: `(S,)` start distribution.
@@ -109,8 +116,12 @@ class MDP:
     ) -> "MDP":
         """The model of an environment as it really behaves, wrappers included.
 
-        `gamma` is required where the environment has no discount. `goals` lists the states in which
-        an ending is a success. `initial`, a state or a distribution, replaces the start that `reset` gives.
+        Args:
+            env: Any environment that `tabulate` takes, or an object with a toy-text `P`.
+            gamma: The discount. It is required unless the environment publishes a `P` and a `gamma`.
+            goals: The states in which an ending is a success. They are known for our grids, toy-text and
+                MiniGrid, and are never guessed.
+            initial: A state or a distribution, in place of the start that `reset` gives.
         """
         from gridmdp_envs.sources.adapter import Adapter
         from gridmdp_envs.sources.tabulation.job import Options
@@ -133,6 +144,8 @@ class MDP:
     ) -> "MDP":
         """A model from transition and reward arrays, as other toolboxes hold them.
 
+        Arrays may be PyTorch tensors. A pandas object goes by its labels, and a masked entry is refused.
+
         Args:
             P: Dense `(S, A, S)` or `(A, S, S)`, a list of A sparse matrices, or `(S*A, S)` with row
                 `s * A + a` (`a * S + s` if `actions_first`).
@@ -140,7 +153,9 @@ class MDP:
             gamma: The discount.
             initial: A start state or distribution; by default, even over the live states.
             terminal: States that end the episode, besides those that only self-loop at reward 0. With
-                rewards by state, one pays its own reward once, unless that is what most states pay.
+                rewards by state, one pays its own reward once, unless that is what most states pay. Paying
+                takes one more step, which counts towards a time limit. A reward that may or may not be
+                meant to be paid is an error.
             goals: The terminal states that count as a success.
             actions_first: Required for a dense `P` with `S == A`, whose shape cannot tell.
             s_indices, a_indices: The state and the action of each row, if `P` is `(L, S)` and `R` is
@@ -168,11 +183,14 @@ class MDP:
     ) -> "MDP":
         """The model of all that can be reached from `start`. States and actions are any hashable values.
 
+        Names that sort are numbered in sorted order, and others in the order in which they are found.
+
         Args:
             step: `step(state, action)` returns or yields `(probability, next_state, reward, terminated)`.
                 It is called once for each pair, and never for a state in which episodes only end.
             start: A state, or a dict from state to probability.
-            actions: A sequence, or a function that gives the actions of a state.
+            actions: A sequence, or a function that gives the actions of a state. Any other action is
+                unavailable there.
             gamma: The discount.
             goals: The states in which an ending is a success, or a function that tells them.
             max_states: The search stops with an error beyond this many states.
@@ -187,6 +205,9 @@ class MDP:
         cls, table: Any, *, gamma: float, initial: Start | None = None, goals: States | None = None
     ) -> "MDP":
         """A model from its outcomes, written out. States and actions are any hashable values.
+
+        A state in which episodes only end needs no entry; any other next state without one is an error.
+        Without the column `terminated`, episodes end in the states that only self-loop at reward 0.
 
         Args:
             table: A toy-text `P`, where `P[state][action]` lists `(probability, next_state, reward,
@@ -204,7 +225,8 @@ class MDP:
         """New arrays `(P, R)` from which any other solver gets this model's values.
 
         `P` is dense `(S, A, S)`, or sparse `(S*A, S)` with row `s * A + a`. Where an ending leads
-        to a live state, it is sent to one appended sink state instead, so S grows by one.
+        to a live state, it is sent to one appended sink state instead, so S grows by one. A dense `P`
+        of over 1 GiB is refused.
         """
         return as_matrices(self.outcomes, self.R, self.live, sparse)
 
@@ -218,8 +240,14 @@ class MDP:
     ) -> Self:
         """This model with another discount, goals, start or reward. All else is shared, not copied.
 
-        `reward` is `(S, A)`, or a function of the arrays `(state, action, next_state, reward)`, which
-        hold one entry for each outcome. Unavailable actions and states that are not live stay as they are.
+        Args:
+            gamma: The discount, from 0 to 1.
+            goals: A state, several, a mask or a function that tests a name. An episode must be able to end
+                in at least one of them.
+            initial: A state, a dict from state to probability, or `(S,)` probabilities.
+            reward: `(S, A)`, or a function of the arrays `(state, action, next_state, reward)`, which hold
+                one entry for each outcome. It must be finite. Unavailable actions and states that are not
+                live stay as they are.
         """
         if reward is not None:
             return self._with(**with_reward(self, reward)).replace(gamma=gamma, goals=goals, initial=initial)
@@ -243,7 +271,10 @@ class MDP:
 
     @property
     def P(self) -> Transitions:
-        """The transitions, as Gymnasium's nested dict and as a dense `(S, A, S)` array."""
+        """The transitions, as Gymnasium's nested dict and as a dense `(S, A, S)` array.
+
+        The dense form is refused above 1 GiB, and where an episode ends in a live state; see `to_arrays`.
+        """
         return Transitions(self.outcomes, self.R, self.live)
 
     @property
@@ -252,7 +283,7 @@ class MDP:
         return None if isinstance(self.actions, Numbers) else tuple(map(self.actions.words, self.actions))
 
     def index(self, state: Hashable) -> int:
-        """The number of the state with this name, by which every array is indexed."""
+        """The number of the state with this name, by which every array is indexed; or a `ValueError`."""
         return self.states.index(state)
 
     def state_name(self, state: int) -> str:

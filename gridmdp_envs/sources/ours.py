@@ -54,7 +54,11 @@ class Ours(Source):
 
 
 def to_text(env: wrappers.AnyEnv) -> str:
-    """The map of a gridworld, as text that `layout=` and `layout_file=` read back."""
+    """The map of a gridworld, as text that `layout=` and `layout_file=` read back.
+
+    The text holds the cells only, so pass the same `tiles=` and rules to read it back. A family of maps,
+    or an environment that is no gridworld, is refused.
+    """
     source = (members_of(env.unwrapped) or [env])[0].unwrapped
     if not isinstance(source, Published) or source.world.grid is None:
         raise ValueError(f"{source} is not one of the gridworlds, so it has no map to write")

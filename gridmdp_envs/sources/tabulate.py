@@ -36,14 +36,17 @@ def tabulate(
     """The exact model of a running environment, as one of ours with its spaces, observations and time limit.
 
     A private copy takes each action in each state under every sequence of random draws, and real episodes
-    are then checked against the table. `env` itself is left as it is.
+    are then checked against the table. `env` itself is left as it is. The draws must come from NumPy
+    generators among its attributes, such as `np_random`, and have finitely many results that matter.
 
     Args:
         env: A Gymnasium environment with discrete actions and finitely many states, wrapped or not.
-        gamma: The discount; required unless the environment has one.
-        seeds: The starts, where `reset` has too many to list: those of `reset(seed=seed)`, evenly.
+        gamma: The discount. It is required unless the environment publishes a `P` and a `gamma`.
+        seeds: Up to 10,000 seeds, where `reset` has too many starts to list. The starts are then those of
+            `reset(seed=seed)`, evenly.
         state: `state(env)` names a state, where the environment's attributes hold more than matters.
-        max_states: When to give up; by default at 200,000 states, and for MiniGrid at that many a seed.
+        max_states: When to give up. By default that is at 200,000 states, and for MiniGrid at that many a
+            layout and 2 million in all.
 
     Raises:
         ValueError: If the table would not be exact, with the cause and the way out.
