@@ -124,7 +124,7 @@ class MDP:
             initial: A state or a distribution, in place of the start that `reset` gives.
         """
         from gridmdp_envs.sources.adapter import Adapter
-        from gridmdp_envs.sources.tabulation.job import Options
+        from gridmdp_envs.sources.source import Options
 
         return Adapter(env, Options(initial=initial)).mdp(gamma).replace(goals=goals, initial=initial)
 

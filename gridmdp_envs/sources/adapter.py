@@ -18,8 +18,7 @@ from gridmdp_envs.sources.members import members_of
 from gridmdp_envs.sources.ours import Ours
 from gridmdp_envs.sources.painters import Twin
 from gridmdp_envs.sources.showing import Showing, Unseeable
-from gridmdp_envs.sources.source import same_problem
-from gridmdp_envs.sources.tabulation.job import Options
+from gridmdp_envs.sources.source import Options, same_problem
 
 _DEFAULTS = Options()
 _NORMALIZED = "These figures are in the problem's own rewards, as they are before NormalizeReward."

@@ -10,8 +10,8 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.sources import legacy, wrappers
 from gridmdp_envs.sources.blackjack import Blackjack
 from gridmdp_envs.sources.ours import Ours
-from gridmdp_envs.sources.source import Source, Visit
-from gridmdp_envs.sources.tabulation.job import Options, job_for
+from gridmdp_envs.sources.source import Options, Source, Visit
+from gridmdp_envs.sources.tabulation.job import job_for
 from gridmdp_envs.sources.tabulation.tabulated import Tabulated
 from gridmdp_envs.sources.toy_text import ToyText
 

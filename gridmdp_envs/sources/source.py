@@ -1,7 +1,8 @@
-"""`Source`: what each family of environments tells the adapter."""
+"""What the adapter asks of each family of environments, and the `Source` that answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gridmdp_envs.env import GridMDPEnv
@@ -10,6 +11,24 @@ from gridmdp_envs.observations import view_of
 from gridmdp_envs.rendering import Board
 from gridmdp_envs.sources.painters import Twin
 from gridmdp_envs.world import Painter, World
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read an environment.
+
+    Attributes:
+        seeds, state, max_states: As `tabulate` takes them.
+        initial: A start, for a `P` whose own cannot be worked out.
+        whole: Whether what the observation wrappers remember or draw is part of the state, even
+            where a `P` leaves it out.
+    """
+
+    seeds: Sequence[int] | None = None
+    state: Callable[[Any], Hashable] | None = None
+    max_states: int | None = None
+    initial: Any = None
+    whole: bool = False
 
 
 class Visit(NamedTuple):

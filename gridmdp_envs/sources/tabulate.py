@@ -18,7 +18,7 @@ from gridmdp_envs.observations import View, view_of
 from gridmdp_envs.rendering.renderer import MODES
 from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.copies import pickled, snapshot
-from gridmdp_envs.sources.tabulation.job import Options
+from gridmdp_envs.sources.source import Options
 from gridmdp_envs.sources.tabulation.search import MAX_RECORDED_BYTES
 from gridmdp_envs.world import World
 

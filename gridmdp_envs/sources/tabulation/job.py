@@ -1,6 +1,6 @@
 """What to tabulate, and how."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,24 +11,7 @@ from gymnasium.vector import VectorEnv
 from gridmdp_envs.env import GridMDPEnv
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import Copier
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to read an environment.
-
-    Attributes:
-        seeds, state, max_states: As `tabulate` takes them.
-        initial: A start, for a `P` whose own cannot be worked out.
-        whole: Whether what the observation wrappers remember or draw is part of the state, even
-            where a `P` leaves it out.
-    """
-
-    seeds: Sequence[int] | None = None
-    state: Callable[[Any], Hashable] | None = None
-    max_states: int | None = None
-    initial: Any = None
-    whole: bool = False
+from gridmdp_envs.sources.source import Options
 
 
 @dataclass(frozen=True, kw_only=True)
