@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import geometric_mean
+from textwrap import fill
 from typing import TypeAlias
 
 OURS = "GridMDP"
-_LAST_COLUMNS = ("ratio", "target", "met")
+_LINE_WIDTH = 118
 
-Row: TypeAlias = dict[str, str | int | float | bool]
+Row: TypeAlias = dict[str, str | int | float]
 
 
 def _three_digits(number: float) -> str:
@@ -40,43 +42,43 @@ class Ratio(float):
         return f"{_three_digits(self)}x"
 
 
-def verdict(ratio: float, target: float | None) -> Row:
-    """The last columns of a row whose ratio should reach `target`, if it has one."""
-    judged: Row = {} if target is None else {"target": Ratio(target), "met": bool(ratio >= target)}
-    return {"ratio": Ratio(ratio)} | judged
-
-
-def compared(ours: float, peers: Mapping[str, float], target: float | None) -> Row:
+def compared(ours: float, peers: Mapping[str, float]) -> Row:
     """Our time, each peer's, and how many times as fast we are as the fastest of them."""
-    return {OURS: ours, **peers, **verdict(min(peers.values()) / ours, target)}
+    return {OURS: ours, **peers, "ratio": Ratio(min(peers.values()) / ours)}
 
 
-def limited(ours: Seconds | Bytes, limit: Seconds | Bytes) -> Row:
-    """A figure that has a limit in place of a peer."""
-    return {OURS: ours, "target": f"under {limit}", "met": bool(ours < limit)}
+def with_mean(rows: list[Row]) -> list[Row]:
+    """These rows of models, and one more with the geometric mean of their ratios."""
+    mean = geometric_mean(float(row["ratio"]) for row in rows)
+    return [*rows, {"model": "**geometric mean**", "ratio": Ratio(mean)}]
+
+
+def paragraph(text: str) -> str:
+    """The text in lines that are short enough to read in an editor."""
+    return fill(text, _LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 @dataclass(frozen=True)
 class Table:
-    """One section's results. A row leaves out the columns that it has nothing for."""
+    """One section's results and its method. A row leaves out the columns that it has nothing for."""
 
     title: str
     note: str
     rows: list[Row]
 
     def markdown(self) -> str:
-        """A heading, the table and its note."""
+        """A heading, the table and its note. Figures are aligned to the right."""
         names = dict.fromkeys(name for row in self.rows for name in row)
-        columns = sorted(names, key=lambda name: _LAST_COLUMNS.index(name) if name in _LAST_COLUMNS else -1)
-        lines = [columns, *([_cell(row.get(name, "")) for name in columns] for row in self.rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-        padded = ([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])] for line in lines)
-        body = "\n".join(f"| {' | '.join(cells)} |" for cells in padded)
-        return f"### {self.title}\n\n{body}\n\n{self.note}\n"
+        columns = sorted(names, key=lambda name: name == "ratio")
+        words = {name for row in self.rows for name, value in row.items() if isinstance(value, str)}
+        lines = [
+            columns,
+            ["---" if name in words else "---:" for name in columns],
+            *([_cell(row.get(name, "")) for name in columns] for row in self.rows),
+        ]
+        body = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+        return f"## {self.title}\n\n{body}\n\n{paragraph(self.note)}\n"
 
 
 def _cell(value: str | float) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "**no**"
     return f"{value:,}" if isinstance(value, int) else str(value)

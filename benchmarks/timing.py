@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
@@ -12,13 +13,15 @@ from numpy.typing import ArrayLike
 
 from benchmarks.tables import Seconds
 from gridmdp_envs import MDP
-from planners import Solution
+from planners import Solution, solve
 
 EPSILON = 1e-6
+LONG_JOB = 1.5  # seconds; a job that takes this long is timed once
 # A job is repeated while it is under both figures of either pair: runs so far, and their seconds.
-_REPEATS = ((5, 1.5), (50, 0.05))
+_REPEATS = ((5, LONG_JOB), (50, 0.05))
 
 _Answer = TypeVar("_Answer")
+_Model = TypeVar("_Model")
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,21 @@ class DisagreementError(RuntimeError):
     """Two answers differ, so their times cannot be compared."""
 
 
+def timed_once(job: Callable[[], _Answer]) -> Timed[_Answer]:
+    """One run."""
+    start = perf_counter()
+    answer = job()
+    return Timed(Seconds(perf_counter() - start), answer)
+
+
 def timed(prepare: Callable[[], Callable[[], _Answer]]) -> Timed[_Answer]:
     """The best of a few runs. Before each, and outside the timer, `prepare` returns the job to run."""
     times: list[float] = []
     gc.collect()
     while any(len(times) < runs and sum(times) < seconds for runs, seconds in _REPEATS):
-        job = prepare()
-        start = perf_counter()
-        answer = job()
-        times.append(perf_counter() - start)
-    return Timed(Seconds(min(times)), answer)
+        run = timed_once(prepare())
+        times.append(run.seconds)
+    return Timed(Seconds(min(times)), run.answer)
 
 
 def timed_warm(job: Callable[[], _Answer]) -> Timed[_Answer]:
@@ -64,10 +72,27 @@ def timed_warm(job: Callable[[], _Answer]) -> Timed[_Answer]:
     return timed(lambda: job)
 
 
-def timed_on_new_models(planner: Callable[[MDP], _Answer], build: Callable[[], MDP]) -> Timed[_Answer]:
+def timed_on_new_models(planner: Callable[[_Model], _Answer], build: Callable[[], _Model]) -> Timed[_Answer]:
     """Time one of our planners, warm, but each time on a model that it has never seen."""
     planner(build())
     return timed(lambda: partial(planner, build()))
+
+
+def timed_solve(mdp: MDP) -> Timed[Solution]:
+    """Time `solve` on copies that share no array with the model: a generator can take seconds to make one."""
+
+    def copy() -> MDP:
+        table = deepcopy(mdp.outcomes)
+        return MDP(
+            table,
+            mdp.n_actions,
+            gamma=mdp.gamma,
+            initial=mdp.initial,
+            goals=mdp.goals,
+            absorbing=mdp.absorbing,
+        )
+
+    return timed_on_new_models(partial(solve, epsilon=EPSILON), copy)
 
 
 def difference(ours: ArrayLike, theirs: ArrayLike) -> float:

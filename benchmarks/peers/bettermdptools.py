@@ -14,7 +14,7 @@ from gridmdp_envs.model.arrays import Floats
 
 VERSION = "0.9.0"
 _ENVIRONMENT = Path(__file__).parents[2] / ".venv-bettermdptools"
-_EPISODES = 3000
+EPISODES = 3000
 
 _SCRIPT = """
 import json, sys, time
@@ -29,15 +29,15 @@ learner.callbacks.on_env_step = steps.append  # in place of a hook that does not
 np.random.seed(seed)
 start = time.perf_counter()
 q = learner.q_learning(gamma=gamma, n_episodes=episodes, seed=seed)[0]
-print(json.dumps([(time.perf_counter() - start) / len(steps), q.tolist()]))
+print(json.dumps([time.perf_counter() - start, len(steps), q.tolist()]))
 """
 
 
-def q_learning(env_id: str, gamma: float, seed: int) -> Timed[Floats]:
-    """Its time for one step of Q-learning, and the Q-table that it ends with."""
-    command = [_interpreter(), "-I", "-c", _SCRIPT, json.dumps([env_id, gamma, _EPISODES, seed])]
-    seconds, q = json.loads(subprocess.check_output(command, env=os.environ | {"TQDM_DISABLE": "1"}))
-    return Timed(Seconds(seconds), np.array(q))
+def q_learning(env_id: str, gamma: float, seed: int) -> Timed[tuple[int, Floats]]:
+    """Its Q-learning: the steps that its episodes took, and the Q-table that it ends with."""
+    command = [_interpreter(), "-I", "-c", _SCRIPT, json.dumps([env_id, gamma, EPISODES, seed])]
+    seconds, steps, q = json.loads(subprocess.check_output(command, env=os.environ | {"TQDM_DISABLE": "1"}))
+    return Timed(Seconds(seconds), (steps, np.array(q)))
 
 
 def _interpreter() -> str:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from time import perf_counter
 
-import numpy as np
 from quantecon.markov import DiscreteDP
 from quantecon.markov import backward_induction as induct
-from scipy.sparse import csr_matrix
 
 from benchmarks.models import MODELS
+from benchmarks.peers.pairs import available_pairs
 from benchmarks.timing import EPSILON, Timed, timed
 from gridmdp_envs import MDP
 from gridmdp_envs.model.arrays import Floats
@@ -70,8 +69,8 @@ def _warm_up_model(dense: bool) -> DiscreteDP:
 
 
 def _converted(mdp: MDP, dense: bool) -> DiscreteDP:
-    P, R = mdp.to_arrays(sparse=not dense)
     if dense:
+        P, R = mdp.to_arrays()
         return DiscreteDP(R, P, mdp.gamma)
-    compact = csr_matrix((P.data, P.indices.astype(np.int32), P.indptr.astype(np.int32)), P.shape)
-    return DiscreteDP(R.ravel(), compact, mdp.gamma, *np.divmod(np.arange(R.size), mdp.n_actions))
+    pairs = available_pairs(mdp)
+    return DiscreteDP(pairs.R, pairs.P, mdp.gamma, pairs.state, pairs.action)

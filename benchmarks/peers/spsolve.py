@@ -12,6 +12,7 @@ from gridmdp_envs.model.arrays import Floats
 
 Policy: TypeAlias = NDArray[Any]  # (S,) actions or (S, A) probabilities
 
+LAST_CHANGE = 1e-13
 _ROUNDING = 1e-12
 
 
@@ -25,8 +26,16 @@ class SparseModel:
 
     def evaluate(self, policy: Policy) -> Floats:
         """Solve (I - gamma P_pi) V = R_pi."""
-        rewards = self.R[self.states, policy] if policy.ndim == 1 else (policy * self.R).sum(axis=1)
-        return np.asarray(spsolve(self._system(policy), rewards))
+        return np.asarray(spsolve(self._system(policy), self._rewards(policy)))
+
+    def sweep(self, policy: Policy) -> Floats:
+        """Repeat V = R_pi + gamma P_pi V from 0, until no value changes by more than `LAST_CHANGE`."""
+        rewards, discounted = self._rewards(policy), self.gamma * self._chain(policy)
+        values, change = np.zeros(len(rewards)), np.inf
+        while change > LAST_CHANGE:
+            swept = rewards + discounted @ values
+            values, change = swept, np.abs(swept - values).max()
+        return values
 
     def occupancy(self, policy: Policy) -> Floats:
         """Solve d (I - gamma P_pi) = initial, and split each live state's visits among its actions."""
@@ -45,10 +54,14 @@ class SparseModel:
                 return values
             policy = np.where(improves, q.argmax(axis=1), policy)
 
-    def _system(self, policy: Policy) -> csr_array:
+    def _rewards(self, policy: Policy) -> Floats:
+        return np.asarray(self.R[self.states, policy] if policy.ndim == 1 else (policy * self.R).sum(axis=1))
+
+    def _chain(self, policy: Policy) -> csr_array:
         first_rows = np.arange(0, self.R.size + 1, self.R.shape[1])
         if policy.ndim == 1:
-            chain = self.P[first_rows[:-1] + policy]
-        else:
-            chain = csr_array((policy.ravel(), np.arange(self.R.size), first_rows)) @ self.P
-        return eye_array(len(self.states), format="csr") - self.gamma * chain
+            return self.P[first_rows[:-1] + policy]
+        return csr_array((policy.ravel(), np.arange(self.R.size), first_rows)) @ self.P
+
+    def _system(self, policy: Policy) -> csr_array:
+        return eye_array(len(self.states), format="csr") - self.gamma * self._chain(policy)

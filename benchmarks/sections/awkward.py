@@ -7,11 +7,10 @@ from time import perf_counter
 
 import planners
 from benchmarks.models import AWKWARD, TINY
-from benchmarks.tables import OURS, Row, Seconds, Table, verdict
+from benchmarks.tables import OURS, Ratio, Row, Seconds, Table
 from benchmarks.timing import EPSILON, Settings, require_agreement, timed_on_new_models
 from gridmdp_envs import MDP
 
-_TARGET = 0.8
 # A callback slows a planner several times over, so the cap is far above the time to beat.
 _PATIENCE, _LEAST_CAP = 10, 0.5
 
@@ -32,7 +31,8 @@ def awkward(settings: Settings) -> Table:
             planner(build(settings.seed), callback=lambda _: None)
     return Table(
         "`solve` on awkward models",
-        f"A planner is dropped once it has taken {_PATIENCE} times the best time so far, and {_LEAST_CAP} s."
+        "The peers here are our own textbook planners."
+        f" A planner is dropped once it has taken {_PATIENCE} times the best time so far, and {_LEAST_CAP} s."
         " Those that finish are timed again, unwatched. `linear_program` cannot be stopped and is left out.",
         [_row(name, settings) for name in AWKWARD],
     )
@@ -50,10 +50,13 @@ def _row(name: str, settings: Settings) -> Row:
             times[label] = run.seconds
     row: Row = {"model": name, "states": len(ours.answer.values), OURS: ours.seconds}
     if not times:
-        return row | {"best textbook planner": "all were dropped", "met": True}
+        return row | {"best textbook planner": "all were dropped"}
     best = min(times, key=times.__getitem__)
-    row |= {"best textbook planner": best, "its time": times[best]}
-    return row | verdict(times[best] / ours.seconds, _TARGET)
+    return row | {
+        "best textbook planner": best,
+        "its time": times[best],
+        "ratio": Ratio(times[best] / ours.seconds),
+    }
 
 
 def _finishes(planner: Callable[..., planners.Solution], mdp: MDP, seconds: float) -> bool:

@@ -26,8 +26,8 @@ def environments(settings: Settings) -> Table:
     rows = [
         *_make(settings),
         _step(settings),
-        _vector_step(settings, 256, target=10),
-        _vector_step(settings, 4096, target=30),
+        _vector_step(settings, 256),
+        _vector_step(settings, 4096),
         _render(settings),
     ]
     return Table(
@@ -50,7 +50,7 @@ def _make(settings: Settings) -> list[Row]:
     require_agreement("the models of one lake", our_values, their_values, EPSILON)
     return [
         {"call": f"`gym.make`, {side}x{side}, {what}"}
-        | compared(ours.seconds, {"FrozenLake": theirs.seconds}, 30)
+        | compared(ours.seconds, {"FrozenLake": theirs.seconds})
         for what, ours in (("the same map", same), ("a random grid", generated))
     ]
 
@@ -61,10 +61,10 @@ def _step(settings: Settings) -> Row:
         timed_warm(partial(_play, env, actions, settings.seed))
         for env in (gym.make("GridMDP-v0", **_SAME_LAKE), gym.make(_LAKE))
     )
-    return _per_step("`step`", len(actions), ours, "FrozenLake", theirs, target=4)
+    return _per_step("`step`", len(actions), ours, "FrozenLake", theirs)
 
 
-def _vector_step(settings: Settings, n_envs: int, target: float) -> Row:
+def _vector_step(settings: Settings, n_envs: int) -> Row:
     shape = max(50, settings.count(500_000, 0) // n_envs), n_envs
     actions = np.random.default_rng(settings.seed).integers(4, size=shape, dtype=np.int32)
     envs = gym.make_vec("GridMDP-v0", n_envs, **_SAME_LAKE)
@@ -78,7 +78,7 @@ def _vector_step(settings: Settings, n_envs: int, target: float) -> Row:
         pool.close()
     theirs = min(runs, key=lambda run: run.seconds)
     return _per_step(
-        f"`make_vec`, {n_envs:,} environments, per step of one", actions.size, ours, "EnvPool", theirs, target
+        f"`make_vec`, {n_envs:,} environments, per step of one", actions.size, ours, "EnvPool", theirs
     )
 
 
@@ -91,15 +91,13 @@ def _render(settings: Settings) -> Row:
     ours, theirs = (timed_warm(partial(_film, env, actions, settings.seed)) for env in envs)
     call = f"`rgb_array` frame, {ours.answer} pixels (FrozenLake: {theirs.answer})"
     peer = {"FrozenLake": Seconds(theirs.seconds / len(actions))}
-    return {"call": call} | compared(Seconds(ours.seconds / len(actions)), peer, 2)
+    return {"call": call} | compared(Seconds(ours.seconds / len(actions)), peer)
 
 
-def _per_step(call: str, steps: int, ours: Timed[int], peer: str, theirs: Timed[int], target: float) -> Row:
+def _per_step(call: str, steps: int, ours: Timed[int], peer: str, theirs: Timed[int]) -> Row:
     five_deviations = 5 * np.sqrt(ours.answer + theirs.answer)
     require_agreement(f"episodes ended by {call} and {peer}", ours.answer, theirs.answer, five_deviations)
-    return {"call": call} | compared(
-        Seconds(ours.seconds / steps), {peer: Seconds(theirs.seconds / steps)}, target
-    )
+    return {"call": call} | compared(Seconds(ours.seconds / steps), {peer: Seconds(theirs.seconds / steps)})
 
 
 def _play(env: gym.Env[int, int], actions: Sequence[int], seed: int) -> int:

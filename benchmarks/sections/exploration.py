@@ -26,9 +26,13 @@ def exploration(settings: Settings) -> Table:
         for who, returns in ("our", ours.answer.samples("returns")[0]), ("NumPy's", theirs.answer):
             late = returns[episodes // 2 :].mean()
             require_agreement(f"the late return of {who} {name}", late, _BEST_RETURN, 0.25 * _BEST_RETURN)
-        row = compared(Seconds(ours.seconds / episodes), {"NumPy": Seconds(theirs.seconds / episodes)}, 10)
+        row = compared(Seconds(ours.seconds / episodes), {"NumPy": Seconds(theirs.seconds / episodes)})
         rows.append({"per episode": f"`{name}` on RiverSwim"} | row)
-    note = f"Each takes {episodes:,} episodes with one seed. Our time includes 10 exact checkpoints."
+    note = (
+        f"Each side takes {episodes:,} episodes with one seed, and must come within a quarter of the best"
+        " return over the second half. The peer is a plain NumPy version. Our time includes 10 exact"
+        " checkpoints."
+    )
     return Table("Exploration", note, rows)
 
 

@@ -18,7 +18,8 @@ def families(settings: Settings) -> Table:
     seeds = range(settings.seed, settings.seed + settings.count(100, least=2))
     return Table(
         "A family of maps",
-        "`gym.make` and `solve`, at each id's default size. Both ways give the same value in every state.",
+        "Each time covers `gym.make` and `solve` at the id's default size, of the maps as one model or one by"
+        " one. Both ways give the same value in every state.",
         [_row(f"GridMDP-{name}-v0", seeds) for name in _NAMES],
     )
 
@@ -28,7 +29,7 @@ def _row(name: str, seeds: range) -> Row:
     apart = timed_warm(lambda: np.concatenate([_values(name, seed) for seed in seeds]))
     require_agreement(name, together.answer, apart.answer, EPSILON)
     row: Row = {"id": name, "maps": len(seeds)}
-    return row | compared(together.seconds, {"one by one": apart.seconds}, target=1)
+    return row | compared(together.seconds, {"one by one": apart.seconds})
 
 
 def _values(name: str, map_seed: int | range) -> Floats:

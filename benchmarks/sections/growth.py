@@ -16,7 +16,6 @@ from benchmarks.tables import Bytes, Ratio, Row, Seconds, Table
 from benchmarks.timing import EPSILON, Settings, timed_on_new_models
 from gridmdp_envs import MDP
 
-_NEAR_FLAT = 1.5
 _FAMILIES = {
     "random grid, gamma 0.99": random_grid(170, 0.99),
     "random grid, gamma 0.999": random_grid(170, 0.999),
@@ -38,8 +37,9 @@ def growth(settings: Settings) -> Table:
     """Per state, memory should stay near flat, and time grow no faster than the longest route."""
     return Table(
         "Growth of `solve` at ten times the states",
-        f"Met if memory per state grows by at most {_NEAR_FLAT}x, and time per state by at most that or as"
-        " much as the longest route. Memory is the peak of what `solve` allocates, by `tracemalloc`.",
+        "Time and memory are per state of the larger model, and their growth is per state too. The route"
+        " is the most steps that any state is from the goal, or from the best reward. Memory is the peak of"
+        " what `solve` allocates, by `tracemalloc`.",
         [{"model": name} | _row(builder, settings) for name, builder in _FAMILIES.items()],
     )
 
@@ -54,7 +54,6 @@ def _row(builder: Builder, settings: Settings) -> Row:
         "route grew": route,
         "memory per state": large.memory_per_state,
         "memory grew": memory,
-        "met": memory <= _NEAR_FLAT and time <= max(_NEAR_FLAT, route),
     }
 
 

@@ -1,4 +1,4 @@
-"""Training and scoring."""
+"""Q-learning beside that of bettermdptools."""
 
 from functools import partial
 
@@ -7,61 +7,46 @@ import numpy as np
 
 import planners
 from benchmarks.peers import bettermdptools
-from benchmarks.tables import Seconds, Table, compared
-from benchmarks.timing import DisagreementError, Settings, require_agreement, timed, timed_warm
+from benchmarks.tables import OURS, Ratio, Row, Seconds, Table
+from benchmarks.timing import DisagreementError, Settings, timed_warm
 from gridmdp_envs.model.arrays import Floats
 
 _GAMMA = 0.99
 _LAKE = "FrozenLake-v1"
-_ROLLOUTS = 1000
 
 
 def training(settings: Settings) -> Table:
-    """One seed of Q-learning, on one core."""
-    env, steps = gym.make(_LAKE), settings.count(5_000_000, 100_000)
-    train = partial(planners.train, env, "q_learning", steps=steps, seeds=[settings.seed], gamma=_GAMMA)
-    ours, theirs = timed_warm(train), bettermdptools.q_learning(_LAKE, _GAMMA, settings.seed)
-    our_regret, their_regret, untrained = (
-        planners.score(env, planners.greedy(q), gamma=_GAMMA).regret
-        for q in (ours.answer.q[0], theirs.answer, np.zeros_like(theirs.answer))
-    )
-    note = (
-        f"Final regret: {our_regret:.3f} for ours, {their_regret:.3f} for theirs, {untrained:.3f} untrained."
-    )
-    if not max(our_regret, their_regret) < untrained:
-        raise DisagreementError(f"a Q-learner learned nothing. {note}")
-    row = compared(Seconds(ours.seconds / steps), {"bettermdptools": theirs.seconds}, 500)
+    """One seed on one core, with the peer's budget of steps and with a larger one."""
+    env, theirs = gym.make(_LAKE), bettermdptools.q_learning(_LAKE, _GAMMA, settings.seed)
+    their_steps, their_q = theirs.answer
+
+    def regret(q: Floats) -> float:
+        return planners.score(env, planners.greedy(q), gamma=_GAMMA).regret
+
+    untrained = regret(np.zeros_like(their_q))
+
+    def row(learner: str, steps: int, seconds: Seconds, q: Floats) -> Row:
+        if not regret(q) < untrained:
+            raise DisagreementError(f"the Q-learning of {learner} learned nothing in {steps:,} steps")
+        return {
+            "learner": learner,
+            "steps": steps,
+            "final regret": f"{regret(q):.3f}",
+            "time": seconds,
+            "per step": Seconds(seconds / steps),
+        }
+
+    rows = [row("bettermdptools", their_steps, theirs.seconds, their_q)]
+    for steps in their_steps, settings.count(5_000_000, 200_000):
+        train = partial(planners.train, env, "q_learning", steps=steps, seeds=[settings.seed], gamma=_GAMMA)
+        ours = timed_warm(train)
+        ratio = Ratio(theirs.seconds / their_steps / (ours.seconds / steps))
+        rows.append(row(OURS, steps, ours.seconds, ours.answer.q[0]) | {"ratio": ratio})
     return Table(
         "Q-learning",
-        f"Ours takes {steps:,} steps with one seed, and its time includes 100 exact checkpoints. {note}",
-        [{"per step": f"`train` on {_LAKE}"} | row],
+        f"Each side learns {_LAKE} at gamma {_GAMMA} with one seed and its own default settings."
+        f" bettermdptools takes {bettermdptools.EPISODES:,} episodes. `train` takes as many steps as those"
+        " came to, and then runs again with more. Its time includes 100 exact checkpoints. The ratio compares"
+        f" the times per step. An untrained agent has a regret of {untrained:.3f}.",
+        rows,
     )
-
-
-def scoring(settings: Settings) -> Table:
-    """An exact score beside the estimate that it replaces."""
-    env = gym.make("Taxi-v4")
-    policy = planners.solve(env, gamma=_GAMMA).policy
-    ours = timed_warm(partial(planners.score, env, policy, gamma=_GAMMA))
-    theirs = timed(lambda: partial(_returns, env, policy.tolist(), settings.seed))
-    exact, standard_error = ours.answer.expected_return, theirs.answer.std() / np.sqrt(_ROLLOUTS)
-    assert exact is not None  # Taxi has a time limit
-    require_agreement("the return on Taxi", exact, theirs.answer.mean(), 5 * standard_error)
-    row = compared(ours.seconds, {f"{_ROLLOUTS:,} rollouts": theirs.seconds}, 100)
-    return Table(
-        "Scoring",
-        "The optimum is already known. The policy is the optimal one, whose rollouts are the shortest.",
-        [{"call": "`score` on Taxi-v4"} | row],
-    )
-
-
-def _returns(env: gym.Env[int, int], policy: list[int], seed: int) -> Floats:
-    env.reset(seed=seed)
-    returns = []
-    for _ in range(_ROLLOUTS):
-        state, total, over = env.reset()[0], 0.0, False
-        while not over:
-            state, reward, terminated, truncated, _ = env.step(policy[state])
-            total, over = total + float(reward), terminated or truncated
-        returns.append(total)
-    return np.array(returns)

@@ -55,7 +55,7 @@ def _network(settings: Settings) -> Row:
     table = np.full(env.unwrapped.R.shape, 0.25)
     table[live] = theirs.answer
     require_agreement("the network's value", ours.answer.value, planners.score(env, table).value, 1e-5)
-    row = compared(ours.seconds, {"peer": theirs.seconds}, 1 / 1.5)
+    row = compared(ours.seconds, {"peer": theirs.seconds})
     return {"call": "`score` of a CNN, random 64x64", "beside": "its forward passes"} | row
 
 
@@ -67,7 +67,7 @@ def _collecting(settings: Settings) -> Row:
     theirs = timed(lambda: partial(_plain_episodes, mdp, table, episodes, 200, settings.seed))
     noise = 5 * theirs.answer[:, 3].std() * np.sqrt(2 / len(theirs.answer))
     require_agreement("the mean reward", ours.answer.rewards.mean(), theirs.answer[:, 3].mean(), noise)
-    row = compared(ours.seconds, {"peer": theirs.seconds}, 20)
+    row = compared(ours.seconds, {"peer": theirs.seconds})
     return {"call": f"`collect`, {episodes:,} episodes of Taxi-v4", "beside": "NumPy"} | row
 
 
@@ -100,7 +100,7 @@ def _soft_values(settings: Settings) -> Iterator[Row]:
         ours, mdp = timed_on_new_models(planner, build), build()
         theirs = timed_warm(partial(_plain_soft_values, *mdp.to_arrays(sparse=True), mdp.live, gamma))
         require_agreement("the soft values", ours.answer.values, theirs.answer, 2 * EPSILON)
-        row = compared(ours.seconds, {"peer": theirs.seconds}, 10)
+        row = compared(ours.seconds, {"peer": theirs.seconds})
         yield {"call": f"`soft_value_iteration`, random 200x200, gamma {gamma}", "beside": "NumPy"} | row
 
 

@@ -28,7 +28,7 @@ def tabulation(settings: Settings) -> Table:
     require_agreement("the live states", MDP.from_env(truth).live.sum(), theirs.answer, 0)
     rows = [
         {"call": f"`tabulate`, {name}, {theirs.answer:,} states"}
-        | compared(ours.seconds, {"peer": theirs.seconds}, 2),
+        | compared(ours.seconds, {"peer": theirs.seconds}),
         *_steps(name, truth, settings),
         _from_function(settings),
     ]
@@ -75,9 +75,8 @@ def _steps(name: str, truth: gym.Env[Any, Any], settings: Settings) -> list[Row]
         "EnvPool": per_step(envpool.make_gymnasium(name, num_envs=_BATCH), actions),
     }
     return [
-        {"call": f"a step of one of {_BATCH}, image included, beside {peer}"}
-        | compared(ours, {"peer": time}, target)
-        for (peer, time), target in zip(peers.items(), (100, 3), strict=True)
+        {"call": f"a step of one of {_BATCH}, image included, beside {peer}"} | compared(ours, {"peer": time})
+        for peer, time in peers.items()
     ]
 
 
@@ -93,7 +92,7 @@ def _from_function(settings: Settings) -> Row:
     ours = timed_warm(partial(MDP.from_function, step, 0, range(20), gamma=0.95))
     theirs = timed_warm(lambda: sum(len(list(step(s, a))) for s in ours.answer.states for a in range(20)))
     return {"call": f"`MDP.from_function`, inventory of {size:,}"} | compared(
-        ours.seconds, {"peer": theirs.seconds}, 0.5
+        ours.seconds, {"peer": theirs.seconds}
     )
 
 

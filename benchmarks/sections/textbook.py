@@ -1,6 +1,6 @@
 """The textbook planners and exact evaluation, beside the same algorithm elsewhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -8,15 +8,15 @@ import numpy as np
 import planners
 from benchmarks.models import MODELS
 from benchmarks.peers import quantecon
-from benchmarks.peers.spsolve import SparseModel
+from benchmarks.peers.spsolve import LAST_CHANGE, Policy, SparseModel
 from benchmarks.tables import Row, Table, compared
 from benchmarks.timing import EPSILON, Settings, Timed, require_agreement, timed, timed_on_new_models
 from gridmdp_envs import MDP
 from gridmdp_envs.model.arrays import Floats
 
 _SMALL, _LARGE = "random 80x80, gamma 0.99", "random 300x300, gamma 0.99"
+_CUBE = "grid 40x40x40, gamma 0.99"
 _HORIZON = 500
-_TARGET = 2
 
 
 def sweeps(settings: Settings) -> Table:
@@ -47,9 +47,8 @@ def linear_systems(settings: Settings) -> Table:
     """The calls that solve linear systems."""
     mdp = MODELS[_LARGE](settings.seed, settings.scale)
     scipy = SparseModel(mdp)
-    optimal, uniform = planners.solve(mdp).policy, np.full(mdp.R.shape, 1 / mdp.n_actions)
     pairs: dict[str, tuple[Callable[[MDP], Floats], Callable[[], Floats]]] = {}
-    for name, policy in (("optimal", optimal), ("uniform", uniform)):
+    for name, policy in _policies(mdp).items():
         pairs[f"`evaluate`, {name} policy"] = (
             partial(planners.evaluate, policy=policy),
             partial(scipy.evaluate, policy),
@@ -67,8 +66,27 @@ def linear_systems(settings: Settings) -> Table:
         ours, theirs = pairs[call]
         return _row(call, _LARGE, settings, ours, "SciPy `spsolve`", timed(lambda: theirs))
 
-    note = "SciPy starts from the sparse `(S*A, S)` matrix, and so forms the policy's matrix within its time."
-    return Table("Exact evaluation", note, [row(call) for call in pairs])
+    return Table(
+        "Exact evaluation",
+        "SciPy starts from the sparse `(S*A, S)` matrix, and so forms the policy's matrix within its time. A"
+        " factorisation fills in badly in three dimensions, so there the peer is plain sweeps, until no value"
+        f" changes by more than {LAST_CHANGE:g}.",
+        [*map(row, pairs), *_three_dimensions(settings)],
+    )
+
+
+def _three_dimensions(settings: Settings) -> Iterator[Row]:
+    mdp = MODELS[_CUBE](settings.seed, settings.scale)
+    for name, policy in _policies(mdp).items():
+        ours, theirs = (
+            partial(planners.evaluate, policy=policy),
+            timed(partial(partial, SparseModel(mdp).sweep, policy)),
+        )
+        yield _row(f"`evaluate`, {name} policy", _CUBE, settings, ours, "SciPy sweeps", theirs)
+
+
+def _policies(mdp: MDP) -> dict[str, Policy]:
+    return {"optimal": planners.solve(mdp).policy, "uniform": np.full(mdp.R.shape, 1 / mdp.n_actions)}
 
 
 def _row(
@@ -81,4 +99,4 @@ def _row(
 ) -> Row:
     ours = timed_on_new_models(planner, partial(MODELS[model], settings.seed, settings.scale))
     require_agreement(f"{call} and {peer} on {model}", ours.answer, theirs.answer, EPSILON)
-    return {"call": call, "model": model} | compared(ours.seconds, {peer: theirs.seconds}, _TARGET)
+    return {"call": call, "model": model} | compared(ours.seconds, {peer: theirs.seconds})

@@ -6,9 +6,12 @@ import pytest
 import planners
 from benchmarks.models import CUBE, MODELS, NEARLY_ACYCLIC, OPERATIONS, SHORTEST_PATHS
 from benchmarks.models.grids import random_grid
+from benchmarks.peers import dijkstra
+from benchmarks.peers.pairs import available_pairs
 from benchmarks.peers.spsolve import SparseModel
-from benchmarks.tables import Bytes, Seconds, Table, compared, limited
-from benchmarks.timing import DisagreementError, require_agreement, timed_on_new_models
+from benchmarks.tables import Bytes, Seconds, Table, compared, with_mean
+from benchmarks.timing import DisagreementError, require_agreement, timed_on_new_models, timed_once
+from gridmdp_envs import MDP
 
 SCALE = 0.002
 
@@ -51,13 +54,32 @@ def test_no_model_is_solved_twice():
     assert len(set(seen)) == len(seen) > 1
 
 
-def test_a_row_is_judged_by_the_fastest_peer():
+def test_a_row_is_compared_with_the_fastest_peer():
     rows = [
-        {"model": "a"} | compared(Seconds(0.002), {"slow": Seconds(3), "fast": Seconds(0.008)}, 5),
-        {"model": "b"} | limited(Bytes(5e8), Bytes(1e9)),
+        {"model": "a"} | compared(Seconds(0.002), {"slow": Seconds(3), "fast": Seconds(0.016)}),
+        {"model": "b", "size": Bytes(5e8)} | compared(Seconds(2), {"slow": Seconds(1)}),
     ]
-    lines = Table("Title", "Note.", rows).markdown().splitlines()
-    header, _, first, second = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:6])
-    assert header == ["model", "GridMDP", "slow", "fast", "ratio", "target", "met"]
-    assert first == ["a", "2 ms", "3 s", "8 ms", "4x", "5x", "**no**"]
-    assert second == ["b", "500 MB", "", "", "", "under 1 GB", "yes"]
+    assert Table("Title", "Note.", with_mean(rows)).markdown().splitlines() == [
+        "## Title",
+        "",
+        "| model | GridMDP | slow | fast | size | ratio |",
+        "| --- | ---: | ---: | ---: | ---: | ---: |",
+        "| a | 2 ms | 3 s | 16 ms |  | 8x |",
+        "| b | 2 s | 1 s |  | 500 MB | 0.5x |",
+        "| **geometric mean** |  |  |  |  | 2x |",
+        "",
+        "Note.",
+    ]
+
+
+def test_dijkstra_gets_only_available_actions_and_the_cheaper_of_two_like_moves(monkeypatch):
+    monkeypatch.setattr(dijkstra, "timed_warm", timed_once)
+    table = {
+        0: {0: [(1, 1, -5, False)], 1: [(1, 1, -2, False)], 2: [(1, 2, -9, True)]},
+        1: {1: [(1, 2, -3, True)]},
+        2: {action: [(1, 2, 0, True)] for action in range(3)},
+        3: {0: [(1, 3, -1, False)]},
+    }
+    mdp = MDP.from_table(table, gamma=1)
+    assert available_pairs(mdp).R[:4].tolist() == [-5, -2, -9, -3]
+    assert dijkstra.shortest_paths(mdp).answer.tolist() == [-5, -3, 0, -np.inf]
