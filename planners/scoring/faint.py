@@ -15,7 +15,7 @@ from planners.kernels.backups import action_values
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import advantages, start_value
 from planners.scoring.cache import per_model
-from planners.scoring.flow import SMALLEST
+from planners.scoring.flow import SMALLEST, fewest_steps
 from planners.solvers.core.chain import Chain
 from planners.solvers.core.local import unsigned
 from planners.solvers.results import Solution
@@ -50,18 +50,21 @@ def reward_sizes(mdp: MDP) -> Floats:
 
 
 @per_model
-def _smallest_reward(mdp: MDP) -> float:
+def smallest_reward(mdp: MDP) -> float:
+    """The size of the smallest reward or cost other than 0; `inf` if there is none."""
     sizes = np.abs(mdp.outcomes.reward)
     return float(sizes.min(initial=np.inf, where=sizes > 0))
 
 
 def is_blurred(mdp: MDP, best: Solution) -> bool:
     """Whether the error of `best` is too near the start's value or the smallest reward to judge agents by."""
-    return best.error_bound > min(1e-4 * abs(best.start_value), 1e-6 * _smallest_reward(mdp))
+    return best.error_bound > min(1e-4 * abs(best.start_value), 1e-6 * smallest_reward(mdp))
 
 
 def refined(mdp: MDP, rough: Solution) -> Solution:
     """A `FineSolution` from the policy of `rough`; or `rough`, if the rounds allowed run out."""
+    if mdp.n_states > _MOST_STATES_TO_IMPROVE and _is_guesswork(mdp, rough):
+        return rough
     model, states, policy = Model.of(mdp), np.arange(mdp.n_states), rough.policy
     sized, finite = model._replace(R=reward_sizes(mdp).ravel()), np.isfinite(rough.values)
     for _ in range(_MOST_ROUNDS if mdp.n_states <= _MOST_STATES_TO_IMPROVE else 1):
@@ -89,10 +92,21 @@ def refined(mdp: MDP, rough: Solution) -> Solution:
                 backups=rough.backups,
                 sizes=sizes,
                 start_error=min(bound, _start_error(mdp, chain, rows, values, q, rounding)),
-                resolution=_NO_REGRET * min(float(mdp.initial @ sizes), _smallest_reward(mdp)),
+                resolution=_NO_REGRET * min(float(mdp.initial @ sizes), smallest_reward(mdp)),
             )
         policy = np.where(stays, policy, surest)
     return rough
+
+
+def _is_guesswork(mdp: MDP, rough: Solution) -> bool:
+    """Whether a check of `rough` would be costly and all but sure to fail.
+
+    That is so on open ground with random moves, where the choices are close and its error hides them all.
+    """
+    if mdp.extent.most_outcomes == 1 or abs(rough.start_value) > rough.error_bound:
+        return False
+    steps = fewest_steps(mdp)
+    return bool(np.bincount(steps[steps < np.inf].astype(int)).max() ** 2 > mdp.n_states / 4)
 
 
 def _surely_worse(model: Model, chain: Chain, rows: Ints, values: Floats) -> Bools:

@@ -6,13 +6,16 @@ import numpy as np
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from planners.kernels.bands import Bands
 from planners.kernels.graphs import Arrivals, chain_edges, distances
 from planners.kernels.jit import kernel
 from planners.kernels.model import Model, span
 from planners.scoring.cache import per_model
 
 SMALLEST = 1e-290  # subnormal numbers are slow, and rounding can keep them from ever reaching 0
-_MOVES_PER_CALL = 20_000_000
+_MOVES_PER_CALL = 10_000_000
+_COSTLY = 30_000_000  # states times steps
+_VISITS_PER_STATE = 500  # which take about half as long as an elimination
 
 
 class _Moves(NamedTuple):
@@ -24,19 +27,43 @@ class _Moves(NamedTuple):
     staying: Floats
 
 
+def is_costly(mdp: MDP, steps: int) -> bool:
+    """Whether so many steps are too much work to keep the digits of what is far below rounding."""
+    return mdp.n_states * steps > _COSTLY
+
+
 def follow(
-    mdp: MDP, table: Floats, start: Floats, steps: int, gamma: float, times: Floats | None = None
+    mdp: MDP,
+    table: Floats,
+    start: Floats,
+    steps: int,
+    gamma: float,
+    times: Floats | None = None,
+    lose: float = 0.0,
 ) -> tuple[Floats, Floats]:
     """Follow the probabilities `table` for `steps` steps from the `(S,)` weights `start`.
 
     Returns the `(S, A)` visits and the `(S,)` mass still in play, both discounted by `gamma`. To the
     `(S,)` array `times`, each visit adds its weight times the number of its step, counted from 1.
+    Each step may drop mass that is thinly spread, up to `lose` in all.
     """
-    model, staying, only_row = _for_following(mdp)
-    edges = chain_edges(model, table.flatten())
-    moves = _Moves(*edges[:3], np.einsum("sa,sa->s", table, staying))
-    counts, mass = _run(moves, only_row, start, steps, gamma, times)
+    moves, floor = _moves(mdp, table), max(SMALLEST, lose / mdp.n_states)
+    counts, mass = _run(moves, _for_following(mdp)[2], start, steps, gamma, times, floor)
     return counts * table, mass
+
+
+def visits_until_faint(mdp: MDP, table: Floats, start: Floats, lose: float) -> Floats | None:
+    """The `(S,)` discounted visits with no limit, but for mass of up to `lose`; `None` if that is slow."""
+    if (bands := Bands.of(*_moves(mdp, table))) is None:
+        return None
+    budget = _VISITS_PER_STATE * mdp.n_states
+    visits, in_play = bands.follow(start, mdp.gamma, budget, max(SMALLEST, lose / budget / 2), budget)
+    return None if in_play.any() else visits
+
+
+def _moves(mdp: MDP, table: Floats) -> _Moves:
+    model, staying, _ = _for_following(mdp)
+    return _Moves(*chain_edges(model, table.flatten())[:3], np.einsum("sa,sa->s", table, staying))
 
 
 def follow_plan(
@@ -56,7 +83,7 @@ def follow_plan(
     offsets, probability, next_state, _, terminated = mdp.outcomes
     going_on = probability * ~terminated
     moves = _Moves(offsets.copy(), next_state.astype(np.uint32), going_on, np.zeros(mdp.R.size))
-    return _run(moves, np.asarray(plan), start, len(plan), gamma, times)
+    return _run(moves, np.asarray(plan), start, len(plan), gamma, times, SMALLEST)
 
 
 @per_model
@@ -69,11 +96,19 @@ def _for_following(mdp: MDP) -> tuple[Model, Floats, Ints]:
 
 
 def _run(
-    moves: _Moves, plan: Ints, start: Floats, steps: int, gamma: float, times: Floats | None
+    moves: _Moves, plan: Ints, start: Floats, steps: int, gamma: float, times: Floats | None, floor: float
 ) -> tuple[Floats, Floats]:
     step, mass, visits = 0, start.copy(), np.zeros(len(moves.staying))
-    while step < steps:
-        step = _advance(moves, plan, gamma, step, steps, mass, visits, visits[:0] if times is None else times)
+    may_be_banded, times = (
+        times is None and len(visits) == len(mass) and len(plan) == 1,
+        visits[:0] if times is None else times,
+    )
+    while (step := _advance(moves, plan, gamma, floor, step, steps, mass, visits, times)) < steps:
+        if may_be_banded and 1000 * np.count_nonzero(mass) > len(mass):  # the mass is slow to end, and wide
+            if (bands := Bands.of(*moves)) is not None:
+                later, mass = bands.follow(mass, gamma, steps - step, floor)
+                return (visits + later)[:, None], mass
+            may_be_banded = False
     return visits.reshape(len(start), -1), mass
 
 
@@ -82,6 +117,7 @@ def _advance(
     moves: _Moves,
     plan: Ints,
     gamma: float,
+    floor: float,
     step: int,
     steps: int,
     mass: Floats,
@@ -106,7 +142,7 @@ def _advance(
         for state in reached[:n_reached]:
             here = mass[state]
             mass[state], is_reached[state] = 0, 0
-            if here > SMALLEST:
+            if here > floor:
                 row = np.uint32(state * rows_each + chosen[state])
                 rows[n_rows], leaving[n_rows] = row, gamma * here
                 n_rows += 1

@@ -3,12 +3,13 @@
 import numpy as np
 
 from gridmdp_envs.model import MDP
+from gridmdp_envs.model.arrays import Floats
 from planners.scoring.agents import uniform_table
 from planners.scoring.cache import per_model
 from planners.scoring.faint import reward_sizes
 from planners.scoring.flow import products, total
-from planners.scoring.optimum import optimum
-from planners.solvers.evaluation import policy_values, state_visits
+from planners.scoring.optimum import optimum, visits_from
+from planners.solvers.evaluation import policy_values
 from planners.solvers.policies import as_probabilities
 from planners.solvers.results import ConvergenceError
 
@@ -27,8 +28,15 @@ def normalized(mdp: MDP, regret: float, noise: float) -> tuple[float | None, tup
 
 
 @per_model
+def _uniform_visits(mdp: MDP) -> Floats:
+    return visits_from(mdp, uniform_table(mdp), mdp.initial)
+
+
+@per_model
 def _uniform_value(mdp: MDP) -> float:
     """NaN where there is no such number."""
+    if mdp.gamma < 1:
+        return total(_uniform_visits(mdp)[:, None] * uniform_table(mdp), mdp.R)
     try:
         return total(mdp.initial, policy_values(mdp, uniform_table(mdp)))
     except (ConvergenceError, ValueError):  # at gamma 1, a random walk's steps or total can overflow
@@ -42,9 +50,9 @@ def _stake(mdp: MDP) -> float:
     Where acting at random makes episodes no longer or shorter, a constant in every reward is not at stake.
     """
     table, worse = as_probabilities(mdp, optimum(mdp)), mdp.R[mdp.available & ~optimum(mdp).optimal_actions]
-    visits = state_visits(mdp, table)
+    visits = visits_from(mdp, table, mdp.initial)
     stake = total(visits, (table * reward_sizes(mdp)).sum(axis=1))
-    if not len(worse) or not np.isclose(visits.sum(), state_visits(mdp, uniform_table(mdp)).sum(), rtol=1e-9):
+    if not len(worse) or not np.isclose(visits.sum(), _uniform_visits(mdp).sum(), rtol=1e-9):
         return stake
     ordinary = np.quantile(worse, 0.75, method="higher")
     return min(stake, total(visits, np.abs(products(table, mdp.R).sum(axis=1) - ordinary)))

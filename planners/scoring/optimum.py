@@ -6,13 +6,17 @@ import numpy as np
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, frozen
+from planners.kernels.model import EPS
 from planners.scoring.cache import per_model
 from planners.scoring.endless import long_run_gaps
 from planners.scoring.faint import FineSolution, is_blurred, refined
-from planners.scoring.flow import fewest_steps
+from planners.scoring.flow import fewest_steps, visits_until_faint
 from planners.scoring.step_gaps import StepGaps
+from planners.solvers.evaluation import state_visits
 from planners.solvers.results import Solution
 from planners.solvers.solve import solve
+
+_MANY_STATES = 50_000
 
 
 @per_model
@@ -20,6 +24,22 @@ def optimum(mdp: MDP) -> Solution:
     """The solution that agents are scored against."""
     best = solve(mdp)
     return refined(mdp, best) if is_blurred(mdp, best) else best
+
+
+def visits_from(mdp: MDP, table: Floats, start: Floats) -> Floats:
+    """A policy's `(S,)` discounted visits, as exact as a comparison with the optimum can need.
+
+    On a large model, most states are visited too seldom to change any total by a thousandth of its error.
+    """
+    if mdp.n_states > _MANY_STATES and mdp.gamma < 1 and mdp.parts is None:
+        best, largest_value = optimum(mdp), (mdp.extent.largest_reward or 1.0) / (1 - mdp.gamma)
+        lose = min(EPS, 1e-3 * best.error_bound / largest_value)
+        if (
+            not isinstance(best, FineSolution)
+            and (visits := visits_until_faint(mdp, table, start, lose)) is not None
+        ):
+            return visits
+    return state_visits(mdp, table, start)
 
 
 @per_model

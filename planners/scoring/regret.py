@@ -22,7 +22,7 @@ from planners.scoring.faint import FAINTEST, TIE, FineSolution, reward_sizes
 from planners.scoring.flow import follow, follow_plan, products, total
 from planners.scoring.mistakes import Losses, Mistakes
 from planners.scoring.normalized import normalized
-from planners.scoring.optimum import action_gaps, horizon_gaps, optimum, shortfall, value_gaps
+from planners.scoring.optimum import action_gaps, horizon_gaps, optimum, shortfall, value_gaps, visits_from
 from planners.scoring.parts import by_part, start_values
 from planners.scoring.within_limit import episodes
 from planners.solvers.core.chain import Chain
@@ -161,7 +161,7 @@ def _evaluate(mdp: MDP, policy: Behaviour) -> _Evaluation:
 
 
 def _with_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
-    counts = state_visits(mdp, table, start)
+    counts = visits_from(mdp, table, start)
     visits, inflow = follow(mdp, table, counts, 1, mdp.gamma)
     largest_value = float(np.abs(mdp.R[visits > 0]).max(initial=0)) / (1 - mdp.gamma)
     error = _imbalance(counts, start + inflow) * largest_value

@@ -7,14 +7,14 @@ import numpy as np
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats
 from planners.kernels.model import EPS
-from planners.kernels.residuals import start_value
 from planners.scoring.agents import Behaviour
+from planners.scoring.best import best_return, best_success
 from planners.scoring.cache import per_model
-from planners.scoring.faint import reward_sizes
-from planners.scoring.flow import fewest_steps, finite_total, follow, follow_plan, products, total
+from planners.scoring.faint import reward_sizes, smallest_reward
+from planners.scoring.flow import fewest_steps, finite_total, follow, follow_plan, is_costly, products, total
 from planners.scoring.optimum import ending_chances, optimum, steps_to_goal
-from planners.scoring.parts import by_part, start_values
-from planners.solvers.backward_induction import Induction, expected_decay
+from planners.scoring.parts import by_part
+from planners.solvers.backward_induction import expected_decay
 from planners.solvers.policies import as_probabilities
 
 _decay = per_model(expected_decay)
@@ -52,13 +52,6 @@ class Episodes(NamedTuple):
     error: float
 
 
-class _Best(NamedTuple):
-    """The most that a policy can reach from the start, and from each part's if the model has parts."""
-
-    overall: float
-    parts: Floats
-
-
 def within_limit(mdp: MDP, played: Episodes, horizon: int) -> WithinLimit:
     """The figures of episodes of at most `horizon` steps."""
     visits, in_play, _, expected_return, regret, _ = played
@@ -66,17 +59,16 @@ def within_limit(mdp: MDP, played: Episodes, horizon: int) -> WithinLimit:
         expected_return=expected_return,
         timeout=min(1.0, float(in_play.sum())) if _can_end(mdp) else None,
         expected_length=min(float(horizon), float(visits.sum())),
-        best_return=_best_return(mdp, horizon).overall,
+        best_return=best_return(mdp, horizon).overall,
         horizon_regret=regret,
     )
     if figures.timeout is None or mdp.goals is None:
         return figures
-    best_success, optimum_success = _successes(mdp, horizon)
     return figures._replace(
         success=_chance(mdp, visits, in_goal=True),
         failure=_chance(mdp, visits, in_goal=False),
-        best_success=min(1.0, best_success.overall),
-        optimum_success=optimum_success,
+        best_success=min(1.0, best_success(mdp, horizon).overall),
+        optimum_success=_optimum_success(mdp, horizon),
     )
 
 
@@ -86,7 +78,7 @@ def parts_within_limit(mdp: MDP, played: Episodes, horizon: int) -> dict[str, Fl
     def summed(amounts: Floats) -> Floats:
         return by_part(mdp, products(played.visits, amounts).sum(axis=1))
 
-    earned, best = summed(mdp.R), _best_return(mdp, horizon).parts
+    earned, best = summed(mdp.R), best_return(mdp, horizon).parts
     if played.decayed is not None:
         earned -= by_part(mdp, played.decayed.sum(axis=1))
     error = _rounding(mdp, horizon) * (summed(reward_sizes(mdp)) + np.abs(best))
@@ -100,35 +92,37 @@ def parts_within_limit(mdp: MDP, played: Episodes, horizon: int) -> dict[str, Fl
     if chances and mdp.goals is not None:
         chances["success"] = summed(ending_chances(mdp, in_goal=True))
         chances["failure"] = summed(ending_chances(mdp, in_goal=False))
-        chances["best_success"] = _successes(mdp, horizon)[0].parts
+        chances["best_success"] = best_success(mdp, horizon).parts
     return columns | {name: np.minimum(1.0, chance) for name, chance in chances.items()}
 
 
 def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
     """Follow `policy` for `horizon` steps, with rewards that decay counted as they are really paid."""
+    best = best_return(mdp, horizon).overall
+    guess = abs(best) or 1e-6 * min(1.0, smallest_reward(mdp))  # of the size of the returns
+    played = _episodes(mdp, policy, horizon, best, lose := _negligible(mdp, horizon, guess))
+    if lose and not best and finite_total(played.visits, reward_sizes(mdp)) < guess:
+        return _episodes(mdp, policy, horizon, best, 0.0)
+    return played
+
+
+def _episodes(mdp: MDP, policy: Behaviour, horizon: int, best: float, lose: float) -> Episodes:
     plan, decay = policy.plan[:horizon], _decay(mdp)
     plan_times, times = (None, None) if decay is None else (np.zeros(mdp.R.size), np.zeros(mdp.n_states))
     planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0, plan_times)
-    later, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, times)
+    later, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, times, lose)
     visits, decayed = planned + later, None
     earned, size = total(visits, mdp.R), finite_total(visits, reward_sizes(mdp))
     if decay is not None and plan_times is not None and times is not None:
         steps = plan_times.reshape(decay.shape) + len(plan) * later + times[:, None] * policy.table
         decayed = steps * decay
         earned, size = earned - float(decayed.sum()), size + float(np.abs(decayed).sum())
-    best = _best_return(mdp, horizon).overall
     error = _rounding(mdp, horizon) * (size + abs(best))
     return Episodes(visits, in_play, decayed, earned, best - earned if best - earned > error else 0.0, error)
 
 
 def _rounding(mdp: MDP, horizon: int) -> float:
     return horizon * (mdp.extent.most_outcomes + 4) * EPS
-
-
-def _from_start(mdp: MDP, values: Floats) -> _Best:
-    return _Best(
-        start_value(mdp.initial, values), np.empty(0) if mdp.parts is None else start_values(mdp, values)
-    )
 
 
 def _chance(mdp: MDP, visits: Floats, in_goal: bool) -> float:
@@ -144,20 +138,24 @@ def _can_end(mdp: MDP) -> bool:
 
 
 @per_model
-def _best_return(mdp: MDP, horizon: int) -> _Best:
-    return _from_start(mdp, Induction(mdp.replace(gamma=1)).run(horizon)[0])
+def _optimum_success(mdp: MDP, horizon: int) -> float:
+    if steps_to_goal(mdp) > horizon:
+        return 0.0
+    table, lose = as_probabilities(mdp, optimum(mdp)), _negligible(mdp, horizon, np.inf)
+    return _chance(mdp, follow(mdp, table, mdp.initial, horizon, 1.0, lose=lose)[0], in_goal=True)
+
+
+def _negligible(mdp: MDP, horizon: int, size: float) -> float:
+    """The mass that each step may drop: only rounding beside the best success and a return of `size`."""
+    if not is_costly(mdp, horizon) or mdp.parts is not None or mdp.reward_decay is not None:
+        return 0.0
+    chance = 1.0 if mdp.goals is None else best_success(mdp, horizon).overall or 1.0
+    return EPS / 2 * min(chance, size / (_most_at_stake(mdp, horizon) or 1.0))
 
 
 @per_model
-def _successes(mdp: MDP, horizon: int) -> tuple[_Best, float]:
-    """The chance of a goal for the policy that wins most often, and for the one with the optimal value."""
-    if steps_to_goal(mdp) > horizon:
-        return _from_start(mdp, np.zeros(mdp.n_states)), 0.0
-    wins = ending_chances(mdp, in_goal=True)
-    paid = np.where(mdp.live[:, None] | (fewest_steps(mdp) < np.inf)[:, None], wins, 0.0)
-    if mdp.reward_decay is None and np.array_equal(paid, mdp.R):  # only the goal pays, so the two are one
-        best = _best_return(mdp, horizon)
-    else:
-        best = _from_start(mdp, Induction(mdp.replace(gamma=1), paid).run(horizon)[0])
-    visits, _ = follow(mdp, as_probabilities(mdp, optimum(mdp)), mdp.initial, horizon, 1.0)
-    return best, _chance(mdp, visits, in_goal=True)
+def _most_at_stake(mdp: MDP, horizon: int) -> float:
+    """A bound on an episode's rewards, counted without their signs."""
+    _, _, _, reward, terminated = mdp.outcomes
+    going_on = float(np.abs(reward).max(initial=0.0, where=~terminated & (reward > -np.inf)))
+    return horizon * going_on + mdp.extent.largest_reward

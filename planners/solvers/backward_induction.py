@@ -10,7 +10,7 @@ from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from gridmdp_envs.model.given import plain
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.sources.adapter import Adapter
-from planners.kernels.backups import action_value, count_backups
+from planners.kernels.backups import action_value, action_values, count_backups
 from planners.kernels.jit import kernel
 from planners.kernels.model import EPS, Model, span
 from planners.kernels.residuals import start_value
@@ -20,6 +20,7 @@ from planners.solvers.results import HorizonSolution
 
 MAX_HORIZON = 10_000_000
 MAX_POLICY_BYTES = 2 * 2**30
+_FEW_BACKUPS, _CALL = 2_000_000, 2000  # outcomes read in milliseconds, and in the time of a call to NumPy
 
 
 def backward_induction(
@@ -124,12 +125,12 @@ class Induction:
     """
 
     def __init__(self, mdp: MDP, rewards: Floats | None = None, decays: bool = True) -> None:
-        self.model, self._has_clock = Model.of(mdp), False
+        self.model, self.has_clock = Model.of(mdp), False
         if rewards is not None:
             paid = frozen(np.where(mdp.available, rewards, -np.inf).ravel())
             self.model = self.model._replace(R=paid, live=frozen(mdp.live | rewards.any(axis=1)))
         elif decays and mdp.gamma == 1 and (decay := expected_decay(mdp)) is not None:
-            self.model, self._has_clock = _with_clock(self.model, decay.ravel()), True
+            self.model, self.has_clock = _with_clock(self.model, decay.ravel()), True
 
     @cached_property
     def _sweeps(self) -> Sweeps:
@@ -138,21 +139,31 @@ class Induction:
     def final_values(self, horizon: int) -> Floats:
         """The values once all `horizon` steps have been taken."""
         values = np.zeros(len(self.model.live))
-        values[-1] = -horizon * self._has_clock
+        values[-1] = -horizon * self.has_clock
         return values
 
     def back_up(self, later: Floats, values: Floats, actions: Ints | None = None) -> bool:
         """Fill in `values`, which start as zeros, one step before `later`. Tells whether they differ."""
         change = self._sweeps.optimal(later, values, actions)
-        if self._has_clock:
+        if self.has_clock:
             values[-1] = later[-1] + 1
-        return change != 0 or self._has_clock
+        return change != 0 or self.has_clock
+
+    def best_values(self, horizon: int) -> Floats:
+        """The `(S,)` values of `run`. Where they take milliseconds, no sweep is compiled for them."""
+        model, values = self.model, self.final_values(horizon)
+        if self.has_clock or horizon * (len(model.probability) + _CALL) > _FEW_BACKUPS:
+            return self.run(horizon)[0]
+        for _ in range(horizon):
+            values = np.where(model.live, model.per_state(np.maximum, action_values(model, values)), 0.0)
+        check_no_overflow(values)
+        return values
 
     def following(self, table: Floats, later: Floats) -> Floats:
         """The values one step before `later`, if that step is taken with the probabilities `table`."""
         values = np.zeros(len(later))
         _policy_sweep(self.model, np.require(table, float, ["C", "W"]).ravel(), later, values)
-        if self._has_clock:
+        if self.has_clock:
             values[-1] = later[-1] + 1
         return values
 
@@ -163,7 +174,7 @@ class Induction:
         values, later, step = self.final_values(horizon), np.zeros(len(self.model.live)), horizon
         if final is not None:
             values[: len(final)] = final
-        rising = policy is not None and self.model.gamma == 1 and not self._has_clock
+        rising = policy is not None and self.model.gamma == 1 and not self.has_clock
         for step in reversed(range(horizon)):
             later, values = values, later
             changed = self.back_up(later, values, None if policy is None else policy[step])
@@ -176,7 +187,7 @@ class Induction:
                     policy[:step] = policy[step]  # nothing changed, so every earlier step is the same
                 break
         check_no_overflow(values)
-        return values[: len(values) - self._has_clock], horizon - step
+        return values[: len(values) - self.has_clock], horizon - step
 
 
 @kernel
