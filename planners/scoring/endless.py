@@ -18,7 +18,7 @@ from planners.kernels.residuals import advantages
 from planners.scoring.agents import Behaviour
 from planners.scoring.cache import per_model
 from planners.scoring.faint import TIE, reward_sizes
-from planners.scoring.flow import follow_plan, products, total
+from planners.scoring.flow import follow_plan, moved, products, total
 from planners.scoring.mistakes import Losses
 from planners.scoring.step_gaps import StepGaps
 from planners.solvers.average import solve_average
@@ -85,7 +85,7 @@ def losses_per_step(mdp: MDP, policy: Behaviour) -> tuple[Losses, float, float]:
 
 def losses_within(mdp: MDP, policy: Behaviour, gaps_at: StepGaps, horizon: int) -> Losses:
     """Where it loses in `horizon` steps. A state's actions and gaps are those of its costliest step."""
-    moves, mass = Model.of(mdp).ahead().T, mdp.initial
+    mass = mdp.initial
     losses = Losses(np.zeros(mdp.n_states), np.zeros(mdp.R.shape), np.zeros(mdp.R.shape))
     costliest = np.zeros(mdp.n_states)
     for step in range(horizon):
@@ -101,5 +101,5 @@ def losses_within(mdp: MDP, policy: Behaviour, gaps_at: StepGaps, horizon: int) 
             visits[worst],
             gaps[is_worst],
         )
-        mass = moves @ visits.ravel()
+        mass = moved(mdp, visits)
     return losses

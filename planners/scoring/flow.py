@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
@@ -61,6 +62,17 @@ def visits_until_faint(mdp: MDP, table: Floats, start: Floats, lose: float) -> F
     return None if in_play.any() else visits
 
 
+def moved(mdp: MDP, visits: Floats) -> Floats:
+    """`(S,)`, the discounted mass that the `(S, A)` `visits` leave in play one step later."""
+    mass: Floats = _arrivals(mdp) @ visits.ravel()
+    return mass
+
+
+@per_model
+def _arrivals(mdp: MDP) -> csc_array:
+    return Model.of(mdp).ahead().T
+
+
 def _moves(mdp: MDP, table: Floats) -> _Moves:
     model, staying, _ = _for_following(mdp)
     return _Moves(*chain_edges(model, table.flatten())[:3], np.einsum("sa,sa->s", table, staying))
@@ -73,13 +85,13 @@ def follow_plan(
     if not len(plan):
         return np.zeros(mdp.R.shape), start
     if plan.ndim == 3:
-        ahead, visits, mass = Model.of(mdp)._replace(gamma=gamma).ahead().T, np.zeros(mdp.R.size), start
+        discounted, visits, mass = mdp.replace(gamma=gamma), np.zeros(mdp.R.shape), start
         for step, table in enumerate(plan, start=1):
-            taken = (mass[:, None] * table).ravel()
-            visits, mass = visits + taken, ahead @ taken
+            taken = mass[:, None] * table
+            visits, mass = visits + taken, moved(discounted, taken)
             if times is not None:
-                times += step * taken
-        return visits.reshape(mdp.R.shape), mass
+                times += step * taken.ravel()
+        return visits, mass
     offsets, probability, next_state, _, terminated = mdp.outcomes
     going_on = probability * ~terminated
     moves = _Moves(offsets.copy(), next_state.astype(np.uint32), going_on, np.zeros(mdp.R.size))
@@ -180,7 +192,7 @@ def products(weights: Floats, amounts: Floats) -> Floats:
 def total(weights: Floats, amounts: Floats) -> float:
     """The sum of `products`; NaN if both infinities are among them."""
     with np.errstate(invalid="ignore"):
-        plain = float((weights * amounts).sum())
+        plain = float(np.add.reduce(weights * amounts, axis=None))
         return float(products(weights, amounts).sum()) if plain != plain else plain
 
 

@@ -65,9 +65,10 @@ def by_state(adapter: Adapter, agent: Any) -> Any:
 
 def _can_be_read_two_ways(adapter: Adapter, table: Any) -> bool:
     """Whether a table has an entry for each state and for each observation, and the two disagree."""
-    mdp, axes, is_dict = adapter.dynamics, _axes(adapter.space), isinstance(table, Mapping)
+    mdp, is_dict = adapter.dynamics, isinstance(table, Mapping)
     keys = mdp.states if is_dict else range(mdp.n_states)
-    if adapter.env is None or axes is None or (adapter.has_own_numbers and isinstance(keys, range | Numbers)):
+    is_plain = adapter.env is None or (adapter.has_own_numbers and isinstance(keys, range | Numbers))
+    if is_plain or (axes := _axes(adapter.space)) is None:
         return False
     live = np.flatnonzero(mdp.live).tolist()
     if not is_dict:

@@ -19,7 +19,7 @@ from planners.kernels.model import EPS, Model
 from planners.scoring.agents import Behaviour
 from planners.scoring.endless import losses_per_step, losses_within
 from planners.scoring.faint import FAINTEST, TIE, FineSolution, reward_sizes
-from planners.scoring.flow import follow, follow_plan, products, total
+from planners.scoring.flow import follow_plan, moved, products, total
 from planners.scoring.mistakes import Losses, Mistakes
 from planners.scoring.normalized import normalized
 from planners.scoring.optimum import action_gaps, horizon_gaps, optimum, shortfall, value_gaps, visits_from
@@ -162,9 +162,9 @@ def _evaluate(mdp: MDP, policy: Behaviour) -> _Evaluation:
 
 def _with_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
     counts = visits_from(mdp, table, start)
-    visits, inflow = follow(mdp, table, counts, 1, mdp.gamma)
+    visits = counts[:, None] * table
     largest_value = float(np.abs(mdp.R[visits > 0]).max(initial=0)) / (1 - mdp.gamma)
-    error = _imbalance(counts, start + inflow) * largest_value
+    error = _imbalance(counts, start + moved(mdp, visits)) * largest_value
     return _Evaluation(
         total(visits, mdp.R), error, visits, _gap_shares(mdp, visits), _earned(mdp, visits, mdp.R)
     )
@@ -178,8 +178,8 @@ def _without_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
     counts = state_visits(mdp, table, start)
     recurrent = np.isinf(counts)
     passing = np.where(recurrent, 0.0, counts)
-    visits, inflow = follow(mdp, table, passing, 1, 1.0)
-    arrivals = start + inflow
+    visits = passing[:, None] * table
+    arrivals = start + moved(mdp, visits)
     error = 0.0
     if np.isfinite(value):
         value = total(visits, mdp.R) + total(arrivals[recurrent], values[recurrent])

@@ -64,7 +64,7 @@ def as_probabilities(mdp: MDP, policy: Policy, *, advice: str = IF_Q_TABLE) -> F
             f"a policy must have shape ({mdp.n_states},) for actions or {mdp.R.shape} for probabilities,"
             f" not {given.shape}" + ". If it has a row for each step, use planners.by_step" * is_by_step
         )
-    if table[~mdp.available].any():
+    if not mdp.available.all() and table[~mdp.available].any():
         state, action = np.argwhere((table > 0) & ~mdp.available)[0]
         raise ValueError(
             f"the policy takes {mdp.action_name(action)} in {mdp.state_name(state)}, where it is unavailable"
@@ -110,6 +110,14 @@ def _array(mdp: MDP, policy: Any) -> Floats | Ints:
 
 
 def _certain(mdp: MDP, actions: Floats | Ints) -> Floats:
+    if actions.dtype.kind == "f" or actions.min() < 0 or actions.max() >= mdp.n_actions:
+        _check_actions(mdp, actions)
+    table = np.zeros(mdp.R.shape)
+    table.put(np.arange(0, table.size, mdp.n_actions) + actions.astype(np.int64), 1.0)
+    return table
+
+
+def _check_actions(mdp: MDP, actions: Floats | Ints) -> None:
     valid = (actions >= 0) & (actions < mdp.n_actions) & (actions == np.floor(actions))
     if not valid.all():
         state = int(valid.argmin())
@@ -117,9 +125,6 @@ def _certain(mdp: MDP, actions: Floats | Ints) -> Floats:
             f"the policy takes action {actions[state]:g} in {mdp.state_name(state)},"
             f" but actions are whole numbers from 0 to {mdp.n_actions - 1}"
         )
-    table = np.zeros(mdp.R.shape)
-    table[np.arange(mdp.n_states), actions.astype(np.int64)] = 1.0
-    return table
 
 
 def _normalised(mdp: MDP, table: Floats, advice: str) -> Floats:
