@@ -5,14 +5,17 @@
 T is a contraction by gamma, so any V is within max |T V - V| / (1 - gamma) of its fixed point. That is the
 bound, with the residual's own rounding added. In place of plain sweeps of T, each round adds the total of
 the residual under the softmax policy. This is Newton's method, or soft policy iteration, and it needs
-only a few rounds of exponentials. The total comes from linear sweeps while those settle quickly, and
-from an exact evaluation after that.
+only a few rounds of exponentials, from any start. The total comes from linear sweeps while those settle
+quickly, and from an exact evaluation after that.
 """
+
+from math import log
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from gridmdp_envs.model.numbers import number, whole_number
+from planners.kernels.backups import optimal_sweep
 from planners.kernels.graphs import Edges, chain_edges
 from planners.kernels.jit import kernel
 from planners.kernels.model import EPS, Model, span
@@ -41,12 +44,15 @@ def soft_value_iteration(
     Unavailable actions get probability 0, and an episode that has ended earns no more entropy.
 
     Args:
+        problem: An environment, wrapped or not, or an `MDP`.
         temperature: The reward for one nat of entropy, above 0.
         epsilon: The most that a value may be off. By default 1e-8 times the lesser of 1 and the
             temperature, or as near as float64 gets.
         gamma: A discount in place of the problem's own. It must be below 1.
+        max_iterations: The most rounds of policy improvement. A dozen is usual.
 
     Raises:
+        ValueError: If gamma is 1, or if the values overflow float64.
         ConvergenceError: If `epsilon` is not proven; its `solution` has a bound that is still true.
     """
     if (temperature := number("temperature", temperature)) <= 0:
@@ -60,8 +66,7 @@ def soft_value_iteration(
         )
     model, policy, sweeps_pay = Model.of(mdp), np.empty(mdp.R.size), True
     target = (epsilon or _ACCURACY * min(1.0, temperature)) * (1 - mdp.gamma) / 2
-    # From values this low T V >= V, and then every round stays below the optimum and gains on it.
-    values = np.where(mdp.live, min(0.0, float(mdp.R.max(axis=1).min())) / (1 - mdp.gamma), 0.0)
+    values = _first_guess(model, temperature * log(mdp.n_actions))
     for iterations in range(max_iterations + 1):
         advantage, error = advantages(model, values, True)
         residual, rounding = _soft_maximum(model, advantage, error, temperature, policy)
@@ -85,6 +90,16 @@ def soft_value_iteration(
         cause = "float64 allows no better" if is_settled else f"max_iterations={max_iterations} is too few"
         raise ConvergenceError(f"the soft values are proven only to {bound:.2g}: {cause}", solution)
     return solution
+
+
+def _first_guess(model: Model, bonus: float) -> Floats:
+    """Four plain sweeps in which every step earns the full `bonus`. They spare two or three rounds."""
+    paid, states = model._replace(R=frozen(model.R + bonus)), np.flatnonzero(model.live).astype(np.uint32)
+    values = np.where(model.live, bonus / (1 - model.gamma), 0.0)
+    check_no_overflow(values)
+    for order in 2 * (states, states[::-1].copy()):
+        optimal_sweep(paid, order, values, values, None)
+    return values
 
 
 def _swept_total(edges: Edges, rewards: Floats, enough: float) -> Floats | None:
