@@ -120,5 +120,5 @@ def _reference_scores(mdp: MDP, horizon: int | None) -> dict[str, Any]:
         scores: Any = total(mdp.initial, policy_values(mdp, uniform_table(mdp))), optimum(mdp).start_value
     else:
         figures = within_limit(mdp, episodes(mdp, Behaviour(uniform_table(mdp)), horizon), horizon)
-        scores = figures.expected_return, figures.best_return
+        scores = figures["expected_return"], figures["best_return"]
     return {"ref_min_score": scores[0], "ref_max_score": scores[1]} if np.isfinite(scores).all() else {}

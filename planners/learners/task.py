@@ -20,7 +20,7 @@ from planners.scoring.cache import per_model
 from planners.scoring.flow import fewest_steps
 from planners.scoring.optimum import action_gaps, horizon_gaps, optimum
 from planners.scoring.regret import discounted, policy_regret
-from planners.scoring.within_limit import episodes
+from planners.scoring.within_limit import horizon_regret
 from planners.solvers.backward_induction import checked_horizon
 from planners.solvers.core.graph import Graph
 
@@ -118,7 +118,7 @@ class Task:
     def regret(self, policy: Behaviour) -> float:
         """The regret of a checked policy. It is infinite if its total reward has no limit."""
         if self.finite_horizon and (len(policy.plan) or np.isinf(optimum(self.mdp).start_value)):
-            return episodes(self.mdp, policy, self.finite_horizon).regret
+            return horizon_regret(self.mdp, policy, self.finite_horizon)[0]
         return (
             discounted(self.mdp, policy).regret if len(policy.plan) else policy_regret(self.mdp, policy.table)
         )

@@ -96,10 +96,7 @@ def losses_within(mdp: MDP, policy: Behaviour, gaps_at: StepGaps, horizon: int) 
         losses.shares[states] += lost
         is_worst = lost > costliest[states]
         worst = states[is_worst]
-        costliest[worst], losses.visits[worst], losses.gaps[worst] = (
-            lost[is_worst],
-            visits[worst],
-            gaps[is_worst],
-        )
+        costliest[worst] = lost[is_worst]
+        losses.visits[worst], losses.gaps[worst] = visits[worst], gaps[is_worst]
         mass = moved(mdp, visits)
     return losses

@@ -6,7 +6,7 @@ from planners.scoring.parts import part_scores
 from planners.scoring.plans import ByStep
 from planners.scoring.regret import discounted
 from planners.scoring.report import Score
-from planners.scoring.within_limit import WithinLimit, episodes, parts_within_limit, within_limit
+from planners.scoring.within_limit import episodes, within_limit
 from planners.solvers.backward_induction import checked_horizon
 from planners.solvers.problem import Problem
 
@@ -43,15 +43,14 @@ def score(
     horizon = (adapter.time_limit or own_steps(agent)) if horizon is None else horizon
     horizon = None if horizon is None else checked_horizon(mdp, horizon)
     policy = agent_policy(adapter, mdp, marked(agent, batched))
-    figures, limited = discounted(mdp, policy, horizon), WithinLimit()
+    figures, limited = discounted(mdp, policy, horizon), {}
     notes, columns = adapter.notes + policy.notes + problem_notes(mdp) + figures.notes, figures.parts
     if horizon is not None:
         played = episodes(mdp, policy, horizon)
         limited = within_limit(mdp, played, horizon)
         if mdp.parts is not None:
-            columns = columns | parts_within_limit(mdp, played, horizon)
+            columns = columns | within_limit(mdp, played, horizon, split=True)
         if isinstance(agent, ByStep) and len(policy.plan) < horizon:
             notes += (f"The policy is for {len(policy.plan)} steps, and goes on with its row 0 after them.",)
-    fields = figures._asdict() | limited._asdict()
-    fields.update(notes=notes, parts=part_scores(mdp, columns))
+    fields = figures._asdict() | limited | {"notes": notes, "parts": part_scores(mdp, columns)}
     return Score(gamma=mdp.gamma, horizon=horizon, warning=warn_if_goal_unreachable(mdp, horizon), **fields)

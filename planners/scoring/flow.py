@@ -111,10 +111,8 @@ def _run(
     moves: _Moves, plan: Ints, start: Floats, steps: int, gamma: float, times: Floats | None, floor: float
 ) -> tuple[Floats, Floats]:
     step, mass, visits = 0, start.copy(), np.zeros(len(moves.staying))
-    may_be_banded, times = (
-        times is None and len(visits) == len(mass) and len(plan) == 1,
-        visits[:0] if times is None else times,
-    )
+    may_be_banded = times is None and len(plan) == 1 and len(visits) == len(mass)
+    times = visits[:0] if times is None else times
     while (step := _advance(moves, plan, gamma, floor, step, steps, mass, visits, times)) < steps:
         if may_be_banded and 1000 * np.count_nonzero(mass) > len(mass):  # the mass is slow to end, and wide
             if (bands := Bands.of(*moves)) is not None:
@@ -194,11 +192,6 @@ def total(weights: Floats, amounts: Floats) -> float:
     with np.errstate(invalid="ignore"):
         plain = float(np.add.reduce(weights * amounts, axis=None))
         return float(products(weights, amounts).sum()) if plain != plain else plain
-
-
-def finite_total(weights: Floats, amounts: Floats) -> float:
-    """A quicker `total`, of two `(S, A)` arrays that are finite and not negative."""
-    return float(np.einsum("sa,sa->", weights, amounts))
 
 
 @per_model

@@ -77,6 +77,12 @@ def horizon_gaps(mdp: MDP, horizon: int) -> StepGaps:
     return StepGaps(mdp, horizon)
 
 
+@per_model
+def payable(mdp: MDP) -> Floats:
+    """`(S, A)`, the expected rewards, with 0 in place of `-inf` where an action is unavailable."""
+    return mdp.R if mdp.available.all() else np.where(mdp.available, mdp.R, 0.0)
+
+
 def shortfall(best: Floats, got: Floats) -> Floats:
     """`best - got`, where the same infinity on both sides falls short by 0."""
     difference: Floats = np.subtract(best, got, out=np.zeros(got.shape), where=best != got)

@@ -15,7 +15,11 @@ from planners.scoring.flow import products
 
 
 class PartScore(NamedTuple):
-    """The figures of `Score` for the episodes that start in one part: on one map, or from one seed."""
+    """The figures of `Score` for the episodes that start in one part: on one map, or from one seed.
+
+    `label` is the map's or the seed's, and the key in `Score.parts`. The other fields mean what they do in
+    `Score`, and are `None` where they are there.
+    """
 
     label: Hashable
     regret: float
@@ -32,9 +36,10 @@ class PartScore(NamedTuple):
 
 
 def by_part(mdp: MDP, shares: Floats) -> Floats:
-    """From each state's `(S,)` share of a figure, that figure for each part in which episodes start."""
+    """From the `(S,)` or `(S, A)` shares of a figure, that figure for each part in which episodes start."""
     assert mdp.parts is not None
-    chances, sums = (np.bincount(mdp.parts.of_state, weights) for weights in (mdp.initial, shares))
+    by_state = shares.reshape(mdp.n_states, -1).sum(axis=1)
+    chances, sums = (np.bincount(mdp.parts.of_state, weights) for weights in (mdp.initial, by_state))
     return sums[chances > 0] / chances[chances > 0]
 
 

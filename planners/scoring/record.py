@@ -83,11 +83,9 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     def __new__(
         cls, env: AnyEnv | None = None, gamma: float | None = None, *, horizon: int | None = None
     ) -> Any:
-        return (
-            VectorRecordRegret(env, gamma, horizon=horizon)
-            if isinstance(env, VectorEnv)
-            else super().__new__(cls)
-        )
+        if isinstance(env, VectorEnv):
+            return VectorRecordRegret(env, gamma, horizon=horizon)
+        return super().__new__(cls)
 
     def __init__(self, env: Any, gamma: float | None = None, *, horizon: int | None = None) -> None:
         self._yardstick = _Yardstick(gamma, horizon)
@@ -95,7 +93,7 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         gym.utils.RecordConstructorArgs.__init__(self, gamma=gamma, horizon=horizon)
         gym.Wrapper.__init__(self, env)
         self._resets_itself = any(isinstance(layer, Autoreset) for layer in layers_of(env))
-        self._steps, self._sum, self._discount, self._resetting = 0, 0.0, 1.0, False
+        self._begin()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Begin an episode, and a new sum."""

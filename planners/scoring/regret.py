@@ -22,9 +22,17 @@ from planners.scoring.faint import FAINTEST, TIE, FineSolution, reward_sizes
 from planners.scoring.flow import follow_plan, moved, products, total
 from planners.scoring.mistakes import Losses, Mistakes
 from planners.scoring.normalized import normalized
-from planners.scoring.optimum import action_gaps, horizon_gaps, optimum, shortfall, value_gaps, visits_from
+from planners.scoring.optimum import (
+    action_gaps,
+    horizon_gaps,
+    optimum,
+    payable,
+    shortfall,
+    value_gaps,
+    visits_from,
+)
 from planners.scoring.parts import by_part, start_values
-from planners.scoring.within_limit import episodes
+from planners.scoring.within_limit import horizon_regret
 from planners.solvers.core.chain import Chain
 from planners.solvers.evaluation import policy_values, state_visits
 
@@ -116,7 +124,7 @@ def _endless(mdp: MDP, policy: Behaviour, agent: _Evaluation, horizon: int | Non
         losses, regret, error = losses_per_step(mdp, policy)
         measure = "the reward lost per step in the long run. Pass horizon= for the loss within a limit."
     else:
-        *_, regret, error = episodes(mdp, policy, horizon)
+        regret, error = horizon_regret(mdp, policy, horizon)
         losses = losses_within(mdp, policy, horizon_gaps(mdp, horizon), horizon)
         measure = "the return lost within the time limit."
     losses.shares[:] *= regret / (losses.shares.sum() or 1)
@@ -135,9 +143,7 @@ def _parts(mdp: MDP, agent: _Evaluation, shares: Floats) -> dict[str, Floats]:
 
 def _earned(mdp: MDP, weights: Floats, amounts: Floats) -> Floats:
     """The total of `weights` times `amounts` in each part. Both go by state first."""
-    if mdp.parts is None:
-        return np.empty(0)
-    return by_part(mdp, products(weights, amounts).reshape(mdp.n_states, -1).sum(axis=1))
+    return np.empty(0) if mdp.parts is None else by_part(mdp, products(weights, amounts))
 
 
 def _gaps(mdp: MDP) -> Floats:
@@ -165,9 +171,8 @@ def _with_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
     visits = counts[:, None] * table
     largest_value = float(np.abs(mdp.R[visits > 0]).max(initial=0)) / (1 - mdp.gamma)
     error = _imbalance(counts, start + moved(mdp, visits)) * largest_value
-    return _Evaluation(
-        total(visits, mdp.R), error, visits, _gap_shares(mdp, visits), _earned(mdp, visits, mdp.R)
-    )
+    value = float((visits * payable(mdp)).sum())
+    return _Evaluation(value, error, visits, _gap_shares(mdp, visits), _earned(mdp, visits, mdp.R))
 
 
 def _without_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:

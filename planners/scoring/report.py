@@ -49,17 +49,17 @@ class Score:
     mistakes: Mistakes
     gamma: float
     horizon: int | None
-    expected_return: float | None
-    success: float | None
-    failure: float | None
-    timeout: float | None
-    expected_length: float | None
-    best_return: float | None
-    best_success: float | None
-    horizon_regret: float | None
-    optimum_success: float | None
-    warning: str | None
-    notes: tuple[str, ...]
+    expected_return: float | None = None
+    success: float | None = None
+    failure: float | None = None
+    timeout: float | None = None
+    expected_length: float | None = None
+    best_return: float | None = None
+    best_success: float | None = None
+    horizon_regret: float | None = None
+    optimum_success: float | None = None
+    warning: str | None = None
+    notes: tuple[str, ...] = ()
     parts: dict[Hashable, PartScore] | None = field(default=None, hash=False)
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The undiscounted figures of an episode that is cut off after a number of steps."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from planners.scoring.agents import Behaviour
 from planners.scoring.best import best_return, best_success
 from planners.scoring.cache import per_model
 from planners.scoring.faint import reward_sizes, smallest_reward
-from planners.scoring.flow import fewest_steps, finite_total, follow, follow_plan, is_costly, products, total
-from planners.scoring.optimum import ending_chances, optimum, steps_to_goal
+from planners.scoring.flow import fewest_steps, follow, follow_plan, is_costly
+from planners.scoring.optimum import ending_chances, optimum, payable, steps_to_goal
 from planners.scoring.parts import by_part
 from planners.solvers.backward_induction import expected_decay
 from planners.solvers.policies import as_probabilities
@@ -20,113 +20,79 @@ from planners.solvers.policies import as_probabilities
 _decay = per_model(expected_decay)
 
 
-class WithinLimit(NamedTuple):
-    """The fields of `Score` that need a horizon."""
-
-    expected_return: float | None = None
-    success: float | None = None
-    failure: float | None = None
-    timeout: float | None = None
-    expected_length: float | None = None
-    best_return: float | None = None
-    best_success: float | None = None
-    horizon_regret: float | None = None
-    optimum_success: float | None = None
-
-
 class Episodes(NamedTuple):
     """How a policy's episodes go.
 
     Attributes:
         visits, in_play: The `(S, A)` expected visits, and the `(S,)` chances of being cut off in each state.
-        decayed: `(S, A)`, what their rewards have lost by decay; `None` if no reward decays.
-        expected_return, regret: What they earn, and how much less that is than the best.
-        error: A bound on the rounding in those two.
+        earned, sizes: `(S, A)`, what those visits are paid, with and without the signs.
     """
 
     visits: Floats
     in_play: Floats
-    decayed: Floats | None
-    expected_return: float
-    regret: float
-    error: float
-
-
-def within_limit(mdp: MDP, played: Episodes, horizon: int) -> WithinLimit:
-    """The figures of episodes of at most `horizon` steps."""
-    visits, in_play, _, expected_return, regret, _ = played
-    figures = WithinLimit(
-        expected_return=expected_return,
-        timeout=min(1.0, float(in_play.sum())) if _can_end(mdp) else None,
-        expected_length=min(float(horizon), float(visits.sum())),
-        best_return=best_return(mdp, horizon).overall,
-        horizon_regret=regret,
-    )
-    if figures.timeout is None or mdp.goals is None:
-        return figures
-    return figures._replace(
-        success=_chance(mdp, visits, in_goal=True),
-        failure=_chance(mdp, visits, in_goal=False),
-        best_success=min(1.0, best_success(mdp, horizon).overall),
-        optimum_success=_optimum_success(mdp, horizon),
-    )
-
-
-def parts_within_limit(mdp: MDP, played: Episodes, horizon: int) -> dict[str, Floats]:
-    """The same figures as columns by part, for a model that has parts."""
-
-    def summed(amounts: Floats) -> Floats:
-        return by_part(mdp, products(played.visits, amounts).sum(axis=1))
-
-    earned, best = summed(mdp.R), best_return(mdp, horizon).parts
-    if played.decayed is not None:
-        earned -= by_part(mdp, played.decayed.sum(axis=1))
-    error = _rounding(mdp, horizon) * (summed(reward_sizes(mdp)) + np.abs(best))
-    columns = {
-        "expected_return": earned,
-        "expected_length": np.minimum(horizon, by_part(mdp, played.visits.sum(axis=1))),
-        "best_return": best,
-        "horizon_regret": np.where(best - earned > error, best - earned, 0.0),
-    }
-    chances = {"timeout": by_part(mdp, played.in_play)} if _can_end(mdp) else {}
-    if chances and mdp.goals is not None:
-        chances["success"] = summed(ending_chances(mdp, in_goal=True))
-        chances["failure"] = summed(ending_chances(mdp, in_goal=False))
-        chances["best_success"] = best_success(mdp, horizon).parts
-    return columns | {name: np.minimum(1.0, chance) for name, chance in chances.items()}
+    earned: Floats
+    sizes: Floats
 
 
 def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
     """Follow `policy` for `horizon` steps, with rewards that decay counted as they are really paid."""
     best = best_return(mdp, horizon).overall
-    guess = abs(best) or 1e-6 * min(1.0, smallest_reward(mdp))  # of the size of the returns
-    played = _episodes(mdp, policy, horizon, best, lose := _negligible(mdp, horizon, guess))
-    if lose and not best and finite_total(played.visits, reward_sizes(mdp)) < guess:
-        return _episodes(mdp, policy, horizon, best, 0.0)
-    return played
+    size = abs(best) or 1e-6 * min(1.0, smallest_reward(mdp))  # of the returns: at least this, or a guess
+    played = _episodes(mdp, policy, horizon, lose := _negligible(mdp, horizon, size))
+    is_too_rough = lose and abs(best) + played.sizes.sum() < size
+    return _episodes(mdp, policy, horizon, 0.0) if is_too_rough else played
 
 
-def _episodes(mdp: MDP, policy: Behaviour, horizon: int, best: float, lose: float) -> Episodes:
+def within_limit(mdp: MDP, played: Episodes, horizon: int, split: bool = False) -> dict[str, Any]:
+    """The fields of `Score` that need a horizon; or, if `split`, those of `PartScore` as columns."""
+
+    def chance(shares: Floats) -> Any:
+        return np.minimum(1.0, _added(mdp, shares, split))
+
+    figures = {
+        "expected_return": _added(mdp, played.earned, split),
+        "expected_length": np.minimum(horizon, _added(mdp, played.visits, split)),
+        "best_return": best_return(mdp, horizon)[split],
+        "horizon_regret": _regret(mdp, played, horizon, split)[0],
+    }
+    if _can_end(mdp):
+        figures["timeout"] = chance(played.in_play)
+        if mdp.goals is not None:
+            figures["success"] = chance(played.visits * ending_chances(mdp, in_goal=True))
+            figures["failure"] = chance(played.visits * ending_chances(mdp, in_goal=False))
+            figures["best_success"] = np.minimum(1.0, best_success(mdp, horizon)[split])
+            figures |= {} if split else {"optimum_success": _optimum_success(mdp, horizon)}
+    return figures if split else {name: float(figure) for name, figure in figures.items()}
+
+
+def horizon_regret(mdp: MDP, policy: Behaviour, horizon: int) -> tuple[float, float]:
+    """How much less than the best `policy` earns in `horizon` steps, and a bound on the error of that."""
+    regret, error = _regret(mdp, episodes(mdp, policy, horizon), horizon, split=False)
+    return float(regret), float(error)
+
+
+def _regret(mdp: MDP, played: Episodes, horizon: int, split: bool) -> tuple[Any, Any]:
+    best: Any = best_return(mdp, horizon)[split]
+    lost, size = best - _added(mdp, played.earned, split), abs(best) + _added(mdp, played.sizes, split)
+    error = horizon * (mdp.extent.most_outcomes + 4) * EPS * size
+    return np.where(lost > error, lost, 0.0), error
+
+
+def _added(mdp: MDP, shares: Floats, split: bool) -> Any:
+    return by_part(mdp, shares) if split else np.add.reduce(shares, axis=None)
+
+
+def _episodes(mdp: MDP, policy: Behaviour, horizon: int, lose: float) -> Episodes:
     plan, decay = policy.plan[:horizon], _decay(mdp)
     plan_times, times = (None, None) if decay is None else (np.zeros(mdp.R.size), np.zeros(mdp.n_states))
     planned, in_play = follow_plan(mdp, plan, mdp.initial, 1.0, plan_times)
     later, in_play = follow(mdp, policy.table, in_play, horizon - len(plan), 1.0, times, lose)
-    visits, decayed = planned + later, None
-    earned, size = total(visits, mdp.R), finite_total(visits, reward_sizes(mdp))
+    visits = planned + later
+    earned, sizes = visits * payable(mdp), visits * reward_sizes(mdp)
     if decay is not None and plan_times is not None and times is not None:
-        steps = plan_times.reshape(decay.shape) + len(plan) * later + times[:, None] * policy.table
-        decayed = steps * decay
-        earned, size = earned - float(decayed.sum()), size + float(np.abs(decayed).sum())
-    error = _rounding(mdp, horizon) * (size + abs(best))
-    return Episodes(visits, in_play, decayed, earned, best - earned if best - earned > error else 0.0, error)
-
-
-def _rounding(mdp: MDP, horizon: int) -> float:
-    return horizon * (mdp.extent.most_outcomes + 4) * EPS
-
-
-def _chance(mdp: MDP, visits: Floats, in_goal: bool) -> float:
-    return min(1.0, finite_total(visits, ending_chances(mdp, in_goal=in_goal)))
+        lost = decay * (plan_times.reshape(decay.shape) + len(plan) * later + times[:, None] * policy.table)
+        earned, sizes = earned - lost, sizes + np.abs(lost)
+    return Episodes(visits, in_play, earned, sizes)
 
 
 @per_model
@@ -142,7 +108,8 @@ def _optimum_success(mdp: MDP, horizon: int) -> float:
     if steps_to_goal(mdp) > horizon:
         return 0.0
     table, lose = as_probabilities(mdp, optimum(mdp)), _negligible(mdp, horizon, np.inf)
-    return _chance(mdp, follow(mdp, table, mdp.initial, horizon, 1.0, lose=lose)[0], in_goal=True)
+    visits, _ = follow(mdp, table, mdp.initial, horizon, 1.0, lose=lose)
+    return min(1.0, float((visits * ending_chances(mdp, in_goal=True)).sum()))
 
 
 def _negligible(mdp: MDP, horizon: int, size: float) -> float:
