@@ -85,10 +85,10 @@ def _ceiling_if_reached(mdp: MDP, model: Model, horizon: int) -> float | None:
     if len(starts) > 1 or not len(paying) or not np.all(ending):
         return None
     prizes = model.R[paying] / ending
-    near = _corridor(mdp, starts[0], paying[prizes.argmax()] // mdp.n_actions)
-    ceiling, worst = float(prizes.max()), horizon * float(model.R.min(initial=0.0, where=model.R > -np.inf))
-    if 4 * near.sum() > mdp.n_states:
+    ceiling, end = float(prizes.max()), paying[prizes.argmax()] // mdp.n_actions
+    if fewest_steps(mdp)[end] >= horizon or 4 * (near := _corridor(mdp, starts[0], end)).sum() > mdp.n_states:
         return None
+    worst = horizon * float(model.R.min(initial=0.0, where=model.R > -np.inf))
     values = first_values(model, horizon, np.where(near, 0.0, np.inf), 0.0, worst)
     return ceiling if values[starts[0]] >= ceiling * (1 - 2 * horizon * EPS) else None
 

@@ -102,7 +102,8 @@ def follow_plan(
 def _for_following(mdp: MDP) -> tuple[Model, Floats, Ints]:
     """The undiscounted model, the `(S, A)` chances that `chain_edges` leaves out, and a plan of zeros."""
     table = mdp.outcomes
-    stays = (table.next_state == table.rows() // mdp.n_actions) & ~table.terminated
+    state = np.repeat(np.arange(mdp.n_states, dtype=np.int32), np.diff(table.offsets[:: mdp.n_actions]))
+    stays = (table.next_state == state) & ~table.terminated
     staying = table.row_sums(table.probability * stays).reshape(mdp.R.shape)
     return Model.of(mdp)._replace(gamma=1.0), staying, frozen(np.zeros((1, mdp.n_states), np.int8))
 

@@ -155,7 +155,10 @@ class Induction:
         if self.has_clock or horizon * (len(model.probability) + _CALL) > _FEW_BACKUPS:
             return self.run(horizon)[0]
         for _ in range(horizon):
-            values = np.where(model.live, model.per_state(np.maximum, action_values(model, values)), 0.0)
+            best = model.per_state(np.maximum, action_values(model, values))
+            later, values = values, np.where(model.live, best, 0.0)
+            if (values == later).all():
+                break
         check_no_overflow(values)
         return values
 
