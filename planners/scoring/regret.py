@@ -130,7 +130,10 @@ def _endless(mdp: MDP, policy: Behaviour, agent: _Evaluation, horizon: int | Non
     losses.shares[:] *= regret / (losses.shares.sum() or 1)
     note = f"With no discount and no time limit both values are infinite, so the regret is {measure}"
     mistakes = Mistakes(mdp, losses, best.policy)
-    parts = _parts(mdp, agent, losses.shares)
+    if parts := _parts(mdp, agent, losses.shares):  # a part with a finite value is measured as it is alone
+        lost, noise = shortfall(parts["optimal_value"], agent.earned), 2 * best.error_bound
+        is_endless = np.isinf(agent.earned) & (lost == 0)
+        parts["regret"] = np.where(is_endless, parts["regret"], np.where(lost > noise, lost, 0.0))
     return Discounted(best.start_value, best.start_value, regret, error, None, mistakes, (note,), parts)
 
 
