@@ -23,6 +23,10 @@ def score(
 
     What depends only on the problem is computed once, so scoring in a training loop is cheap.
 
+    Where states times `horizon` exceed 30 million, what is far below rounding is passed over. Chances are
+    then good to `horizon` times 1e-15 of `best_success`, so that one of 1e-40 may be given as 0. On over
+    50,000 states, `mistakes` may leave out states that are visited too seldom to change the regret.
+
     Args:
         problem: An environment, wrapped or not, or an `MDP`.
         agent: An `(S,)` array of actions, an `(S, A)` array of probabilities, either of them shaped like
@@ -30,10 +34,18 @@ def score(
             an action or to probabilities, or a Stable-Baselines3 model. A callable is asked repeatedly, to
             catch one that samples; that check is best effort.
         horizon: The time limit for the undiscounted figures; by default, the environment's, or else the
-            steps of a policy by step.
+            steps of a policy by step. With none of these, those figures are `None`. At most 10,000,000.
         gamma: A discount in place of the problem's own; required if it has none.
         batched: Whether a callable takes many observations at once, stacked as a vector environment's are,
             and returns an action or probabilities for each.
+
+    Returns:
+        A `Score`, which prints as a report.
+
+    Raises:
+        ValueError: If the agent is no policy for this problem, takes an unavailable action or changes its
+            answers; or if at gamma 1 its total reward has no limit.
+        ConvergenceError: If at gamma 1 the agent is expected to take over 1e308 steps.
 
     Warns:
         UserWarning: If no goal can be reached, at all or within the time limit, or if nothing pays.

@@ -72,10 +72,12 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     time limit, and the mean is `horizon_regret`. Put this wrapper outside the time limit.
 
     Args:
-        env: For a vector environment the result is a vector wrapper, and both keys have `_key` masks.
+        env: Any environment that `score` takes. For a vector environment the result is a vector wrapper,
+            and both keys have `_key` masks.
         gamma: A discount in place of the problem's own; required if it has none.
         horizon: Measure against the optimum over so many steps, that of `backward_induction`. Later steps
-            count for nothing. At gamma 1 the mean is then `horizon_regret`.
+            count for nothing. At gamma 1 the mean is then `horizon_regret`. It is at least 1, and at most
+            the environment's time limit.
     """
 
     keeps_model = True

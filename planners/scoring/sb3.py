@@ -20,7 +20,7 @@ class RegretCallback(BaseCallback):  # type: ignore[misc]
 
     Args:
         problem: An environment like the one that the model trains on; it may be that very one.
-        every: Environment steps between scores, counted over all parallel environments.
+        every: Environment steps between scores, counted over all parallel environments; at least 1.
         horizon, gamma: As for `score`.
 
     Attributes:

@@ -18,7 +18,11 @@ from planners.solvers.problem import Problem, check_no_overflow
 def policy_table(problem: Problem, agent: Agent, *, batched: bool = False) -> Floats:
     """An agent's `(S, A)` action probabilities; `(H, S, A)` for a policy by step.
 
-    `agent` and `batched` are as for `score`.
+    A function is asked about every live state. If it fails on those that no episode reaches, their rows are
+    uniform. A table by step of over 2 GiB is refused.
+
+    Args:
+        problem, agent, batched: As for `score`.
     """
     adapter = adapt_for(problem, agent)
     policy, _ = whole_policy(adapter, adapter.dynamics, marked(agent, batched))
@@ -45,9 +49,11 @@ def evaluate(
     is NaN if it depends on a state that no episode reaches and for which the agent has no answer.
 
     Args:
+        problem, policy, gamma, batched: As for `score`, where the policy is called the agent.
         horizon: Count only so many steps, as `backward_induction` does. By default there is no limit,
             but a policy by step is followed to its last row.
-        sweeps: In place of the exact values, those after so many synchronous sweeps from 0.
+        sweeps: In place of the exact values, those after so many synchronous sweeps from 0. It cannot be
+            given with `horizon`, or for a policy by step.
     """
     if sweeps is not None:
         if horizon is not None or own_steps(policy) is not None:
@@ -72,8 +78,11 @@ def action_values(
 
         Q(s, a) = R(s, a) + gamma sum_s' P(s, a, s') V(s')
 
-    They are `-inf` where an action is unavailable. All else is as for `evaluate`; the action is the first
-    of the `horizon` steps.
+    They are `-inf` where an action is unavailable, and infinite, NaN or refused where `evaluate`'s are.
+
+    Args:
+        problem, agent, gamma, batched: As for `score`.
+        horizon: As for `evaluate`. The action is the first of these steps, so at 0 every value is 0.
     """
     mdp, policy, unknown, horizon = _read(problem, marked(agent, batched), gamma, horizon)
     if horizon is None:
@@ -99,7 +108,11 @@ def occupancy(
         d = initial + gamma d P_pi,    occupancy(s, a) = d(s) pi(a | s)
 
     Weighted by `R`, it sums to the agent's value. At gamma 1 it is `inf` in each recurrent class it enters.
-    `horizon` is as for `evaluate`.
+
+    Args:
+        problem, policy, gamma, batched: As for `score`, where the policy is called the agent.
+        horizon: Count only so many steps. By default there is no limit, whatever the environment's is, but
+            a policy by step is followed to its last row.
     """
     adapter = adapt_for(problem, policy)
     mdp = adapter.mdp(gamma)

@@ -38,8 +38,14 @@ def backward_induction(
     rewards that decay (`MDP.reward_decay`) count as they are really paid. Only the latest values are
     kept, and the policy takes a byte per step and state. Puterman (1994), section 4.5.
 
-    `terminal_values`, one number, `(S,)` or laid out like the map, is paid to an episode that is still in
-    play after the last step. One that has ended is paid nothing more.
+    Args:
+        problem: An environment, wrapped or not, or an `MDP`.
+        horizon: From 0 to 10,000,000 steps; required if the problem has no time limit. A policy of over
+            2 GiB is refused.
+        gamma: A discount in place of the problem's own; required if it has none.
+        terminal_values: One finite number, `(S,)` or laid out like the map. It is paid to an episode that is
+            still in play after the last step. One that has ended is paid nothing more, so values that lie
+            only where episodes have ended are refused.
     """
     adapter = adapt(problem)
     mdp = adapter.mdp(gamma)

@@ -31,6 +31,10 @@ def greedy(q: Any, explore: float = 0) -> Floats | dict[Any, Any]:
 
     A dict, `{state: {action: q}}`, `{state: array}` or `{(state, action): q}`, gives a dict policy, and
     so does a DataFrame labelled by names. What a `defaultdict` lacks is worth its default.
+
+    Args:
+        q: Action values, with the actions on the last axis; or a dict. NaN is refused.
+        explore: The chance of an action picked evenly among the available ones, from 0 to 1.
     """
     if not 0 <= explore <= 1:
         raise ValueError(f"explore must be a probability from 0 to 1, not {explore!r}")
