@@ -84,7 +84,7 @@ def test_endless_parts(horizon):
 @pytest.mark.parametrize("horizon", [None, 5])
 def test_finite_parts_beside_an_endless_one(horizon):
     models = [MDP.from_arrays(np.ones((1, 2, 1)), [[1.0, paid]], gamma=1) for paid in (0.25, 0)]
-    models.append(MDP.from_arrays(np.ones((1, 2, 1)), [[0.0, 0.0]], gamma=1))
+    models.append(MDP.from_arrays(np.ones((1, 2, 1)), [[-1.0, 0.0]], gamma=1))
     result = assert_as_alone(models, [0.5, 0.25, 0.25], [[1]] * 3, [1, 1, 1], horizon)
     assert [part.regret for part in result.parts.values()] == [0.75 * (horizon or 1), np.inf, 0]
 
