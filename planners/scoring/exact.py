@@ -64,5 +64,6 @@ def score(
             columns = columns | within_limit(mdp, played, horizon, split=True)
         if isinstance(agent, ByStep) and len(policy.plan) < horizon:
             notes += (f"The policy is for {len(policy.plan)} steps, and goes on with its row 0 after them.",)
-    fields = figures._asdict() | limited | {"notes": notes, "parts": part_scores(mdp, columns)}
+    fields = figures._asdict() | limited
+    fields.update(notes=notes, parts=part_scores(mdp, columns))
     return Score(gamma=mdp.gamma, horizon=horizon, warning=warn_if_goal_unreachable(mdp, horizon), **fields)

@@ -97,6 +97,9 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         self._resets_itself = any(isinstance(layer, Autoreset) for layer in layers_of(env))
         self._begin()
 
+    def _begin(self) -> None:
+        self._steps, self._sum, self._discount, self._resetting = 0, 0.0, 1.0, False
+
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Begin an episode, and a new sum."""
         self._begin()
@@ -120,9 +123,6 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
             info["episode_regret"] = self._sum
             self._resetting = self._resets_itself
         return observation, reward, terminated, truncated, info
-
-    def _begin(self) -> None:
-        self._steps, self._sum, self._discount, self._resetting = 0, 0.0, 1.0, False
 
 
 class VectorRecordRegret(VectorWrapper):
