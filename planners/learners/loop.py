@@ -13,9 +13,9 @@ from gridmdp_envs.model.arrays import Floats, Ints, frozen
 from planners.kernels.jit import kernel
 from planners.learners.curves import Trial
 from planners.learners.draws import uniform
-from planners.learners.rule import NONE, Moment, Rule, Tables, Transition
+from planners.learners.rule import NONE, Moment, Rule, Tables, Transition, as_int
 from planners.learners.settings import Baseline, Schedules
-from planners.learners.simulator import Simulator, bisect, simulator
+from planners.learners.simulator import Simulator, draw_outcome, draw_start, simulator
 from planners.learners.task import Task
 
 _START, _ACT, _OUTCOME, _NEXT_ACT, _UPDATE, _END, _DRAWS_PER_STEP = 0, 1, 3, 4, 6, 8, 10
@@ -64,12 +64,8 @@ class Trainer:
         self._simulator, self._baseline, self._burst = simulator(task.mdp), baseline, 1
         self._limit, self._decay, gaps = min(task.horizon or NONE, 2**62), task.mdp.reward_decay, task.gaps
         self.trial = Trial.blank(len(task.budget.checkpoints), task.budget.episodes)
-        self._ledger = Ledger(
-            frozen(gaps.ravel()),
-            gaps[0].size * (len(gaps) > 1),
-            self.trial.returns,
-            self.trial.lengths,
-        )
+        gaps_per_step = gaps[0].size * (len(gaps) > 1)
+        self._ledger = Ledger(frozen(gaps.ravel()), gaps_per_step, self.trial.returns, self.trial.lengths)
         self.tables, self.memory = baseline.blank()
         self.progress = Progress(counter=int(np.random.default_rng(seed).integers(2**62)))
 
@@ -116,18 +112,14 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
             while steps:
                 steps -= 1
                 if state == NONE:
-                    chance = uniform(counter + _START)
-                    state = model.starts[bisect(model.start_cumulative, 0, len(model.starts), chance)]
+                    state = draw_start(model, uniform(counter + _START))
                 if not on_policy or action == NONE:
                     action = act(tables, memory, state, Moment(size, scale, explore, time, counter + _ACT))
 
                 row = state * tables.q.shape[1] + action
-                first, last = table.offsets[np.uint64(row)], table.offsets[np.uint64(row + 1)]
-                outcome = np.uint64(
-                    bisect(model.cumulative, first, last - first, uniform(counter + _OUTCOME))
-                )
+                outcome = draw_outcome(model, row, uniform(counter + _OUTCOME))
                 reward, terminated = table.reward[outcome], table.terminated[outcome]
-                next_state, next_action = int(table.next_state[outcome]), NONE
+                next_state, next_action = as_int(table.next_state[outcome]), NONE
                 if on_policy:
                     ahead = Moment(size, scale, explore, time + 1, counter + _NEXT_ACT)
                     next_action = act(tables, memory, next_state, ahead)
@@ -139,7 +131,8 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
                 state, action, time = next_state, next_action, time + 1
                 episode_reward += reward if decay is None else reward - time * decay[outcome]
                 if terminated or time == limit:
-                    end_episode(tables, memory, Moment(size, scale, explore, time, counter + _END))
+                    if end_episode is not None:
+                        end_episode(tables, memory, Moment(size, scale, explore, time, counter + _END))
                     if by_episode:
                         ledger.returns[episodes], ledger.lengths[episodes] = episode_reward, time
                         if episodes + 1 == stage_end:

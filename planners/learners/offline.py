@@ -13,7 +13,7 @@ from gridmdp_envs.sampling import independent_seed
 from planners.kernels.jit import kernel
 from planners.learners.draws import uniform
 from planners.learners.provenance import Provenance, provenance, write_minari
-from planners.learners.simulator import Simulator, bisect, simulator
+from planners.learners.simulator import Simulator, bisect, draw_outcome, draw_start, simulator
 from planners.scoring.agents import Agent, adapt_for, agent_policy, marked, own_steps
 from planners.solvers.backward_induction import checked_horizon
 from planners.solvers.evaluation import state_visits
@@ -174,21 +174,17 @@ def _play(
     out: Ints,
 ) -> tuple[int, int, int, int]:
     """Go on from `state` and `step` until `out` is full or no episode is left, and tell how far that got."""
-    offsets, _, next_state, _, terminated = model.outcomes
+    next_state, terminated = model.outcomes.next_state, model.outcomes.terminated
     taken, policy = 0, cumulative.ravel()
     while episodes and taken < out.shape[1]:
         if step == 0:
-            state = model.starts[
-                bisect(model.start_cumulative, 0, len(model.starts), uniform(counter + _START))
-            ]
+            state = draw_start(model, uniform(counter + _START))
         if step < len(plan):
             action = plan[step, state]
         else:
             first = min(step, len(cumulative) - 1) * cumulative.shape[1] + state * n_actions
             action = bisect(policy, first, n_actions, uniform(counter + _ACT)) - first
-        row = np.uint64(state * n_actions + action)
-        first, last = offsets[row], offsets[row + np.uint64(1)]
-        outcome = np.uint64(bisect(model.cumulative, first, last - first, uniform(counter + _OUTCOME)))
+        outcome = draw_outcome(model, state * n_actions + action, uniform(counter + _OUTCOME))
         out[0, taken], out[1, taken], out[2, taken], out[3, taken] = state, action, outcome, step
         state, step, taken, counter = next_state[outcome], step + 1, taken + 1, counter + _DRAWS_PER_STEP
         if terminated[outcome] or step == limit:

@@ -130,10 +130,8 @@ def plan(tables: Tables, planner: Planner, guess: Guess, highest_reward: float, 
             values[index] = best
         change = size = 0.0
         for index in range(len(known)):
-            change, size = (
-                max(change, abs(values[index] - later[known[index]])),
-                max(size, abs(values[index])),
-            )
+            change = max(change, abs(values[index] - later[known[index]]))
+            size = max(size, abs(values[index]))
             later[known[index]] = values[index]
         if not is_finite and change <= _SETTLED * size:
             break

@@ -17,6 +17,9 @@ from planners.learners.draws import uniform
 NONE = -1
 HUGE = 1e100  # far enough from overflow for any run
 
+# Numba compiles a function anew for a literal and for each width of integer, and its `int` keeps both.
+as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
 
 @dataclass(frozen=True)
 class PerVisit:
@@ -163,11 +166,6 @@ def backup(q: Floats, step: Transition, next_value: float, step_size: float) -> 
     q[entry] += step_size * td_error
 
 
-@inlined
-def _nothing(tables: Tables, memory: object, now: Moment) -> None:
-    pass
-
-
 class Rule(NamedTuple):
     """A learner. `update`, `act` and `end_episode` are `inlined` functions that change arrays in place.
 
@@ -188,5 +186,5 @@ class Rule(NamedTuple):
     reserve: Callable[[Any, int], Any] = lambda memory, steps: memory
     act: Callable[[Tables, Any, int, Moment], int] = epsilon_greedy
     on_policy: bool = False
-    end_episode: Callable[[Tables, Any, Moment], None] = _nothing
+    end_episode: Callable[[Tables, Any, Moment], None] | None = None
     plans: bool = False

@@ -8,6 +8,7 @@ from gridmdp_envs.model import MDP, Outcomes
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.sampling import BatchSampler
 from planners.kernels.jit import inlined
+from planners.learners.rule import as_int
 from planners.scoring.cache import per_model
 
 
@@ -36,3 +37,16 @@ def bisect(cumulative: Floats, first: int, count: int, chance: float) -> int:
         first += half * int(cumulative[np.uint64(first + half - 1)] <= chance)
         count -= half
     return first
+
+
+@inlined
+def draw_start(model: Simulator, chance: float) -> int:
+    """A first state."""
+    return int(model.starts[bisect(model.start_cumulative, as_int(0), len(model.starts), chance)])
+
+
+@inlined
+def draw_outcome(model: Simulator, row: int, chance: float) -> np.uint64:
+    """The place in `model.outcomes` of what follows the state and action of `row`."""
+    first, last = model.outcomes.offsets[np.uint64(row)], model.outcomes.offsets[np.uint64(row + 1)]
+    return np.uint64(bisect(model.cumulative, first, last - first, chance))

@@ -78,7 +78,5 @@ def run_baseline(task: Task, baseline: Baseline, seed: int, stop: Stop) -> Trial
             scored = policy.tobytes()
             regret = task.regret(Behaviour(policy) if q.ndim == 2 else Behaviour(policy[0], policy))
         trainer.trial.record(index, now.step, regret, now.reward + now.episode_reward, now.episodes, now.lost)
-    q[..., mdp.available & ~mdp.live[:, None]] = (
-        0  # the learner never acts there, so these were never updated
-    )
+    q[..., mdp.available & ~mdp.live[:, None]] = 0  # it never acts there, so these were never updated
     return trainer.trial._replace(final=q.copy())

@@ -22,6 +22,7 @@ from planners.learners.rule import (
     Spec,
     Tables,
     Transition,
+    as_int,
     backup,
     best_value,
     step_size_after,
@@ -57,16 +58,15 @@ def update(tables: Tables, memory: Replay, step: Transition, now: Moment) -> Non
     remember(model, step)
     for replay in range(memory.planning_steps):
         pick = np.uint64(int(uniform(counter + 2 * replay) * model.used[1]))
-        state, action = model.tried[pick, 0], model.tried[pick, 1]
-        visits = tables.visits[state, action]
-        seen, skip = (
-            model.sightings[model.first[state, action]],
-            int(uniform(counter + 2 * replay + 1) * visits),
-        )
+        state, action = as_int(model.tried[pick, 0]), as_int(model.tried[pick, 1])
+        visits, seen = tables.visits[state, action], model.sightings[model.first[state, action]]
+        skip = int(uniform(counter + 2 * replay + 1) * visits)
         while skip >= seen["count"]:
             seen, skip = model.sightings[seen["link"]], skip - seen["count"]
-        imagined = Transition(state, action, seen["reward"], seen["discount"], seen["next_state"], NONE)
-        backup(q, imagined, best_value(q, seen["next_state"]), step_size_after(visits - 1, now))
+        imagined = Transition(
+            state, action, seen["reward"], seen["discount"], as_int(seen["next_state"]), NONE
+        )
+        backup(q, imagined, best_value(q, imagined.next_state), step_size_after(visits - 1, now))
 
 
 RULE = Rule(defaults, update, empty_model, reserve)

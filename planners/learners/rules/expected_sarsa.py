@@ -6,15 +6,7 @@ Van Seijen et al. (2009), "A theoretical and empirical analysis of Expected Sars
 """
 
 from planners.kernels.jit import inlined
-from planners.learners.rule import (
-    Moment,
-    Rule,
-    Tables,
-    Transition,
-    backup,
-    best_value,
-    visit,
-)
+from planners.learners.rule import Moment, Rule, Tables, Transition, backup, best_value, visit
 from planners.learners.rules.sarsa import defaults
 
 

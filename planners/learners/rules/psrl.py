@@ -18,7 +18,7 @@ from planners.kernels.jit import inlined
 from planners.learners.draws import gamma_variate, normal, split, uniform
 from planners.learners.experience import reserve
 from planners.learners.planning import Guess, Planner, blank_guess, follow_plan, new_planner, observe, plan
-from planners.learners.rule import HUGE, Moment, Rule, Setting, Spec, Tables, number_in
+from planners.learners.rule import HUGE, Moment, Rule, Setting, Spec, Tables, as_int, number_in
 
 _MOST_PIECES, _SHORTEST_STICK = 8, 0.01  # a stick is left whole once it holds less than this probability
 
@@ -41,18 +41,13 @@ def _draw_row(planner: Planner, at: int, guess: Guess, row: int, counter: int) -
         seen = planner.experience.sightings[at]
         count, weight = seen["count"], gamma_variate(float(seen["count"]), draw)
         guess.next_states[edge], guess.weights[edge] = seen["next_state"], weight * seen["discount"]
-        n, rewards, squares = (
-            n + count,
-            rewards + count * seen["reward"],
-            squares + count * seen["reward"] ** 2,
-        )
-        total, at, edge, draw = total + weight, seen["link"], edge + 1, draw + 1
+        rewards += count * seen["reward"]
+        squares += count * seen["reward"] ** 2
+        n, total, at, edge, draw = n + count, total + weight, seen["link"], edge + 1, draw + 1
     for pieces in range(1, _MOST_PIECES + 1):
         is_last = pieces == _MOST_PIECES or stick < _SHORTEST_STICK * total
-        piece, pick = (
-            stick if is_last else stick * uniform(draw),
-            int(uniform(draw + 1) * (planner.n_known[0] + 1)),
-        )
+        piece = stick if is_last else stick * uniform(draw)
+        pick = int(uniform(draw + 1) * (planner.n_known[0] + 1))
         if pick < planner.n_known[0]:  # otherwise the episode ends
             guess.next_states[edge], guess.weights[edge] = planner.known[pick], piece * planner.gamma
             edge += 1
@@ -64,15 +59,13 @@ def _draw_row(planner: Planner, at: int, guess: Guess, row: int, counter: int) -
 
     rate = ((planner.doubt * planner.spread) ** 2 + max(0.0, squares - rewards**2 / (n + 1))) / 2
     variance = rate / gamma_variate(1 + n / 2, counter + 1) / (n + 1)
-    guess.rewards[row], guess.offsets[row + 1] = (
-        rewards / (n + 1) + np.sqrt(variance) * normal(counter + 2),
-        edge,
-    )
+    guess.rewards[row] = rewards / (n + 1) + np.sqrt(variance) * normal(counter + 2)
+    guess.offsets[row + 1] = edge
 
 
 @inlined
 def end_episode(tables: Tables, planner: Planner, now: Moment) -> None:
-    guess, row, counter = blank_guess(planner, _MOST_PIECES), 0, split(now.counter)
+    guess, row, counter = blank_guess(planner, _MOST_PIECES), as_int(0), split(now.counter)
     for state in planner.known[: planner.n_known[0]]:
         for choice in range(tables.n_choices[state]):
             at = planner.experience.first[state, tables.choices[state, choice]]

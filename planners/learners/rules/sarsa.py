@@ -8,17 +8,7 @@ Rummery & Niranjan (1994), "On-line Q-learning using connectionist systems"; sec
 import math
 
 from planners.kernels.jit import inlined
-from planners.learners.rule import (
-    Moment,
-    PerVisit,
-    Rule,
-    Setting,
-    Spec,
-    Tables,
-    Transition,
-    backup,
-    visit,
-)
+from planners.learners.rule import Moment, PerVisit, Rule, Setting, Spec, Tables, Transition, backup, visit
 
 
 def defaults(spec: Spec) -> dict[str, Setting]:
@@ -26,9 +16,8 @@ def defaults(spec: Spec) -> dict[str, Setting]:
     # So it is optimistic instead, and explores the less, the more that a penalty outweighs the best reward.
     daring = spec.highest_reward / max(spec.highest_reward, -spec.lowest_reward) if spec.highest_reward else 1
     limit = spec.time_limit or math.inf
-    step_size: Setting = PerVisit(
-        max(min(30 * spec.lookahead, limit / 20), 8)
-    )  # long episodes need large steps
+    scale = max(min(30 * spec.lookahead, limit / 20), 8)  # long episodes need large steps
+    step_size: Setting = PerVisit(scale)
     if spec.gamma < 1 and spec.lookahead == 1 and limit <= 200:  # a little noise or fear would hide the gaps
         step_size, daring = (max(limit, 100) / 400, max(limit, 100) / 4000), 0.3 * daring
     return {

@@ -32,10 +32,8 @@ class Traces(NamedTuple):
 
 def defaults(spec: Spec) -> dict[str, Setting]:
     settings = sarsa.defaults(spec) | {"trace_decay": 0.5}
-    if isinstance(
-        settings["step_size"], tuple
-    ):  # traces carry news afar, so larger steps would only add noise
-        settings["step_size"] = (0.25, 0.025)
+    if isinstance(settings["step_size"], tuple):
+        settings["step_size"] = (0.25, 0.025)  # traces carry news afar, so larger steps would only add noise
     return settings
 
 

@@ -29,16 +29,14 @@ def optimist(q: Floats, spec: Spec, bonus: object) -> Planner:
 @inlined
 def end_episode(tables: Tables, planner: Planner, now: Moment) -> None:
     guess, row, edge = blank_guess(planner, 1), 0, 0
+    ceiling = len(planner.known)  # its place among the values
     for state in planner.known[: planner.n_known[0]]:
         for choice in range(tables.n_choices[state]):
             action = tables.choices[state, choice]
             n, at, reward = tables.visits[state, action], planner.experience.first[state, action], np.inf
             if n:
                 reward = planner.doubt * planner.spread / np.sqrt(n)
-                guess.next_states[edge], guess.weights[edge] = (
-                    len(planner.known),
-                    planner.doubt / n,
-                )  # ceiling
+                guess.next_states[edge], guess.weights[edge] = ceiling, planner.doubt / n
                 edge += 1
             while at:
                 seen = planner.experience.sightings[at]
