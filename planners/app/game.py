@@ -25,6 +25,7 @@ _KEYS = {
     ("stay", "pickup"): (pygame.K_SPACE, pygame.K_KP5),
     ("dropoff", "toggle"): (pygame.K_RETURN,),
 }
+_HINTS = {pygame.K_UP: "arrows", pygame.K_q: "Q E Z C", pygame.K_SPACE: "Space", pygame.K_RETURN: "Enter"}
 
 
 class Game:
@@ -64,13 +65,7 @@ class Game:
         self.stage.reset(self._next_seed)
         self._next_seed += 1
         self.regret, self.over = 0.0, False
-        hints = {
-            pygame.K_UP: "arrows",
-            pygame.K_q: "Q E Z C",
-            pygame.K_SPACE: "Space",
-            pygame.K_RETURN: "Enter",
-        }
-        keys = ", ".join(hint for key, hint in hints.items() if key in self._actions) or "digits"
+        keys = ", ".join(hint for key, hint in _HINTS.items() if key in self._actions) or "digits"
         self.stage.renderer.note = futility(self._mdp) or f"{keys} to act, R to reset, Esc to quit"
 
     def press(self, key: int) -> None:
@@ -128,7 +123,15 @@ def play(problem: Problem, *, seed: int = 0, layers: LayerChoice = (), gamma: fl
     """Play in a window until Esc, and return the last episode's regret.
 
     Arrows or W A S D move, Q E Z C move diagonally, Space stays or picks up, Enter drops off, a digit
-    takes that action, and R resets. `layers` are those of the optimal agent.
+    takes that action, and R resets. The regret is the sum of `gamma**t * (V*(s) - Q*(s, a))` over your
+    moves. Where the optimum is infinite, it is measured against the best play within the time limit, or
+    with no limit in the long run.
+
+    Args:
+        problem: An environment or an `MDP`.
+        seed: The seed of the first episode. Each later one takes the next.
+        layers: As for `save_gif`, of the optimal agent.
+        gamma: The discount, in place of the problem's own.
     """
     require_display()
     game = Game(problem, seed, layers, gamma)

@@ -2,15 +2,13 @@
 
 import math
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from gridmdp_envs.files import FilePath, check_size, read_text, reading
+from gridmdp_envs.files import FilePath, check_size, expecting, read_text, reading
 from gridmdp_envs.sheets import Sheet, as_number, read_rows, separator_of
 
 FORMAT_VERSION = 1
@@ -25,16 +23,15 @@ def check_version(version: object) -> None:
 
 def read_npy(path: Path, limit: int) -> NDArray[Any]:
     """The array in a `.npy` file of at most `limit` bytes."""
-    size = path.stat().st_size
-    check_size(size, limit)
-    with path.open("rb") as file, _expecting(".npy"):
+    check_size(size := path.stat().st_size, limit)
+    with path.open("rb") as file, expecting("a .npy file"):
         return _array(file, size)
 
 
 def read_npz(path: Path, limit: int) -> dict[str, NDArray[Any]]:
     """The arrays in a `.npz` file that unpacks to at most `limit` bytes."""
     check_size(path.stat().st_size, limit)
-    with path.open("rb") as file, _expecting(".npz"), zipfile.ZipFile(file) as archive:
+    with path.open("rb") as file, expecting("a .npz file"), zipfile.ZipFile(file) as archive:
         members = archive.infolist()
         check_size(sum(member.file_size for member in members), limit)
         return {m.filename.removesuffix(".npy"): _array(archive.open(m), m.file_size) for m in members}
@@ -55,20 +52,15 @@ def read_terrain(path: FilePath) -> NDArray[Any]:
         return sheet.numbers(sheet.indices[:, sheet.used])
 
 
-@contextmanager
-def _expecting(suffix: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # damage surfaces as a dozen kinds, from zipfile, zlib, ast and NumPy
-        raise ValueError(f"cannot be read as a {suffix} file: {error}") from None
-
-
 def _array(file: IO[bytes], size: int) -> NDArray[Any]:
+    if file.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
+        raise ValueError("cannot be read as an array, since NumPy did not write it")
+    file.seek(0)
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
     if dtype.hasobject:
         raise ValueError("it holds pickled objects, which could run code; save an array of numbers")
-    if math.prod(shape) * max(dtype.itemsize, 1) > size:
-        raise ValueError(f"it is cut short, since its header promises an array of shape {shape}")
+    if math.prod(shape) * max(dtype.itemsize, 1) > size - file.tell():
+        raise ValueError(f"cannot be read: it is cut short, since its header promises the shape {shape}")
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)

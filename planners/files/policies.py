@@ -22,11 +22,27 @@ _BYTES_PER_NUMBER, _SPARE_COLUMNS, _SPARE_BYTES = 64, 4, 2**22
 
 
 def load_policy(path: FilePath, problem: Problem, *, q: bool = False) -> Floats:
-    """The policy in a `.npy`, `.npz`, `.csv` or `.json` file, as `(S, A)` probabilities for `problem`.
+    """The policy in a file, as `(S, A)` probabilities for `problem`.
 
-    The file holds an action or a row of probabilities for each state, in a list or laid out like the
-    map. With `q=True` it holds action values, and the result is their greedy policy. A file that
-    could mean two things, or is far too large for the problem, raises `ValueError`.
+    The file holds an action or a row of probabilities for each state, in a list or, where each state is
+    one cell, laid out like the map. What stands in walls and terminal cells does not count.
+
+    In text and JSON, an action is its number from 0 or its name. A move may also be an arrow, one of
+    `^ v < >` or `U D L R`, or a compass direction; `N E S W` serve if every move is written so. Arrows side
+    by side share the probability. A header that names the actions sets the order of the columns, and a
+    column `action` or `policy` holds the actions. With a column `state`, or `row` and `column`, rows may
+    come in any order, walls and terminal cells may be left out, and other columns are skipped.
+
+    Args:
+        path: A `.npy` file; a `.npz` file with an array `policy` or `q`, or only one; a `.json` file of
+            nested lists, of records or keyed by state; or a UTF-8 `.csv`, `.tsv` or `.txt` file, separated
+            by commas, semicolons, tabs, bars or blanks, which may have titles, an index column and decimal
+            commas. It may hold 4 MiB plus 64 x S x (A + 4) bytes. No pickle is ever loaded.
+        problem: The environment or `MDP` that the policy is for.
+        q: Whether the file holds action values. The result is their greedy policy, with ties split evenly.
+
+    Raises:
+        ValueError: If the file does not fit the problem or could mean two things, with the cause and place.
     """
     problem = adapt(problem)
     mdp, words = problem.dynamics, Vocabulary(problem.dynamics, problem.board)

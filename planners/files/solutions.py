@@ -29,7 +29,12 @@ _LAYOUTS: dict[type[Answer], dict[str, str]] = {
 
 
 def save_solution(solution: Answer, path: FilePath) -> None:
-    """Write every field of a planner's result to a `.npz` file, whole or not at all. `np.load` reads it."""
+    """Write every field of a planner's result to a file, whole or not at all. `np.load` reads it.
+
+    Args:
+        solution: A `Solution`, `HorizonSolution` or `AverageSolution`. The names of states are not saved.
+        path: A name that ends in `.npz`, in a folder that exists.
+    """
     if not isinstance(solution, Answer):
         raise TypeError(f"expected a Solution and then a path, not {type(solution).__name__}")
     if Path(path).suffix.lower() != ".npz":
@@ -39,7 +44,10 @@ def save_solution(solution: Answer, path: FilePath) -> None:
 
 
 def load_solution(path: FilePath) -> Answer:
-    """The result that `save_solution` or `gridmdp solve --out` wrote. No pickle is ever loaded."""
+    """The result that `save_solution` or `gridmdp solve --out` wrote to a `.npz` file of up to 2 GiB.
+
+    No pickle is ever loaded. A damaged file, or one in a format of a later release, raises `ValueError`.
+    """
     with reading(path) as file:
         arrays = read_npz(file, MAX_SOLUTION_BYTES)
         check_version(arrays.get("format_version", FORMAT_VERSION))
@@ -47,22 +55,19 @@ def load_solution(path: FilePath) -> Answer:
         layout = _LAYOUTS[record]
         if missing := [name for name in ("format_version", *layout) if name not in arrays]:
             raise ValueError(f"this is not a saved solution: it has no array {missing[0]!r}")
-        sizes: dict[str, int] = {}
+        sizes, fields = dict[str, int](), dict[str, Any]()
         for name, form in layout.items():
             array, kind, axes = arrays[name], form[0], form[1:]
             shape = tuple(map(sizes.setdefault, axes, array.shape))
             if array.dtype.kind != kind or array.ndim != len(axes) or array.shape != shape:
                 raise ValueError(f"{name} cannot be {array.dtype} of shape {array.shape} in a solution")
+            fields[name] = array if axes else array.item()
         last = sizes.get("A", np.inf) - 1
         if ((arrays["policy"] < 0) | (arrays["policy"] > last)).any():
             raise ValueError(f"policy has an action that is not from 0 to {last}")
         if "T" in sizes and sizes["T"] != arrays["horizon"]:
             raise ValueError(f"policy has {sizes['T']} steps, but the horizon is {arrays['horizon']}")
-        return record(**{name: _unwrapped(arrays[name]) for name in layout})
-
-
-def _unwrapped(array: NDArray[Any]) -> Any:
-    return array if array.ndim else array.item()
+        return record(**fields)
 
 
 def save_solution_table(solution: Answer, mdp: MDP, board: Board | None, path: FilePath) -> None:

@@ -28,13 +28,10 @@ class Trial(NamedTuple):
     @classmethod
     def blank(cls, checkpoints: int, episodes: int) -> "Trial":
         """A run to be filled in."""
-        (steps, ended), (regret, reward, lost) = (
-            np.empty((2, checkpoints), np.int64),
-            np.empty((3, checkpoints)),
-        )
-        return cls(
-            steps, regret, reward, ended, lost, np.empty(episodes), np.empty(episodes, np.int64), np.empty(0)
-        )
+        steps, ended = np.empty((2, checkpoints), np.int64)
+        regret, reward, lost = np.empty((3, checkpoints))
+        returns, lengths = np.empty(episodes), np.empty(episodes, np.int64)
+        return cls(steps, regret, reward, ended, lost, returns, lengths, np.empty(0))
 
     def record(
         self, checkpoint: int, steps: int, regret: float, reward: float, episodes: int, lost: float
@@ -85,8 +82,9 @@ class Curves(Record):
         cumulative_regret: `(seeds, checkpoints)`, the sum of `V*(s) - Q*(s, a)` over all actions taken so
             far. At gamma 1 with a time limit these are the values of the steps that were left. It is
             `None` if it was not recorded.
-        returns, lengths: `(seeds, episodes)`, each episode's undiscounted return and number of steps, where
-            the budget is in episodes; otherwise `None`.
+        returns: `(seeds, episodes)`, each episode's undiscounted return, where the budget is in
+            episodes; otherwise `None`.
+        lengths: Likewise, each episode's number of steps.
     """
 
     learner: str
@@ -122,9 +120,16 @@ class Curves(Record):
     def interval(
         self, measure: Measure = "regret", confidence: float = 0.95, *, finite: bool = False
     ) -> Interval:
-        """`(mean, low, high)` over the seeds at each checkpoint or episode, by the bootstrap. Never NaN.
+        """`(mean, low, high)` over the seeds at each checkpoint or episode. It is never NaN.
 
-        One infinite seed makes all three infinite. With `finite=True` they are those of the other seeds.
+        The interval is SciPy's BCa bootstrap, or above 1000 seeds its percentile one, and repeats exactly.
+        It has no width where all seeds agree, and tends to be too narrow with fewer than about ten.
+
+        Args:
+            measure: A field with a row for each seed. One that was not recorded is an error.
+            confidence: The level, between 0 and 1.
+            finite: Whether to leave out infinite seeds, wherever there are others. Otherwise one
+                infinite seed makes all three infinite.
         """
         return (finite_interval if finite else mean_interval)(self.samples(measure), confidence)
 

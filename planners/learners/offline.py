@@ -30,11 +30,15 @@ class Dataset(Record):
     """Episodes, one after another, as read-only arrays with an entry for each step.
 
     Attributes:
-        states, actions, next_states: The model's numbers, by which every table is indexed.
+        states: The model's numbers, from 0, by which every table is indexed.
+        actions: Likewise, the actions taken.
+        next_states: Likewise, the states that they led to.
         probabilities: The agent's probability of the action that it took.
-        rewards: As the problem pays them.
-        terminated, truncated: As `step` returns them; an ending on the last step of the limit is both.
-        episodes, steps: The number of the episode, and of the step within it, both from 0.
+        rewards: What the problem pays, before any `NormalizeReward`.
+        terminated: As `step` returns it.
+        truncated: Likewise. An ending on the last step of the time limit is both.
+        episodes: The number of the episode, from 0.
+        steps: The number of the step within its episode, from 0.
     """
 
     states: Ints
@@ -62,7 +66,9 @@ class Dataset(Record):
         """Store the episodes as the local Minari data set `id`, and return it. Needs the `minari` extra.
 
         Its reference scores are exact: the expected return of the uniform random policy, and the best
-        possible. `metadata`, such as `author=`, goes to `minari.create_dataset_from_buffers`.
+        possible. They are left out if one is infinite. An episode's `infos` have `"state"` and
+        `"probability"`, whose first entries belong to the reset. Minari stores only Gymnasium's own spaces.
+        `metadata`, such as `author=`, goes to `minari.create_dataset_from_buffers`.
         """
         return write_minari(self, self._provenance, id, metadata)
 
@@ -85,9 +91,15 @@ def collect(
     """Sample whole episodes of an agent from the model. The environment is left as it is.
 
     Args:
-        problem, agent, horizon, batched: As for `score`. With no time limit, episodes must end.
+        problem: An environment or an `MDP`.
+        agent: Anything that `score` takes.
         episodes: How many. More episodes with the same seed begin with the same ones.
         seed: Its numbers are independent of those of `np.random.default_rng(seed)`.
+        horizon: Where episodes are cut off, by default at the time limit.
+        batched: Whether a callable agent takes many observations at once.
+
+    Raises:
+        ValueError: If the episodes take over 50 million steps, or have no limit and may never end.
     """
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
     adapter = adapt_for(problem, agent)

@@ -35,10 +35,10 @@ class Planner(NamedTuple):
     gamma: float
     highest_reward: float
     spread: float  # of the rewards
-    doubt: float  # the rule's own setting: how unsure it is, as a multiple of its usual
+    uncertainty: float  # the rule's own setting: how unsure it is, as a multiple of its usual
 
 
-class Guess(NamedTuple):
+class EstimatedModel(NamedTuple):
     """A model with a row for each known state and available action. A weight is a discounted probability."""
 
     rewards: Floats
@@ -47,7 +47,7 @@ class Guess(NamedTuple):
     weights: Floats
 
 
-def new_planner(q: Floats, spec: Spec, doubt: float) -> Planner:
+def new_planner(q: Floats, spec: Spec, uncertainty: float) -> Planner:
     """A planner that has seen nothing."""
     if spec.time_limit is None:
         raise ValueError("this learner plans between episodes, so it needs a time limit: pass horizon=")
@@ -69,7 +69,7 @@ def new_planner(q: Floats, spec: Spec, doubt: float) -> Planner:
         gamma=float(spec.gamma),
         highest_reward=float(spec.highest_reward),
         spread=float(spec.highest_reward - spec.lowest_reward),
-        doubt=doubt,
+        uncertainty=uncertainty,
     )
 
 
@@ -100,15 +100,17 @@ def _meet(planner: Planner, state: int) -> None:
 
 
 @inlined
-def blank_guess(planner: Planner, unseen: int) -> Guess:
+def blank_model(planner: Planner, unseen: int) -> EstimatedModel:
     """Room for every outcome seen, and for `unseen` more in each row."""
     rows = planner.n_known[0] * planner.q.shape[1]
     size = planner.experience.used[0] + unseen * rows
-    return Guess(np.empty(rows), np.zeros(rows + 1, np.uint64), np.empty(size, np.uint64), np.empty(size))
+    return EstimatedModel(
+        np.empty(rows), np.zeros(rows + 1, np.uint64), np.empty(size, np.uint64), np.empty(size)
+    )
 
 
 @inlined
-def plan(tables: Tables, planner: Planner, guess: Guess, highest_reward: float, now: Moment) -> None:
+def plan(tables: Tables, planner: Planner, model: EstimatedModel, highest_reward: float, now: Moment) -> None:
     """Fill in `planner.q`. No value is more than that of earning `highest_reward` at every step."""
     later, known, is_finite = planner.values, planner.known[: planner.n_known[0]], planner.rows_per_step > 0
     values, planner.longest[0] = np.empty(len(known)), max(planner.longest[0], now.time)
@@ -122,9 +124,9 @@ def plan(tables: Tables, planner: Planner, guess: Guess, highest_reward: float, 
         for index in range(len(known)):
             state, best = np.uint64(known[index]), -np.inf
             for choice in range(tables.n_choices[state]):
-                q = guess.rewards[row]
-                for edge in range(guess.offsets[row], guess.offsets[row + 1]):
-                    q += guess.weights[edge] * later[guess.next_states[edge]]
+                q = model.rewards[row]
+                for edge in range(model.offsets[row], model.offsets[row + 1]):
+                    q += model.weights[edge] * later[model.next_states[edge]]
                 q = planner.q[np.uint64(first) + state, tables.choices[state, choice]] = min(q, ceiling)
                 best, row = max(best, q), row + 1
             values[index] = best

@@ -26,6 +26,9 @@ class PerVisit:
     """A step size of `(scale / (scale + n)) ** 0.75`, for an action tried `n` times before in its state.
 
     Rare actions learn quickly while common ones average out their noise, whatever the length of the run.
+
+    Attributes:
+        scale: A positive number. The larger it is, the longer the steps stay large.
     """
 
     scale: float

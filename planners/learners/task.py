@@ -119,9 +119,9 @@ class Task:
         """The regret of a checked policy. It is infinite if its total reward has no limit."""
         if self.finite_horizon and (len(policy.plan) or np.isinf(optimum(self.mdp).start_value)):
             return horizon_regret(self.mdp, policy, self.finite_horizon)[0]
-        return (
-            discounted(self.mdp, policy).regret if len(policy.plan) else policy_regret(self.mdp, policy.table)
-        )
+        if len(policy.plan):
+            return discounted(self.mdp, policy).regret
+        return policy_regret(self.mdp, policy.table)
 
     @property
     def description(self) -> str:
@@ -137,8 +137,10 @@ def spec_of(mdp: MDP, horizon: int | None) -> Spec:
     return Spec(mdp.available, mdp.gamma, horizon, mdp.extent.lowest_reward, mdp.extent.highest_reward)
 
 
-def episode_limit(problem: Adapter) -> int | None:
-    """The steps after which a learner's episodes are truncated."""
+def episode_limit(problem: Adapter, horizon: int | None = None) -> int | None:
+    """The steps after which a learner's episodes are truncated, unless the user gives a `horizon`."""
+    if horizon is not None:
+        return whole_number("horizon", horizon, 1)
     return BARE_MODEL_HORIZON if problem.env is None else problem.time_limit
 
 

@@ -95,15 +95,19 @@ def save_gif(
 ) -> Path:
     """Save one episode as a GIF, and return its path. Past 300 steps, a frame covers several.
 
+    Another package's environment keeps its own pictures, unless there are layers to draw. A problem
+    with neither pictures nor a map shows the name of each state.
+
     Args:
         problem: An environment, which needs no `render_mode` and is left as it is; or an `MDP`.
-        agent: Anything that `score` takes, or `None` for the optimal agent.
-        path: The file, written whole or not at all.
+        agent: Anything that `score` takes, or `None` for the optimal agent. Where the optimum is
+            infinite, that is the best play within the time limit.
+        path: A `.gif` file, written whole or not at all.
         seed: The episode is the one that follows `reset(seed=seed)`.
         layers: Any of `"values"`, `"policy"`, `"visits"` and `"mistakes"`, worked out exactly for this
             agent; or a dict of your own arrays by those names.
-        fps: Frames a second, as near as a GIF allows. By default a longer episode plays faster.
-        max_steps: Where to cut the episode off; by default at the time limit, or at 200 with none.
+        fps: From 0.01 to 50, as near as a GIF allows. By default a longer episode plays faster.
+        max_steps: Where to cut the episode off, up to 1,000,000; by default at the time limit, or at 200.
         gamma: The discount, for a problem that has none and a layer or agent that needs one.
         batched: As for `score`.
     """
@@ -125,7 +129,10 @@ def animate(
     gamma: float | None = None,
     batched: bool = False,
 ) -> Animation:
-    """One episode that plays in a notebook, with a slider. The arguments are `save_gif`'s."""
+    """One episode that plays in a notebook, with a slider. The arguments are `save_gif`'s.
+
+    The player holds all of its frames, so it needs no kernel, and its `html` can go into any web page.
+    """
     rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
     frames = (stage.frame() for stage in rollout.replay(rollout.stride))
     return Animation(frames, rollout.pace(fps, rollout.stride), autoplay=True)
@@ -146,14 +153,14 @@ def watch(
 
     Space pauses the window and goes on again. It closes on Esc or after the end.
     """
+    agent = marked(agent, batched)
     if in_notebook():
-        agent = marked(agent, batched)
         display(animate(problem, agent, seed=seed, layers=layers, fps=fps, max_steps=max_steps, gamma=gamma))
         return
     from gridmdp_envs.rendering.window import Window, require_display
 
     require_display()
-    rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
+    rollout = _Rollout(problem, agent, seed, layers, max_steps, gamma)
     window = Window("GridMDP: Space pauses, Esc closes", takes_keys=True)
     pause = 1 / rollout.pace(fps)
     try:
@@ -178,7 +185,5 @@ def episode_text(
     batched: bool = False,
 ) -> Iterator[str]:
     """One episode as a frame of text for each step, for a terminal. The arguments are `save_gif`'s."""
-    return (
-        stage.text()
-        for stage in _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma).replay()
-    )
+    rollout = _Rollout(problem, marked(agent, batched), seed, layers, max_steps, gamma)
+    return (stage.text() for stage in rollout.replay())

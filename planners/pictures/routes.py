@@ -16,9 +16,10 @@ from gridmdp_envs.notebook import Text
 from gridmdp_envs.rendering import Board, Layers
 from gridmdp_envs.rendering.text import arrow, arrows, layer_sections, map_text, printable
 from gridmdp_envs.sources.adapter import Adapter
+from planners.pictures.overlays import Portrait
 from planners.pictures.stage import chosen_board
-from planners.scoring.agents import Agent, adapt_for, agent_policy, marked
-from planners.scoring.optimum import futility, optimum, warn_if_goal_unreachable
+from planners.scoring.agents import Agent, marked
+from planners.scoring.optimum import futility, warn_if_goal_unreachable
 from planners.solvers.policies import Policy, as_probabilities
 from planners.solvers.problem import Problem, adapt
 
@@ -56,14 +57,19 @@ def route(
     """The names of the states on an agent's likeliest way from the likeliest start to a goal, both included.
 
     With no such way, each step is the likeliest one, until the episode ends or comes round again.
-    `agent` and `batched` are as for `score`. By default the agent is the optimal one under `gamma`.
+
+    Args:
+        problem: An environment or an `MDP`.
+        agent: Anything that `score` takes; by default the optimal one. A policy by step is followed step
+            by step, up to 10 million steps times states.
+        gamma: The discount of the optimal agent, in place of the problem's own.
+        batched: As for `score`.
 
     Warns:
         UserWarning: If no goal can be reached, or if nothing pays.
     """
-    adapter = adapt_for(problem, agent)
-    mdp = adapter.dynamics if agent is not None and gamma is None else adapter.mdp(gamma)
-    policy = agent_policy(adapter, mdp, optimum(mdp) if agent is None else marked(agent, batched))
+    portrait = Portrait(problem, marked(agent, batched), gamma)
+    mdp, policy = portrait.dynamics, portrait.behaviour
     if (steps := len(policy.plan)) * mdp.n_states > _MOST_PLANNED:
         raise ValueError(
             f"{steps:,} steps times {mdp.n_states:,} states are over the limit of {_MOST_PLANNED:,}"
@@ -109,10 +115,8 @@ def likeliest_route(mdp: MDP, tables: Sequence[Floats], start: int) -> list[int]
     With no such way, each step is the likeliest one, until the episode ends or comes round again.
     """
     chain = _step_costs(mdp, tables)
-    states = [
-        node % mdp.n_states
-        for node in _way_to_goal(chain, start, mdp.goals) or _likeliest_steps(chain, start)
-    ]
+    nodes = _way_to_goal(chain, start, mdp.goals) or _likeliest_steps(chain, start)
+    states = [node % mdp.n_states for node in nodes]
     return states[:-1] if states[-1] == states[-2] else states
 
 
@@ -187,9 +191,13 @@ def as_text(
 ) -> str:
     """Titled grids of the values, the policy and a route; with none of them, the map.
 
-    `policy` holds actions or probabilities. `route` is a list of cells or states, or `True` for the
-    policy's likeliest one. A problem with no map gets a line for each live state. `map_seed` picks
-    a map of a family, and `carrying` an inventory.
+    Args:
+        problem: An environment or an `MDP`. One with no map gets a line for each live state.
+        values: `(S,)`, or shaped like the map.
+        policy: Actions, probabilities or a planner's result.
+        route: As for `plot_map`.
+        map_seed: One map of a family, by default the first.
+        carrying: An inventory, as for `plot_map`; by default, nothing.
     """
     adapter = adapt(problem)
     mdp, board = adapter.dynamics, chosen_board(adapter, map_seed, carrying)

@@ -38,11 +38,12 @@ def animate_sweeps(
 
     Args:
         problem: An environment or an `MDP`. With no map, the values are a chart by state.
-        method: A planner that takes `callback=`; `functools.partial` sets its options.
+        method: A planner that takes `callback=`; `functools.partial` sets its options. It is run twice.
         frames: The most to show, up to 300. A longer run shows its first iterations and ever fewer later.
-        fps: Frames a second, once it is played.
-        map_seed, carrying: One map of a family, and an inventory.
-        gamma: Another discount.
+        fps: Frames a second once it is played, from 0.01 to 50.
+        map_seed: One map of a family, by default the first.
+        carrying: An inventory, as for `plot_map`; by default, nothing.
+        gamma: The discount, in place of the problem's own.
     """
     if whole_number("frames", frames, 2) > _MOST_FRAMES:
         raise ValueError(f"frames can be at most {_MOST_FRAMES}, not {frames}")

@@ -284,6 +284,7 @@ def test_ties_are_split_evenly(tmp_path):
         (".json", json.dumps({"policy": ACTIONS, "format_version": 2}), False, "version 2"),
         (".npy", npy(np.array([{}], object)), False, "pickled"),
         (".npy", npy(ACTIONS)[:-8], False, "cannot be read"),
+        (".npy", b"0,1,2,3", False, "NumPy did not write it"),
         (".npy", npy(np.ones(25, complex)), False, "complex"),
         (".npz", npz(a=ACTIONS, b=ACTIONS), False, "called 'policy'"),
         (".npz", npz(q=MIXED), False, "so pass q=True"),

@@ -184,8 +184,8 @@ def test_ucbvi_plans_on_its_counts_with_its_bonus(gamma):
     counts, seen = np.zeros((5, 3, 5)), run.memory.experience
     for (state, action), at in np.ndenumerate(seen.first):
         while at:
-            counts[state, action, seen.sightings[at]["next_state"]] = seen.sightings[at]["count"]
-            at = seen.sightings[at]["link"]
+            counts[state, action, seen.outcomes[at]["next_state"]] = seen.outcomes[at]["count"]
+            at = seen.outcomes[at]["link"]
     n, values, tables = counts.sum(axis=2), np.zeros(5), []
     for left in range(1, 101):
         ceiling = R.max() * (left if gamma == 1 else 5)

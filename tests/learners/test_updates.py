@@ -84,7 +84,7 @@ def test_dyna_q_keeps_every_distinct_outcome_as_its_memory_grows():
     mdp = MDP.from_arrays(np.full((2, 30, 30), 1 / 30), rng.normal(size=(2, 30, 30)), gamma=0.5)
     run = trainer(mdp, "dyna_q", 50_000, explore=1)
     run.learn(50_000, Stop())
-    seen = run.memory.experience.sightings[1 : run.memory.experience.used[0]]
+    seen = run.memory.experience.outcomes[1 : run.memory.experience.used[0]]
     assert sorted(seen["reward"]) == sorted(mdp.outcomes.reward)
     assert seen["count"].sum() == 50_000 and seen["count"] @ seen["reward"] == approx(
         run.progress.episode_reward
@@ -117,7 +117,8 @@ def shown_episodes(learner, episodes, horizon, **settings):
     for episode in episodes:
         for time, step in enumerate(episode):
             update(tables, memory, step, now := Moment(0.25, 0.0, 0.0, time, 0))
-        end_episode(tables, memory, now)
+        if end_episode:
+            end_episode(tables, memory, now)
     return tables.q
 
 

@@ -172,7 +172,7 @@ def train(
     """Train baseline learners over many seeds, and report their exact regret."""
     from planners.app.cli import training
 
-    budget = training.Budget(steps, episodes, seeds, checkpoints)
+    budget = {"steps": steps, "episodes": episodes, "seeds": seeds, "checkpoints": checkpoints}
     training.run(
         request, _names(learner), assignments("--setting", setting), budget, out or [], folder, measure
     )

@@ -24,7 +24,7 @@ _REPEATS, _QUICK_SECONDS = 5, 0.5
 _PREPARING, _RUNNING = "compiling or loading", "running"
 
 
-class Trial(NamedTuple):
+class Timing(NamedTuple):
     """One planner's figures, or else its `failure`."""
 
     method: str
@@ -45,43 +45,43 @@ def run(request: Request, methods: list[str], epsilon: float | None, timeout: fl
             f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT:,.0f} seconds, not {timeout}"
         )
     problem = load(request)
-    trials: list[Trial] = []
+    timings: list[Timing] = []
     with working("Comparing") as activity:
-        while remaining := names[len(trials) :]:
+        while remaining := names[len(timings) :]:
             with closing(_until_one_is_stopped(problem.mdp, remaining, epsilon, timeout)) as news:
                 for item in news:
-                    if isinstance(item, Trial):
-                        trials.append(item)
+                    if isinstance(item, Timing):
+                        timings.append(item)
                     else:
-                        activity.detail = f"{item}, {len(trials) + 1} of {len(names)}"
+                        activity.detail = f"{item}, {len(timings) + 1} of {len(names)}"
     if as_json:
-        print(output.as_json({"problem": problem.name, "planners": [trial._asdict() for trial in trials]}))
+        print(output.as_json({"problem": problem.name, "planners": [timing._asdict() for timing in timings]}))
     else:
         output.print_heading(problem.heading)
         for note in problem.notes:
             print(note)
-        _print(trials)
-    if all(trial.failure for trial in trials):
+        _print(timings)
+    if all(timing.failure for timing in timings):
         raise RuntimeError("no planner found a solution")
 
 
-def _print(trials: list[Trial]) -> None:
+def _print(timings: list[Timing]) -> None:
     columns = {"iterations": ">,", "backups": ">,", "ms": ">,.2f", "bound": ">.1e", "start value": ">.7g"}
     rows = [
         (t.method, t.iterations, t.backups, t.seconds and 1000 * t.seconds, t.error_bound, t.start_value)
-        for t in trials
+        for t in timings
     ]
     output.print_table({"planner": "<", **columns}, rows)
     print("\nTimes leave out compilation. A backup is one action value of one state.")
-    for trial in trials:
-        if trial.failure:
-            print(f"{trial.method}: {trial.failure}")
+    for timing in timings:
+        if timing.failure:
+            print(f"{timing.method}: {timing.failure}")
 
 
 def _until_one_is_stopped(
     mdp: MDP, names: list[str], epsilon: float | None, timeout: float
-) -> Generator[Trial | str, None, None]:
-    """What is being done, and each planner's trial, up to the first that runs out of time or crashes."""
+) -> Generator[Timing | str, None, None]:
+    """What is being done, and each planner's timing, up to the first that runs out of time or crashes."""
     context = multiprocessing.get_context("spawn")
     connection, far_end = context.Pipe()
     worker = context.Process(target=_work, args=(far_end,), daemon=True)
@@ -93,15 +93,15 @@ def _until_one_is_stopped(
         connection.send((mdp, names, epsilon))
         for name in names:
             message = _PREPARING
-            while not isinstance(message, Trial):
+            while not isinstance(message, Timing):
                 yield f"{message} {name}"
                 if message == _RUNNING and not connection.poll(timeout):
-                    yield Trial(name, failure=f"stopped after {timeout:g} s; --timeout allows more")
+                    yield Timing(name, failure=f"stopped after {timeout:g} s; --timeout allows more")
                     return
                 message = connection.recv()
             yield message
     except (EOFError, ConnectionError):
-        yield Trial(name, failure="its process ended, perhaps for lack of memory")
+        yield Timing(name, failure="its process ended, perhaps for lack of memory")
     finally:
         worker.kill()
         worker.join()
@@ -112,7 +112,7 @@ def _work(connection: Connection) -> None:
     with suppress(EOFError, ConnectionError):  # the command has gone
         mdp, names, epsilon = connection.recv()
         for name in names:
-            connection.send(_trial(name, mdp, epsilon, _Stopwatch(connection)))
+            connection.send(_timing(name, mdp, epsilon, _Stopwatch(connection)))
 
 
 class _Stopwatch(event.Listener):  # type: ignore[misc]
@@ -142,7 +142,7 @@ class _Stopwatch(event.Listener):  # type: ignore[misc]
             self._since = time.perf_counter()
 
 
-def _trial(name: str, mdp: MDP, epsilon: float | None, stopwatch: _Stopwatch) -> Trial:
+def _timing(name: str, mdp: MDP, epsilon: float | None, stopwatch: _Stopwatch) -> Timing:
     """The best time of a few runs, if they are quick: a first run also pays for imports."""
     solver, times = planner(name, COMPARABLE), list[float]()
     try:
@@ -152,7 +152,7 @@ def _trial(name: str, mdp: MDP, epsilon: float | None, stopwatch: _Stopwatch) ->
                 solution = solver(mdp, epsilon)
                 times.append(stopwatch.read())
     except Exception as error:
-        return Trial(name, failure=describe(error))
-    return Trial(
+        return Timing(name, failure=describe(error))
+    return Timing(
         name, solution.iterations, solution.backups, min(times), solution.error_bound, solution.start_value
     )

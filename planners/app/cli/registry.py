@@ -56,10 +56,8 @@ def registered_id(text: str) -> str | None:
 def foreign_problem(name: str, given: dict[str, Any], limit: int | None) -> Adapter:
     """Another package's environment, made with the keywords in `given` and read by the adapter."""
     with _blaming(f"{name} cannot be loaded"):
-        creator = gym.spec(name).entry_point
-        parameters = inspect.signature(
-            creator if callable(creator) else load_env_creator(str(creator))
-        ).parameters
+        entry = gym.spec(name).entry_point
+        parameters = inspect.signature(entry if callable(entry) else load_env_creator(str(entry))).parameters
     named = [keyword for keyword, its in parameters.items() if its.kind is not its.VAR_KEYWORD]
     takes_any = len(named) < len(parameters)
     passed_on = [keyword for keyword in given if takes_any and flag(keyword).startswith("--set ")]
@@ -70,9 +68,8 @@ def foreign_problem(name: str, given: dict[str, Any], limit: int | None) -> Adap
             raise ValueError(f"{flag(keyword)} must be true or false, not {keywords[keyword]!r}")
     if "gamma" in given:
         fraction("gamma", given["gamma"])
-    if (seeds := given.get("reset_seeds")) is not None and whole_number(
-        "--reset-seeds", seeds, 1
-    ) > _MOST_SEEDS:
+    seeds = given.get("reset_seeds")
+    if seeds is not None and whole_number("--reset-seeds", seeds, 1) > _MOST_SEEDS:
         raise ValueError(f"--reset-seeds can be at most {_MOST_SEEDS:,}, not {seeds:,}")
     with _blaming(f"{name} cannot be made{f' with {keywords}' if keywords else ''}"):
         env = gym.make(name, max_episode_steps=limit, **keywords)

@@ -38,38 +38,37 @@ def run(
 ) -> None:
     """Solve, save to each of `outs`, and print."""
     solver = planner(method)
+    method = solver.__name__  # in place of any initials
     parameters = inspect.signature(solver).parameters
     own = [name for name in parameters if name not in ("problem", "epsilon", "gamma", "callback")]
     if unused := [name for name in settings if name not in own]:
-        raise ValueError(f"{solver.__name__} has no setting {unused[0]!r}; it has {', '.join(own) or 'none'}")
+        raise ValueError(f"{method} has no setting {unused[0]!r}; it has {', '.join(own) or 'none'}")
     if settings.get("horizon") == 0:
         raise ValueError("a horizon of 0 leaves nothing to plan")
     if epsilon is not None:
         if "epsilon" not in parameters:
-            raise ValueError(f"{solver.__name__} has no use for --epsilon")
+            raise ValueError(f"{method} has no use for --epsilon")
         check_epsilon(epsilon)
         settings = settings | {"epsilon": epsilon}
     output.check_outputs(outs, (".npz", ".csv", ".json", *output.PICTURES), request.files)
-    if solver.__name__ == "solve_average" and request.keywords.get("gamma") is None:  # it needs no discount
+    if method == "solve_average" and request.keywords.get("gamma") is None:  # it needs no discount
         request = request._replace(keywords=request.keywords | {"gamma": 1.0})
     problem = load(request)
-    if solver.__name__ == "backward_induction" and not (
-        settings.get("horizon") or problem.adapter.time_limit
-    ):
+    if method == "backward_induction" and not (settings.get("horizon") or problem.adapter.time_limit):
         raise ValueError("this problem has no time limit: pass --setting horizon=N")
     # HiGHS never returns to Python, where Ctrl-C would be heard.
-    stoppable = on_interrupt(signal.SIG_DFL) if solver.__name__ == "linear_program" else nullcontext()
+    stoppable = on_interrupt(signal.SIG_DFL) if method == "linear_program" else nullcontext()
     with working(f"Solving {problem.name}") as activity, stoppable:
         progress = {"callback": activity.follow} if "max_iterations" in parameters else {}
         solution = solver(problem.adapter, gamma=problem.mdp.gamma, **settings, **progress)
     for path in outs:
         with working(f"Writing {path}"):
-            _save(problem, solver.__name__, solution, path)
+            _save(problem, method, solution, path)
         output.note_saved(path)
     if as_json:
-        print(_json(problem, solver.__name__, solution))
+        print(_json(problem, method, solution))
     else:
-        _print(problem, solver.__name__, solution)
+        _print(problem, method, solution)
 
 
 def _print(problem: Loaded, method: str, solution: Answer) -> None:
@@ -153,9 +152,9 @@ def _save(problem: Loaded, method: str, solution: Answer, path: Path) -> None:
             with replacing(path) as scratch:
                 scratch.write_text(f"{_json(problem, method, solution)}\n", encoding="utf-8")
         case _:
-            from planners.pictures.plots import maps, save_plot
+            from planners.pictures.plots import axes, maps
 
             if isinstance(solution, AverageSolution):
-                save_plot(maps.plot_gain(problem.adapter, solution), path)
+                axes.save_plot(maps.plot_gain(problem.adapter, solution), path)
             else:
-                save_plot(maps.plot_values(problem.adapter, solution, gamma=problem.mdp.gamma), path)
+                axes.save_plot(maps.plot_values(problem.adapter, solution, gamma=problem.mdp.gamma), path)

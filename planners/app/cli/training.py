@@ -1,17 +1,17 @@
 """`gridmdp train`."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+import planners
 from gridmdp_envs.model import MDP
 from planners.app.cli import output
 from planners.app.cli.messages import complain
 from planners.app.cli.options import Request
 from planners.app.cli.problems import load
 from planners.app.cli.progress import working
-from planners.learners import experiment
 from planners.learners.curves import Measure
 from planners.learners.experiments.results import HEADINGS, summary_in_words
 from planners.learners.experiments.tables import arrays_path
@@ -26,31 +26,22 @@ _STEPS = 100_000
 _QUICK_PLAN = 20_000  # action values, all of which a learner that plans works out after each episode
 
 
-class Budget(NamedTuple):
-    """How much to train."""
-
-    steps: int | None
-    episodes: int | None
-    seeds: int
-    checkpoints: int
-
-
 def run(
     request: Request,
     learners: list[str],
     settings: dict[str, Any],
-    budget: Budget,
+    budget: dict[str, Any],
     outs: list[Path],
     folder: Path | None,
     measure: Measure,
 ) -> None:
-    """Run the experiment, print its summary and save to each of `outs`."""
+    """Run the experiment, print its summary and save to each of `outs`. `budget` has keywords of it."""
     output.check_outputs(outs, (".csv", *output.PICTURES), request.files)
-    if budget.episodes is None:
+    if budget["episodes"] is None:
         if measure in ("returns", "lengths"):
             raise ValueError(f"--measure {measure} needs --episodes in place of --steps")
-        budget = budget._replace(steps=budget.steps or _STEPS)
-    elif budget.steps is not None:
+        budget = budget | {"steps": budget["steps"] or _STEPS}
+    elif budget["steps"] is not None:
         raise ValueError("pass either --steps or --episodes, not both")
     problem = load(request)
     spec = spec_of(problem.mdp, episode_limit(problem.adapter))
@@ -59,9 +50,9 @@ def run(
         Baseline(name, settings, spec, 1)  # refuses a bad name or setting at once
     problems, gamma = {problem.name: problem.adapter}, problem.mdp.gamma
     with working("Solving the problem and preparing the learners"):  # the bar cannot show this stage
-        experiment(problems, chosen, steps=1, seeds=1, gamma=gamma, progress=False)
+        planners.experiment(problems, chosen, steps=1, seeds=1, gamma=gamma, progress=False)
     try:
-        results = experiment(problems, chosen, gamma=gamma, folder=folder, **budget._asdict())
+        results = planners.experiment(problems, chosen, gamma=gamma, folder=folder, **budget)
     except KeyboardInterrupt as interruption:
         for how_to_resume in getattr(interruption, "__notes__", ()):
             complain(how_to_resume)
@@ -71,14 +62,14 @@ def run(
             results.save(path)
             output.note_saved(arrays_path(path))
         else:
-            from planners.pictures.plots import plot_learning, save_plot
-
-            save_plot(plot_learning(results, measure=measure), path)
+            planners.save_plot(planners.plot_learning(results, measure=measure), path)
         output.note_saved(path)
     output.print_heading(problem.heading)
-    spent = f"{budget.steps:,} steps" if budget.steps else f"{budget.episodes:,} episodes"
-    print(f"Exact regret of the greedy policy after {spent}, over {budget.seeds:,} seeds\n")
-    rows = [(name, *figures) for (_, name), figures in zip(results, summary_in_words(results), strict=True)]
+    unit = "steps" if budget["steps"] else "episodes"
+    print(
+        f"Exact regret of the greedy policy after {budget[unit]:,} {unit}, over {budget['seeds']:,} seeds\n"
+    )
+    rows = [(name, *summary_in_words(curves)) for (_, name), curves in results.items()]
     output.print_table({"learner": "<"} | dict.fromkeys(("mean", *HEADINGS), ">"), rows)
     if any(np.isinf(curves.regret[:, -1]).any() for curves in results.values()):
         print("\nAt gamma 1, a greedy policy that never ends can lose without limit. Try --gamma 0.99.")

@@ -8,7 +8,16 @@ from planners.solvers.problem import Problem
 
 
 def explore(problem: Problem | None = None, *, gamma: float | None = None) -> None:
-    """Open the explorer on a gridworld, by default `GridMDP-v0`, and return when it is closed."""
+    """Step through value and policy iteration in a window, on a map that you edit, until it is closed.
+
+    It needs a display and pygame-ce. On another package's map, or where `reward=`, a wrapper or a subclass
+    changes ours, only gamma can change. The cells of a family of maps cannot be edited.
+
+    Args:
+        problem: A gridworld, by default `GridMDP-v0`. It may have up to 16,384 cells, counting those of
+            every map and inventory.
+        gamma: The discount to begin with, in place of the problem's own.
+    """
     if not IS_CE:
         raise RuntimeError(
             "the explorer's controls need pygame-ce, and plain pygame has been installed over it."

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, Queue
 from threading import Event, Thread
-from typing import NamedTuple
 
 from gridmdp_envs.model import MDP
 from planners.solvers.results import ConvergenceError, Snapshot, Solution
@@ -14,11 +13,6 @@ _AHEAD = 64
 
 class _Cancelled(Exception):
     """Raised in the planner's callback to end its thread."""
-
-
-class _Progress(NamedTuple):
-    snapshot: Snapshot | None
-    outcome: Solution | Exception | None = None
 
 
 class Stepper:
@@ -34,7 +28,7 @@ class Stepper:
         self.snapshot: Snapshot | None = None
         self.outcome: Solution | Exception | None = None
         self.owed = 0
-        self._ready: Queue[_Progress] = Queue(_AHEAD)
+        self._ready: Queue[tuple[Snapshot | None, Solution | Exception | None]] = Queue(_AHEAD)
         self._cancelled = Event()
         self.thread = Thread(target=self._work, args=(planner, mdp), daemon=True)
 
@@ -67,7 +61,7 @@ class Stepper:
             if self._cancelled.is_set():
                 raise _Cancelled
             if latest is not None:
-                self._ready.put(_Progress(latest))
+                self._ready.put((latest, None))
             latest = snapshot
 
         outcome: Solution | Exception
@@ -77,4 +71,4 @@ class Stepper:
             return
         except (ConvergenceError, ValueError) as error:
             outcome = error
-        self._ready.put(_Progress(latest, outcome))
+        self._ready.put((latest, outcome))

@@ -21,8 +21,9 @@ from planners.learners.settings import Baseline
 from planners.learners.task import Task, spec_of
 from planners.learners.training import run_baseline
 from planners.solvers.policies import greedy
-from planners.solvers.problem import Problem
+from planners.solvers.problem import Problem, adapt
 
+_ONE_PROBLEM = (str, MDP, gym.Env, VectorEnv, Adapter)
 _Item = TypeVar("_Item")
 Learner: TypeAlias = str | tuple[str, Mapping[str, Setting]] | OwnLearner
 Several: TypeAlias = _Item | Iterable[_Item] | Mapping[str, _Item]
@@ -37,11 +38,11 @@ class Pairing(NamedTuple):
     table_size: int
 
 
-def named_problems(problems: Several[Problem | str]) -> dict[str, Problem]:
+def named_problems(problems: Several[Problem | str]) -> dict[str, Adapter]:
     """Each problem under its name, with ids made into environments."""
-    single = isinstance(problems, str | MDP | gym.Env | VectorEnv | Adapter)
-    named = _named("problem", [problems] if single else problems, _problem_name)
-    return {name: _problem(problem) for name, problem in named.items()}
+    named = _named("problem", [problems] if isinstance(problems, _ONE_PROBLEM) else problems, _problem_name)
+    made = {name: _problem(problem) for name, problem in named.items()}
+    return {name: adapt(problem) for name, problem in made.items()}
 
 
 def named_learners(learners: Several[Learner]) -> dict[str, object]:
@@ -100,10 +101,10 @@ def _named(kind: str, items: object, name_of: Callable[[object], str]) -> dict[s
 
 
 def _problem(problem: object) -> Problem:
-    if isinstance(problem, MDP | gym.Env | VectorEnv | Adapter):
-        return problem
-    if not isinstance(problem, str):
+    if not isinstance(problem, _ONE_PROBLEM):
         raise TypeError(f"a problem is an id, an environment or an MDP, not {problem!r}")
+    if not isinstance(problem, str):
+        return problem
     try:
         return gym.make(problem)
     except gym.error.Error as error:

@@ -15,6 +15,11 @@ from planners.learners.experiments.tables import Pair, Table
 from planners.learners.intervals import finite_interval, mean_interval
 
 HEADINGS = ("95% interval", "median", "reward per step", "cumulative regret")
+_SUMMARY = (
+    *("problem", "learner", "seeds"),
+    *("regret", "low", "high", "median", "reward_per_step", "cumulative_regret"),
+    *("infinite_seeds", "finite_regret", "finite_low", "finite_high"),
+)
 
 
 class Results(Mapping[Pair, Curves]):
@@ -64,38 +69,33 @@ class Results(Mapping[Pair, Curves]):
         infinite, and `finite_regret`, `finite_low` and `finite_high` are the figures of the other seeds.
         """
         rows = []
-        for (problem, learner), curves in self.items():
+        for pair, curves in self.items():
             final = curves.regret[:, -1:]
-            mean, low, high = np.ravel(mean_interval(final, confidence))
-            earned = curves.reward[:, -1].mean() / curves.steps[..., -1].mean()
-            lost = np.nan if curves.cumulative_regret is None else curves.cumulative_regret[:, -1].mean()
-            figures = mean, low, high, np.median(final), earned, lost
-            others = np.isinf(final).sum(), *np.ravel(finite_interval(final, confidence))
-            rows.append((problem, learner, len(final), *figures, *others))
-        names = (
-            "problem",
-            "learner",
-            "seeds",
-            "regret",
-            "low",
-            "high",
-            "median",
-            "reward_per_step",
-            "cumulative_regret",
-            "infinite_seeds",
-            "finite_regret",
-            "finite_low",
-            "finite_high",
-        )
-        return {name: np.array([row[i] for row in rows]) for i, name in enumerate(names)}
+            of_all = *np.ravel(mean_interval(final, confidence)), np.median(final), *_totals(curves)
+            of_finite = np.ravel(finite_interval(final, confidence))
+            rows.append((*pair, len(final), *of_all, np.isinf(final).sum(), *of_finite))
+        return {name: np.array([row[i] for row in rows]) for i, name in enumerate(_SUMMARY)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table as CSV, and the final policies and the episodes to `path` + `".npz"`."""
+        """Write the table as CSV with every digit, and the final policies and episodes to `path` + `".npz"`.
+
+        The CSV file adds the columns `budget`, `arrays`, `settings` and `format_version`. A name that does
+        not begin with a letter is put in single quotes, so that a spreadsheet keeps it as text.
+        """
         tables.write(self, self._policies, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a file written by `save`, or all the runs in an experiment's `folder`."""
+        """Read a file of up to 2 GiB that `save` wrote, or all the runs in an experiment's `folder`.
+
+        A spreadsheet may have sorted the rows, moved or added columns, and saved with another separator or
+        a decimal comma. Without its `.npz` file, a CSV file opens with no policies, `returns` or `lengths`.
+        In a folder, a second set of runs with the same names becomes `name #2`. Runs of release 0.1.0 open
+        with a warning, since it could record a wrong regret.
+
+        Raises:
+            ValueError: For a missing or repeated row, mixed settings or an unreadable number, by its place.
+        """
         place = Path(path).expanduser()
         return cls(*(read_folder(place) if place.is_dir() else tables.read(path)))
 
@@ -126,30 +126,30 @@ class Results(Mapping[Pair, Curves]):
 
     def __repr__(self) -> str:
         rows: list[tuple[str, ...]] = [("problem", "learner", "seeds", "final regret", *HEADINGS)]
-        for (pair, curves), figures in zip(self.items(), summary_in_words(self), strict=True):
-            rows.append((*map(_printable, pair), str(len(curves.seeds)), *figures))
+        for pair, curves in self.items():
+            rows.append((*map(_printable, pair), str(len(curves.seeds)), *summary_in_words(curves)))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def summary_in_words(results: Results) -> Iterator[tuple[str, ...]]:
-    """For each pair, its mean final regret and the figures under `HEADINGS`."""
-    summary = results.summary()
-    for index, curves in enumerate(results.values()):
-        row = {name: column[index] for name, column in summary.items()}
-        varies = row["seeds"] - row["infinite_seeds"] > 1
-        yield (
-            mean_in_words(curves.regret[:, -1]),
-            f"{row['finite_low']:.3g} to {row['finite_high']:.3g}" if varies else "-",
-            f"{row['median']:.3g}",
-            f"{row['reward_per_step']:.3g}",
-            _total_in_words(row["cumulative_regret"]),
-        )
+def summary_in_words(curves: Curves) -> tuple[str, ...]:
+    """The mean final regret, and the figures under `HEADINGS`."""
+    final = curves.regret[:, -1:]
+    _, low, high = np.ravel(finite_interval(final, 0.95))
+    earned, lost = _totals(curves)
+    return (
+        mean_in_words(final),
+        f"{low:.3g} to {high:.3g}" if (~np.isinf(final)).sum() > 1 else "-",
+        f"{np.median(final):.3g}",
+        f"{earned:.3g}",
+        "-" if np.isnan(lost) else f"{lost:,.0f}" if lost >= 100 else f"{lost:.3g}",
+    )
 
 
-def _total_in_words(total: float) -> str:
-    """A sum to three digits, or whole if it has more; a dash if it was not recorded."""
-    return "-" if np.isnan(total) else f"{total:,.0f}" if total >= 100 else f"{total:.3g}"
+def _totals(curves: Curves) -> tuple[float, float]:
+    """The reward per step, and the mean cumulative regret, which is NaN if it was not recorded."""
+    lost = np.nan if curves.cumulative_regret is None else curves.cumulative_regret[:, -1].mean()
+    return curves.reward[:, -1].mean() / curves.steps[..., -1].mean(), lost
 
 
 def _printable(name: str) -> str:

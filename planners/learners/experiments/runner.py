@@ -12,10 +12,7 @@ import joblib
 from joblib.parallel import get_active_backend
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-from gridmdp_envs.model import MDP
-from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.notebook import progress_console
-from gridmdp_envs.sources.adapter import Adapter
 from planners.learners.curves import Trial
 from planners.learners.experiments.lineup import (
     Learner,
@@ -32,7 +29,7 @@ from planners.learners.experiments.workers import pool_options
 from planners.learners.loop import Stop
 from planners.learners.task import Budget, Seeds, Task, episode_limit, seed_list
 from planners.scoring.optimum import warn_if_goal_unreachable
-from planners.solvers.problem import Problem, adapt
+from planners.solvers.problem import Problem
 
 _RUNS_PER_WORKER = 4  # in one round, on a backend that returns nothing until a round is over
 
@@ -73,7 +70,10 @@ def experiment(
 ) -> Results:
     """Run every learner on every problem with every seed, and record exact regret as they learn.
 
-    It uses every core, or whatever `joblib.parallel_config` sets, such as a Dask or Ray cluster.
+    It uses every core, or whatever `joblib.parallel_config` sets, such as a Dask or Ray cluster. The
+    results are the same on any backend. Each run of your own learner gets a seeded copy of the
+    environment, with its wrappers; a vector environment must be native or `"sync"`. The limits are those
+    of `train`, and the 2 GiB count all the runs together.
 
     Args:
         problems: An id, environment or `MDP`; a list of them; or a dict of them by name.
@@ -81,12 +81,16 @@ def experiment(
             settings of `train`, or a generator function `learner(env, seed)` that steps `env` and yields
             any agent that `score` takes. At a checkpoint the agent yielded last is scored (before the
             first, a uniformly random one), and when its budget is spent the learner is stopped.
-        steps, episodes, seeds, checkpoints: As in `train`.
+        steps: Environment steps for each run. A learner of yours that returns earlier keeps its last agent.
+        episodes: Episodes for each run, in place of `steps`. To return earlier is an error.
+        seeds: A count, for seeds 0, 1, ...; or the seeds themselves.
+        checkpoints: How often the policy is scored, at even intervals.
         gamma: The discount of every problem, or of some by name, in place of their own.
         horizon: As in `train`. Your own learners step the environment itself, so they keep its time limit.
         folder: Where each run is kept as it finishes. A built-in learner's runs that are found there,
-            with the same model, settings and seed, are not run again. By default it is a temporary
-            folder, which is removed on success and otherwise named in the error.
+            with the same model, budget, settings, seed and release, are not run again. No stored run is
+            ever replaced. By default it is a temporary folder, which is removed on success and otherwise
+            named in the error.
         resume: Say that your own learners are unchanged since the last call with this `folder`, so that
             its runs of them are used too. Otherwise they run again, and are kept beside the old runs.
         progress: Whether to show a progress bar on stderr.
@@ -99,11 +103,14 @@ def experiment(
         raise ValueError("resume=True needs the folder= that holds the runs")
     contestants, chosen = named_learners(learners), seed_list(seeds)
     budget = Budget.of(steps, episodes, checkpoints)
-    by_name = {name: adapt(problem) for name, problem in named_problems(problems).items()}
-    models = _models(by_name, gamma)
+    by_name = named_problems(problems)
+    gammas = gamma if isinstance(gamma, Mapping) else dict.fromkeys(by_name, gamma)
+    if unknown := [name for name in gammas if name not in by_name]:
+        raise ValueError(f"gamma names {unknown[0]!r}, which is not among the problems {list(by_name)}")
+    models = {name: problem.mdp(gammas.get(name)) for name, problem in by_name.items()}
     pairings: dict[Pair, Pairing] = {}
     for name, problem in by_name.items():
-        limit = episode_limit(problem) if horizon is None else whole_number("horizon", horizon, 1)
+        limit = episode_limit(problem, horizon)
         warn_if_goal_unreachable(models[name], limit)
         task = Task.of(models[name], limit, budget)
         pairings |= {
@@ -112,12 +119,7 @@ def experiment(
     budget.check_size(len(chosen) * len(pairings), len(chosen) * sum(p.table_size for p in pairings.values()))
 
     store = Store(folder)
-    series = {
-        pair: store.built_in(pair, pairing.settings)
-        if pairing.compiled
-        else store.own(pair, pairing.settings, resume)
-        for pair, pairing in pairings.items()
-    }
+    series = {pair: store.series(pair, p.settings, p.compiled, resume) for pair, p in pairings.items()}
     jobs = [_Job(pair, seed) for seed, pair in product(chosen, pairings)]
     finished = {job: run for job in jobs if (run := series[job.pair].get(job.seed))}
     failures: dict[tuple[str, str, int], str] = {}
@@ -154,23 +156,13 @@ def experiment(
     return results
 
 
-def _models(problems: Mapping[str, Adapter], gamma: float | Mapping[str, float] | None) -> dict[str, MDP]:
-    gammas: Mapping[str, float | None] = (
-        gamma if isinstance(gamma, Mapping) else dict.fromkeys(problems, gamma)
-    )
-    if unknown := [name for name in gammas if name not in problems]:
-        raise ValueError(f"gamma names {unknown[0]!r}, which is not among the problems {list(problems)}")
-    return {name: problem.mdp(gammas.get(name)) for name, problem in problems.items()}
-
-
 def _in_parallel(
     jobs: list[_Job], pairings: Mapping[Pair, Pairing]
 ) -> Generator[tuple[_Job, Trial | str], None, None]:
     """Each job with its run or its traceback, as soon as the backend hands it back."""
     # The compiled loop releases the GIL, so it is spared the start-up of processes.
-    prefer: Literal["threads"] | None = (
-        "threads" if all(pairings[job.pair].compiled for job in jobs) else None
-    )
+    all_compiled = all(pairings[job.pair].compiled for job in jobs)
+    prefer: Literal["threads"] | None = "threads" if all_compiled else None
     backend, n_jobs = get_active_backend(prefer)[0], get_active_backend()[1] or -1
     streams, stop = backend.supports_return_generator, Stop()
     round_size = max(1, len(jobs)) if streams else _RUNS_PER_WORKER * joblib.effective_n_jobs(n_jobs)

@@ -64,21 +64,18 @@ class Store:
 
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
         self._temporary = folder is None
-        self.folder = Path(
-            tempfile.mkdtemp(prefix="gridmdp-runs-") if folder is None else folder
-        ).expanduser()
+        folder = tempfile.mkdtemp(prefix="gridmdp-runs-") if folder is None else folder
+        self.folder = Path(folder).expanduser()
         if self.folder.is_file():
             raise ValueError(
                 f"folder={str(folder)!r} is a file, but must name a folder for the finished runs"
             )
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def built_in(self, pair: Pair, settings: str) -> Series:
-        """The series of a built-in learner in this release. Another may learn or score differently."""
-        return Series(self.folder / digest(settings, version("gridmdp")), pair, settings)
-
-    def own(self, pair: Pair, settings: str, resume: bool) -> Series:
-        """A new series of the user's learner, or with `resume` the last that was started."""
+    def series(self, pair: Pair, settings: str, is_built_in: bool, resume: bool) -> Series:
+        """A built-in learner's one series; or a new one of the user's, or with `resume` the last."""
+        if is_built_in:  # another release may learn or score differently
+            return Series(self.folder / digest(settings, version("gridmdp")), pair, settings)
         key = digest(pair, settings, version("gridmdp"))
         numbers = (re.match(rf"{key}-(\d+)", path.name) for path in self.folder.iterdir())
         attempt = max((int(number[1]) for number in numbers if number), default=0)
@@ -104,9 +101,8 @@ def read_folder(folder: Path) -> tuple[dict[Pair, Curves], dict[Pair, Floats]]:
         raise ValueError(f"{folder}: this folder holds no runs of an experiment")
     found: dict[str, tuple[Series, dict[int, Trial]]] = {}
     versions = set()
-    for name in sorted(
-        names, key=lambda name: (int(name["attempt"] or 0), name["series"], int(name["seed"]))
-    ):
+    names.sort(key=lambda name: (int(name["attempt"] or 0), name["series"], int(name["seed"])))
+    for name in names:
         series, run, format_version = _read(folder / name[0])
         found.setdefault(name["series"], (series, {}))[1][int(name["seed"])] = run
         versions.add(format_version)
@@ -135,13 +131,8 @@ def _read(path: Path) -> tuple[Series, Trial, int]:
             pair, fields = (str(saved["problem"]), str(saved["learner"])), dict(saved)
         elif format_version == 1 and (words := _VERSION_1.fullmatch(settings)):  # it kept no names
             pair, steps = (words[4], words[1]), Budget.of(int(words[2]), None, int(words[3])).checkpoints
-            fields = {
-                "steps": steps,
-                "cumulative_regret": steps * np.nan,
-                "returns": [],
-                "lengths": [],
-                **saved,
-            }
+            fields = {"steps": steps, "cumulative_regret": steps * np.nan, "returns": [], "lengths": []}
+            fields |= saved
         else:
             raise ValueError(f"its format version is {format_version}; this release reads 1 and 2")
         run = Trial(*(fields[name] for name in Trial._fields))

@@ -175,10 +175,8 @@ def _sheet(text: str) -> tuple[Sheet, dict[str, Ints]]:
 def _order(pair: Pair, rows: list[int], table: dict[str, Any], lines: Sequence[int]) -> Ints:
     """The rows of one problem and learner, as the grid of seeds by checkpoints that they must fill."""
     who, unit = f"{pair[1]!r} on {pair[0]!r}", table["budget"][rows[0]].removesuffix("s")
-    counts, missing_sums = (
-        table["step" if unit == "step" else "episodes"],
-        np.isnan(table["cumulative_regret"]),
-    )
+    counts = table["step" if unit == "step" else "episodes"]
+    missing_sums = np.isnan(table["cumulative_regret"])
     grid: dict[tuple[int, int], int] = {}
     for row, seed, count in zip(rows, table["seed"][rows].tolist(), counts[rows].tolist(), strict=True):
         if any(table[name][row] != table[name][rows[0]] for name in ("settings", "budget")):

@@ -32,7 +32,7 @@ from planners.learners.rule import (
 MAX_PLANNING_STEPS = 100_000
 
 
-class Replay(NamedTuple):
+class Dyna(NamedTuple):
     """The learned model, and how often it is sampled after each real step."""
 
     experience: Experience
@@ -44,25 +44,25 @@ def defaults(spec: Spec) -> dict[str, Setting]:
     return {"step_size": (0.5, 0.005), "explore": (0.5, 0.2), "initial_value": start, "planning_steps": 5}
 
 
-def empty_model(q: Floats, spec: Spec, planning_steps: object) -> Replay:
+def empty_model(q: Floats, spec: Spec, planning_steps: object) -> Dyna:
     replays = whole_number("planning_steps", planning_steps, 0)
     if replays > MAX_PLANNING_STEPS:
         raise ValueError(f"planning_steps={replays:,} is over the limit of {MAX_PLANNING_STEPS:,}")
-    return Replay(no_experience(q), replays)
+    return Dyna(no_experience(q), replays)
 
 
 @inlined
-def update(tables: Tables, memory: Replay, step: Transition, now: Moment) -> None:
+def update(tables: Tables, memory: Dyna, step: Transition, now: Moment) -> None:
     q, model, counter = tables.q, memory.experience, split(now.counter)
     backup(q, step, best_value(q, step.next_state), visit(tables, step, now))
     remember(model, step)
     for replay in range(memory.planning_steps):
         pick = np.uint64(int(uniform(counter + 2 * replay) * model.used[1]))
         state, action = as_int(model.tried[pick, 0]), as_int(model.tried[pick, 1])
-        visits, seen = tables.visits[state, action], model.sightings[model.first[state, action]]
+        visits, seen = tables.visits[state, action], model.outcomes[model.first[state, action]]
         skip = int(uniform(counter + 2 * replay + 1) * visits)
         while skip >= seen["count"]:
-            seen, skip = model.sightings[seen["link"]], skip - seen["count"]
+            seen, skip = model.outcomes[seen["link"]], skip - seen["count"]
         imagined = Transition(
             state, action, seen["reward"], seen["discount"], as_int(seen["next_state"]), NONE
         )

@@ -19,7 +19,7 @@ from planners.learners.rule import Moment, PerVisit, Rule, Setting, Spec, Tables
 _LONGEST_EPISODE = 1000
 
 
-class Episode(NamedTuple):
+class FirstVisits(NamedTuple):
     """The episode so far, as stretches from one first try to the next, so that any length of it fits."""
 
     tried: Bools  # (S * A,)
@@ -35,14 +35,14 @@ def defaults(spec: Spec) -> dict[str, Setting]:
     return {"step_size": PerVisit(2), "explore": (1, 0.15), "initial_value": 0}
 
 
-def no_episode(q: Floats, spec: Spec) -> Episode:
+def no_episode(q: Floats, spec: Spec) -> FirstVisits:
     tried, entries = np.zeros(q.size, bool), np.zeros(q.size, np.int64)
     limit = min(spec.time_limit or _LONGEST_EPISODE, 2**62)
-    return Episode(tried, entries, np.zeros(q.size), np.zeros(q.size), np.zeros(1, np.int64), limit)
+    return FirstVisits(tried, entries, np.zeros(q.size), np.zeros(q.size), np.zeros(1, np.int64), limit)
 
 
 @inlined
-def update(tables: Tables, episode: Episode, step: Transition, now: Moment) -> None:
+def update(tables: Tables, episode: FirstVisits, step: Transition, now: Moment) -> None:
     q, visits, (tried, entries, rewards, discounts, used, limit) = tables.q, tables.visits, episode
     entry, last = step.state * q.shape[1] + step.action, used[0] - 1
     if not tried[entry]:

@@ -14,7 +14,7 @@ import numpy as np
 from gridmdp_envs.model.arrays import Floats
 from planners.kernels.jit import inlined
 from planners.learners.experience import reserve
-from planners.learners.planning import Planner, blank_guess, follow_plan, new_planner, observe, plan
+from planners.learners.planning import Planner, blank_model, follow_plan, new_planner, observe, plan
 from planners.learners.rule import HUGE, Moment, Rule, Setting, Spec, Tables, number_in
 
 
@@ -28,24 +28,24 @@ def optimist(q: Floats, spec: Spec, bonus: object) -> Planner:
 
 @inlined
 def end_episode(tables: Tables, planner: Planner, now: Moment) -> None:
-    guess, row, edge = blank_guess(planner, 1), 0, 0
+    model, row, edge = blank_model(planner, 1), 0, 0
     ceiling = len(planner.known)  # its place among the values
     for state in planner.known[: planner.n_known[0]]:
         for choice in range(tables.n_choices[state]):
             action = tables.choices[state, choice]
             n, at, reward = tables.visits[state, action], planner.experience.first[state, action], np.inf
             if n:
-                reward = planner.doubt * planner.spread / np.sqrt(n)
-                guess.next_states[edge], guess.weights[edge] = ceiling, planner.doubt / n
+                reward = planner.uncertainty * planner.spread / np.sqrt(n)
+                model.next_states[edge], model.weights[edge] = ceiling, planner.uncertainty / n
                 edge += 1
             while at:
-                seen = planner.experience.sightings[at]
+                seen = planner.experience.outcomes[at]
                 share = seen["count"] / n
-                guess.next_states[edge], guess.weights[edge] = seen["next_state"], share * seen["discount"]
+                model.next_states[edge], model.weights[edge] = seen["next_state"], share * seen["discount"]
                 reward, at, edge = reward + share * seen["reward"], seen["link"], edge + 1
-            guess.rewards[row], guess.offsets[row + 1] = reward, edge
+            model.rewards[row], model.offsets[row + 1] = reward, edge
             row += 1
-    plan(tables, planner, guess, planner.highest_reward, now)
+    plan(tables, planner, model, planner.highest_reward, now)
 
 
 RULE = Rule(defaults, observe, optimist, reserve, follow_plan, end_episode=end_episode, plans=True)

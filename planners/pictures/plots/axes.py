@@ -82,7 +82,10 @@ def mark_infinities(ax: Axes, x: Floats, y: Floats, colour: ColorType, tier: int
 
 
 def save_plot(ax: Axes, path: str | os.PathLike[str], dpi: float = 150) -> None:
-    """Write the figure that holds `ax`, whole or not at all, and close it. The suffix sets the format."""
+    """Write the figure that holds `ax`, whole or not at all, and close it.
+
+    The suffix of `path` sets the format. `dpi` is at least 10, and may give up to 100 million pixels.
+    """
     figure = ax.figure.figure
     check_dpi(dpi, figure.get_size_inches().tolist())
     with replacing(path) as scratch:

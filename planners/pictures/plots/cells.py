@@ -21,7 +21,7 @@ from planners.pictures.plots.axes import new_axes, plain, rgb
 from planners.pictures.plots.scales import Scale
 
 # The longest sides, in cells, at which a map still gets numbers, and symbols in every cell.
-_NUMBERED_SIDE, _DETAILED_SIDE = 13, 64
+NUMBERED_SIDE, _DETAILED_SIDE = 13, 64
 _MARKERS_A_SIDE = 28
 
 
@@ -71,7 +71,7 @@ def draw_board(
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), frame_on=False)
     for axis, count in ((ax.xaxis, columns), (ax.yaxis, rows)):
         axis.set_major_locator(
-            ticker.MaxNLocator(min(count, _NUMBERED_SIDE if detailed else 5), integer=True, min_n_ticks=1)
+            ticker.MaxNLocator(min(count, NUMBERED_SIDE if detailed else 5), integer=True, min_n_ticks=1)
         )
     ax.tick_params(length=0, labelsize="small", labelcolor=rgb(colours.MUTED))
     if heat is not None:
@@ -87,7 +87,7 @@ def is_detailed(board: Board) -> bool:
 
 def is_numbered(board: Board) -> bool:
     """Whether each cell has room for a number."""
-    return int(max(board.looks.shape)) <= _NUMBERED_SIDE
+    return int(max(board.looks.shape)) <= NUMBERED_SIDE
 
 
 def _marker_size(board: Board) -> float:
@@ -102,14 +102,15 @@ def draw_stamps(
     scale = size * np.array([1.0, 1 / float(ax.get_aspect())])
     for shape, cells in stamps:
         for points, colour in shape:
-            polygons = list(_centres(board, cells)[:, None] + points * scale)
+            polygons = list(cell_centres(board, cells)[:, None] + points * scale)
             drawn = PolyCollection(
                 polygons, facecolors=[rgb(colour)], linewidths=0, zorder=zorder, clip_on=False
             )
             ax.add_collection(drawn, autolim=False)
 
 
-def _centres(board: Board, cells: Ints) -> Floats:
+def cell_centres(board: Board, cells: Ints) -> Floats:
+    """`(N, 2)`: the x and y of each cell."""
     return np.column_stack((cells % board.width, cells // board.width)).astype(float)
 
 
@@ -140,7 +141,7 @@ def draw_text(ax: Axes, paths: list[Path]) -> None:
 
 def _write(ax: Axes, board: Board, heat: Heat | None, crowded: bool) -> None:
     """Tile characters and numbers."""
-    paths, centres = [], _centres(board, np.arange(board.looks.size))
+    paths, centres = [], cell_centres(board, np.arange(board.looks.size))
     for cell, symbol, has_icon in board.labels():
         size, shift = (0.24, 0.33) if crowded or heat or has_icon else (0.42, 0.0)
         x, y = centres[cell] - shift
@@ -158,7 +159,7 @@ def _write_rewards(ax: Axes, board: Board, heat: Heat | None, rimmed: bool) -> N
     rewards, tags, paths = cell_rewards(board), [], []
     cells, acting = np.flatnonzero(~np.isnan(rewards)), board.acting()
     size, room = (shapes.TAG_HEIGHT, shapes.TAG_ROOM) if is_numbered(board) else (0.36, 0.85)
-    for cell, centre in zip(cells, _centres(board, cells), strict=True):
+    for cell, centre in zip(cells, cell_centres(board, cells), strict=True):
         central = board.exits[cell] and (heat is None or np.isnan(heat.numbers[cell]))
         zoom = 1.5 if central and is_numbered(board) else 0.6 if rimmed and acting[cell] else 1
         text = lettered(colours.signed(rewards[cell]), 0, 0, zoom * size, zoom * room)
@@ -173,7 +174,7 @@ def _write_rewards(ax: Axes, board: Board, heat: Heat | None, rimmed: bool) -> N
 
 def _rank_mistakes(ax: Axes, board: Board, layers: Layers) -> None:
     size, red = _marker_size(board), rgb(colours.RED)
-    for rank, (x, y) in enumerate(_centres(board, layers.costliest()), start=1):
+    for rank, (x, y) in enumerate(cell_centres(board, layers.costliest()), start=1):
         corner = (x - size / 2, y - size / 2)
         ax.add_patch(
             Rectangle(corner, size, size, fill=False, color=red, linewidth=1.5, zorder=5, clip_on=False)

@@ -12,13 +12,13 @@ from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from gridmdp_envs.model.names import Cells, Names, Numbers
 from gridmdp_envs.rendering import colours
 from planners.pictures.plots.axes import BLUE, chart_axes, mark_infinities, new_axes, plain, rgb
-from planners.pictures.plots.cells import draw_text, lettered
+from planners.pictures.plots.cells import NUMBERED_SIDE, draw_text, lettered
 from planners.pictures.plots.scales import Scale
 from planners.scoring import Score
 
 _BARS = 10
 _NAMES, _LONGEST_NAME = 16, 30  # along an axis; longer names give way to numbers
-_NUMBERED_SIDE, _ACTIONS_A_SIDE = 13, 32  # the most cells that get a value, and an action
+_ACTIONS_A_SIDE = 32  # the most cells that get an action
 _SPARSEST_PLANE = 20  # cells for each state
 
 
@@ -64,7 +64,7 @@ def q_by_state(ax: Axes | None, mdp: MDP, q: Floats, scale: Scale) -> Axes:
     ax = _plane(ax, np.argwhere(np.ones(shown.shape)), shown.ravel(), "action value", scale)
     for axis, names in ((ax.xaxis, mdp.states), (ax.yaxis, mdp.actions)):
         _label(axis, names, np.arange(len(names)))
-    ax.set(xlabel="state", ylabel="action", aspect=1 if max(shown.shape) <= _NUMBERED_SIDE else "auto")
+    ax.set(xlabel="state", ylabel="action", aspect=1 if max(shown.shape) <= NUMBERED_SIDE else "auto")
     return ax
 
 
@@ -152,7 +152,7 @@ def _plane(
         extent=(left - 0.5, right + 0.5, bottom - 0.5, top + 0.5),
     )
     ax.yaxis.set_inverted(is_map := isinstance(states, Cells))
-    if max(image.shape[:2]) <= (_NUMBERED_SIDE if actions is None else _ACTIONS_A_SIDE):
+    if max(image.shape[:2]) <= (NUMBERED_SIDE if actions is None else _ACTIONS_A_SIDE):
         size = (0.3 if actions is None else 0.55) * (1 if is_map else -1)
         cells = zip(numbers[known], pairs[known], strict=True)
         draw_text(ax, [lettered(colours.short(number), x, y, size, 0.85) for number, (y, x) in cells])

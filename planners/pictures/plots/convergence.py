@@ -29,16 +29,16 @@ def plot_convergence(
 ) -> Axes:
     """Run planners, and plot the true error max |V_k - V*| of each after every iteration.
 
+    An error too small to tell from V*'s own bound is drawn at that bound. States whose V* is infinite
+    are left out.
+
     Args:
         problem: An environment or an `MDP`.
         methods: Planners that take `callback=`, in a list or by label; `functools.partial` sets their
             options. By default, four textbook ones.
         x: `"sweeps"` also counts the fixed-policy sweeps within an iteration.
-        gamma: Another discount.
+        gamma: The discount, in place of the problem's own.
         ax: Axes to draw on.
-
-    An error too small to tell from V*'s own bound is drawn at that bound. States whose V* is infinite
-    are left out.
     """
     if x not in ("iterations", "sweeps"):
         raise ValueError(f"x must be 'iterations' or 'sweeps', not {x!r}")

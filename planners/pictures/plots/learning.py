@@ -39,18 +39,19 @@ def plot_learning(
 ) -> Axes:
     """Plot the mean of each learner over its seeds, with a bootstrap interval around it.
 
+    Where some seeds are infinite, which is possible at gamma 1, the line is the mean of the others. A mark
+    on the edge of the plot shows where, and the legend how many at the end.
+
     Args:
-        runs: Results of `train` or `experiment`, or a dict of them by label. An entry of that dict may
+        *runs: Results of `train` or `experiment`, or a dict of them by label. An entry of that dict may
             also be your own `(steps, numbers)`, with `numbers` `(checkpoints,)` or `(seeds, checkpoints)`.
+            Runs with a budget in steps and runs with one in episodes cannot share a plot.
         measure: Exact `"regret"`; the `"cumulative_regret"`, `"reward"` or `"episodes"` so far; or,
             for runs with a budget in episodes, the `"returns"` or `"lengths"` of each.
         problem: Which of an experiment's problems to show; by default, all.
         confidence: The level of the intervals.
         window: Each point is the mean of so many checkpoints or episodes, which end at it.
         ax: Axes to draw on.
-
-    Where some seeds are infinite, which is possible at gamma 1, the line is the mean of the others. A mark
-    on the edge of the plot shows where, and the legend how many at the end.
     """
     if measure not in _LABELS:
         raise ValueError(f"measure must be one of {', '.join(_LABELS)}, not {measure!r}")
@@ -77,11 +78,8 @@ def plot_learning(
     ax.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
     ax.locator_params(axis="x", nbins=6)
     ax.margins(x=0.01)
-    notes = (
-        [f"mean and {confidence * 100:g}% interval"]
-        if any(len(samples) > 1 for *_, samples in series)
-        else []
-    )
+    has_seeds = any(len(samples) > 1 for *_, samples in series)
+    notes = [f"mean and {confidence * 100:g}% interval"] if has_seeds else []
     notes += [f"moving average of {window}"] if window > 1 else []
     if any(np.isinf(samples).any() for *_, samples in series):
         notes.append("▲ infinite seeds, left out of the mean")

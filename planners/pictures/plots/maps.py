@@ -44,12 +44,30 @@ def plot_map(
     colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot the map with any arrays of your own, as a renderer's `overlay` takes them.
+    """Plot the map with any layers, and return the axes. A problem with no map is an error.
 
-    `values` may also be a planner's result or snapshot, and the other layers any agent that is no array.
-    `route` is a list of cells or states, or `True` for the policy's likeliest way to a goal. `map_seed`
-    picks a map of a family, by default the first. `carrying` picks an inventory: by default, values and a
-    policy are those with nothing taken, and visits or mistakes alone are summed over all.
+    Each layer's array has an entry for each state, or is shaped like the map. `policy`, `visits` and
+    `mistakes` also take any agent that is no array, for which they are worked out exactly. Maps of up to
+    13 cells a side get numbers, up to 28 rewards, and up to 64 an arrow in every cell.
+
+    Args:
+        problem: An environment, which is left as it is.
+        values: `(S,)`, or a planner's result or snapshot. They are drawn as a heat map.
+        policy: `(S,)` actions or `(S, A)` probabilities, drawn as arrows.
+        visits: `(S,)` or `(S, A)`, drawn as a heat map, or as discs if there are values too.
+        mistakes: `(S,)` shares of the regret. The five costliest cells are framed and ranked.
+        route: A list of `(row, column)` cells or of states, or `True` for the policy's likeliest way from
+            the likeliest start to a goal. A policy that reaches none shows its likeliest steps, and says so.
+        map_seed: One map of a family, by default the first.
+        carrying: An inventory: a key's name, or a list of names and of the cells of coins. By default
+            nothing is taken, but visits or mistakes alone are summed over all inventories.
+        gamma: The discount, in place of the problem's own.
+        batched: Whether a callable agent takes many observations at once.
+        vmin: The low end of the colour scale, so that several plots can share it. On a map of over 1,000
+            cells, the default leaves out the lowest 0.5% of the numbers if they would take up over a quarter.
+        vmax: Its high end. On a chart, these two fix the axis.
+        colorbar: Whether to draw the colour bar.
+        ax: The axes to draw on, by default those of a new figure.
     """
     scale, is_agent = Scale(vmin, vmax, colorbar), not (policy is None or _is_array(policy))
     adapter = adapt_for(problem, as_agent(policy) if is_agent else None)
@@ -88,11 +106,15 @@ def plot_values(
     colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot an agent's exact values, with its policy in arrows and a `route` as in `plot_map`.
+    """Plot an agent's exact values and its policy. The other keywords are those of `plot_map`.
 
-    `agent` is a `Solution`, a `Snapshot`, anything that `score` takes, or `None` for the optimum. An `(S,)`
-    array of floats that cannot be actions is drawn as values. `map_seed` picks a map of a family, and
-    `carrying` an inventory. `vmin` and `vmax` fix the ends of the scale, and `colorbar=False` hides it.
+    Args:
+        problem: An environment or an `MDP`. With no map, states that are named by numbers lie along a
+            line, and those named by pairs of whole numbers on a plane.
+        agent: Anything that `score` takes, or `None` for the optimum. A `Solution` or a `Snapshot` shows
+            the values that it holds. An `(S,)` array of floats is drawn as values, and refused if it could
+            also be actions.
+        policy: Whether to draw the agent's arrows.
     """
     if not isinstance(policy, bool | np.bool_ | None):
         raise TypeError(
@@ -123,7 +145,11 @@ def plot_policy(
     colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot what an agent does: arrows on a map, and otherwise its likeliest action by the state's name."""
+    """Plot what an agent does: arrows on a map, and otherwise its likeliest action by the state's name.
+
+    An arrow's area follows its probability, and a solution's tied actions show side by side. `agent` is
+    anything that `score` takes, a `Snapshot`, or `None` for the optimum. The keywords are `plot_map`'s.
+    """
     scale, portrait = Scale(vmin, vmax, colorbar), Portrait(problem, marked(agent, batched), gamma)
     board = chosen_board(portrait.adapter, map_seed, carrying or ())
     if board is None:
@@ -148,7 +174,8 @@ def plot_visits(
 ) -> Axes:
     """Plot where an agent spends its time: its expected discounted visits from the start.
 
-    `map_seed` picks a map of a family, and `carrying` one inventory in place of the sum over all.
+    `agent` is as for `plot_policy`, and the keywords are `plot_map`'s. Without `carrying`, visits are summed
+    over all inventories. Without a map, the plot is a chart by state.
     """
     portrait = Portrait(problem, marked(agent, batched), gamma)
     board = chosen_board(portrait.adapter, map_seed, carrying)
@@ -159,16 +186,8 @@ def plot_visits(
 def plot_gain(problem: Problem, solution: AverageSolution) -> Axes:
     """Plot the reward per step in the long run, with the policy."""
     adapter = adapt(problem)
-    return _plot(
-        None,
-        adapter.dynamics,
-        adapter.board,
-        Scale(),
-        "reward per step",
-        "values",
-        solution.gain,
-        solution.policy,
-    )
+    mdp, board = adapter.dynamics, adapter.board
+    return _plot(None, mdp, board, Scale(), "reward per step", "values", solution.gain, solution.policy)
 
 
 def plot_mistakes(
@@ -186,9 +205,9 @@ def plot_mistakes(
 ) -> Axes:
     """Plot each cell's share of the regret, with the action taken there and the better one.
 
-    `agent` is a `Score`, or anything that `score` takes. Without a map, the costliest mistakes are bars.
-    `map_seed` picks a map of a family, by default that of the costliest mistake, and `carrying` one
-    inventory in place of the sum over all.
+    `agent` is a `Score`, or anything that `score` takes. Without a map, the ten costliest mistakes are bars.
+    The keywords are `plot_map`'s, but by default the map is that of the costliest mistake, and shares are
+    summed over all inventories. On a map, `vmin` and `vmax` are shares from 0 to 1.
     """
     scale = Scale(vmin, vmax, colorbar)
     adapter = adapt_for(problem, None if isinstance(agent, Score) else as_agent(agent))

@@ -44,9 +44,10 @@ def plot_surface(
     vmax: float | None = None,
     ax: Axes3D | None = None,
 ) -> Axes3D:
-    """Plot values as a surface: an array, a planner's result or snapshot, or by default V*.
+    """Plot values as a surface: an array, a planner's result or snapshot, or by default V* under `gamma`.
 
-    Walls and infinite values leave holes. `ax` must have been made with `projection="3d"`.
+    The problem needs a map of at least 2 rows and 2 columns. Walls, goals and infinite values leave holes.
+    `vmin` and `vmax` fix the vertical axis. `ax` must have been made with `projection="3d"`.
     """
     adapter = adapt(problem)
     board = _board(adapter)
@@ -72,7 +73,13 @@ def save_sweeps_gif(
 ) -> Path:
     """Save value iteration's V_k as a moving surface, until it looks like V*, and return the path.
 
-    With more sweeps than `frames`, evenly spaced ones are shown.
+    Args:
+        problem: An environment with a map of at least 2 rows and 2 columns.
+        path: A `.gif` file, written whole or not at all.
+        frames: The most to show, from 2 to 1000 and within 1 GiB in all. They are evenly spaced.
+        fps: Frames a second, from 0.01 to 50.
+        dpi: From 10 to 600.
+        gamma: The discount, in place of the problem's own.
     """
     adapter = adapt(problem)
     board, mdp, frames = _board(adapter), adapter.mdp(gamma), whole_number("frames", frames, 2)
@@ -92,15 +99,8 @@ def save_sweeps_gif(
         ax.clear()
         _draw(ax, board, kept[sweep], span)
         ax.text2D(0, 0.93, f"Sweep {sweep}", size="x-large", transform=ax.transAxes)
-        ax.text2D(
-            0.5,
-            0.88,
-            futility_note(mdp),
-            color=rgb(colours.RED),
-            ha="center",
-            size="small",
-            transform=ax.transAxes,
-        )
+        style = {"color": rgb(colours.RED), "ha": "center", "size": "small"}
+        ax.text2D(0.5, 0.88, futility_note(mdp), transform=ax.transAxes, **style)
         canvas.draw()  # type: ignore[no-untyped-call]
         return np.array(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
 
@@ -178,13 +178,7 @@ def _draw(ax: Axes3D, board: Board, heights: Floats, span: tuple[float, float]) 
         ax.scatter(
             column, row, corners[row + 1, column], color=rgb(colour), edgecolor=rgb(colours.INK), **style
         )
-    ax.set(
-        xlim=(-0.5, columns - 0.5),
-        ylim=(rows - 0.5, -0.5),
-        zlim=span,
-        xlabel="column",
-        ylabel="row",
-    )
+    ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), zlim=span, xlabel="column", ylabel="row")
     ax.set_box_aspect((max(columns, rows / 3), max(rows, columns / 3), 0.55 * max(rows, columns)), zoom=1.05)
     ax.view_init(elev=28, azim=-112)
     ax.zaxis.set_rotate_label(False)

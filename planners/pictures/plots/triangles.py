@@ -11,7 +11,14 @@ from gridmdp_envs.rendering import Board, Layers, shapes
 from gridmdp_envs.rendering.text import ONE_STATE
 from planners.pictures.overlays import Portrait
 from planners.pictures.plots.axes import warn
-from planners.pictures.plots.cells import draw_board, draw_text, is_detailed, is_numbered, lettered
+from planners.pictures.plots.cells import (
+    cell_centres,
+    draw_board,
+    draw_text,
+    is_detailed,
+    is_numbered,
+    lettered,
+)
 from planners.pictures.plots.charts import q_by_state
 from planners.pictures.plots.scales import Scale
 from planners.pictures.routes import futility_note
@@ -36,8 +43,9 @@ def plot_q(
 ) -> Axes:
     """Plot an agent's exact action values: a triangle for each action, with each cell's highest in bold.
 
-    `agent` is as for `plot_values`. An `(S, A)` array of floats that are not probabilities is drawn as it
-    is. Without a map, the plot is a table of colours by state and action.
+    `agent` is as for `plot_policy`, and the keywords are `plot_map`'s. A `Snapshot` shows one backup of its
+    values, and an `(S, A)` array of floats that are not probabilities is drawn as it is. A map may have up
+    to 64 cells a side. Without a map, the plot is a table of colours by state and action.
     """
     scale, portrait = Scale(vmin, vmax, colorbar), Portrait(problem, marked(agent, batched), gamma)
     mdp, board = portrait.dynamics, chosen_board(portrait.adapter, map_seed, carrying or ())
@@ -64,7 +72,7 @@ def _draw(ax: Axes | None, board: Board, q: Floats, scale: Scale) -> Axes:
     if board.swapped is not None:
         q = np.where(board.swapped.ravel()[cells, None], q[:, ::-1], q)
     ax = draw_board(ax, board, Layers(), Scale(colorbar=False), rimmed=True, inches=1.3)
-    heat, centres = scale.heat(q), np.column_stack(np.divmod(cells, board.width)[::-1])
+    heat, centres = scale.heat(q), cell_centres(board, cells)
     shades, paths = heat.colours() / 255, []
     highest = np.isclose(q, np.fmax.reduce(q, axis=1)[:, None], rtol=1e-7, atol=0)
     narrow = board.moves.any(axis=1).sum() > 4
