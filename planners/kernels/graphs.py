@@ -9,6 +9,8 @@ from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.model import Model, span
 
+_SAMPLES = 32
+
 
 class Edges(NamedTuple):
     """A Markov chain without its self-loops, in compressed rows.
@@ -58,64 +60,27 @@ def chain_edges(model: Model, share: Floats) -> Edges:
     return Edges(offsets, target[:count], weight[:count], leak)
 
 
-@kernel
-def strong_components(edges: Edges) -> tuple[Ints, Ints]:
-    """Each state's strongly connected component, and their sizes (Tarjan 1972).
-
-    Every edge leads to the same component or to one with a lower number.
-    """
-    n = len(edges.leak)
-    component, sizes = np.full(n, -1), np.zeros(n, np.int64)
-    found, low, next_edge = np.zeros(n, np.int64), np.empty(n, np.int64), edges.offsets.copy()
-    path, pending = np.empty(n, np.int64), np.empty(n, np.int64)
-    n_found = n_pending = n_components = 0
-    for root in range(n):
-        path[0], depth = root, 0 if found[root] else 1
-        while depth:
-            state = path[depth - 1]
-            if not found[state]:
-                n_found += 1
-                found[state] = low[state] = n_found
-                pending[n_pending] = state
-                n_pending += 1
-            if next_edge[state] < edges.offsets[state + 1]:
-                to = edges.target[next_edge[state]]
-                if not found[to]:  # go down; this edge is looked at again on the way back
-                    path[depth] = to
-                    depth += 1
-                    continue
-                if component[to] < 0:
-                    low[state] = min(low[state], low[to])
-                next_edge[state] += 1
-                continue
-            depth -= 1
-            if low[state] == found[state]:
-                while component[state] < 0:
-                    n_pending -= 1
-                    component[pending[n_pending]] = n_components
-                    sizes[n_components] += 1
-                n_components += 1
-    return component, sizes[:n_components]
-
-
-@kernel
 def arrivals_of(model: Model) -> Arrivals:
-    """The model's edges, reversed."""
-    n = len(model.live)
-    offsets, state_of = np.zeros(n + 2, np.int64), np.empty(len(model.R), np.uint32)
-    for k in range(len(model.next_state)):
-        offsets[model.next_state[k] + 2] += not model.terminated[k]
-    for state in range(n):
-        offsets[state + 2] += offsets[state + 1]
-    rows = np.empty(offsets[-1], np.uint32)
-    for state in range(n):
+    """The edges of the available rows, reversed, without those from a state to itself."""
+    offsets, rows = np.zeros(len(model.live) + 2, np.int64), np.empty(len(model.next_state), np.uint32)
+    state_of = np.empty(len(model.R), np.uint32)
+    _file_arrivals(model, offsets[2:], rows, state_of, False)
+    np.cumsum(offsets, out=offsets)
+    _file_arrivals(model, offsets[1:], rows, state_of, True)
+    return Arrivals(offsets[:-1], rows[: offsets[-1]], state_of)
+
+
+@kernel
+def _file_arrivals(model: Model, counts: Ints, rows: Ints, state_of: Ints, filling: bool) -> None:
+    for state in range(len(model.live)):
         for row in span(model.first_row, state):
             state_of[row] = state
             for k in span(model.offsets, row):
-                if not model.terminated[k]:
-                    rows[offsets[model.next_state[k] + 1]] = row
-                    offsets[model.next_state[k] + 1] += 1
-    return Arrivals(offsets[:-1], rows, state_of)
+                to = model.next_state[k]
+                if to != state and not model.terminated[k]:
+                    if filling:
+                        rows[np.uint32(counts[to])] = row
+                    counts[to] += 1
 
 
 @kernel
@@ -189,6 +154,23 @@ def avoid_traps(model: Model, arrivals: Arrivals, allowed: Bools, spared: Bools)
                 if not exits[source] and not spared[source]:
                     traps[n_traps] = source
                     n_traps += 1
+
+
+@kernel
+def is_map(model: Model) -> bool:
+    """Whether most steps can be taken straight back, going by a few states spread over the list."""
+    n, votes = len(model.live), 0
+    for sample in range(_SAMPLES):
+        state = sample * 2654435761 % n  # a prime, so as not to keep to one column
+        k, stop = model.offsets[model.first_row[state]], model.offsets[model.first_row[state + 1]]
+        while k < stop and (model.terminated[k] or model.next_state[k] == state):
+            k += 1
+        if k < stop:
+            to, back = model.next_state[k], False
+            for j in range(model.offsets[model.first_row[to]], model.offsets[model.first_row[to + 1]]):
+                back |= model.next_state[j] == state
+            votes += 1 if back else -2
+    return votes > 0
 
 
 def probe_spread(first: Ints, offsets: Ints, target: Ints, states: Ints) -> Iterator[bool]:

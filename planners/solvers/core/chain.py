@@ -6,7 +6,8 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.compensated import net_inflow
-from planners.kernels.graphs import Edges, chain_edges, strong_components
+from planners.kernels.components import Components, strong_components
+from planners.kernels.graphs import Edges, chain_edges
 from planners.kernels.model import Model
 from planners.solvers.core.linear import LinearSystem, check_steps
 
@@ -25,14 +26,15 @@ class Chain:
     def __init__(self, model: Model, share: Floats) -> None:
         self._model, self._share = model, share
         self._edges = chain_edges(model, share)
+        components = strong_components(self._edges.offsets, self._edges.target)
         self.recurrent_class = (
-            _recurrent_classes(self._edges) if model.gamma == 1 else np.full(len(model.live), -1)
+            _recurrent_classes(self._edges, components) if model.gamma == 1 else np.full(len(model.live), -1)
         )
         self.anchors: Ints = np.empty(0, int)
         if model.gamma == 1 and self.recurrent_class.max() >= 0:
             self._anchor_at_peaks(_settled_mass(self._edges, self.recurrent_class >= 0))
         else:
-            self._system = LinearSystem(self._edges)
+            self._system = LinearSystem(self._edges, components)
 
     @classmethod
     def of(cls, model: Model, policy: Ints) -> "Chain":
@@ -101,10 +103,10 @@ class Chain:
         self._system = LinearSystem(chain_edges(self._model, self._share * acts[self._model.states()]))
 
 
-def _recurrent_classes(edges: Edges) -> Ints:
-    component, sizes = strong_components(edges)
+def _recurrent_classes(edges: Edges, components: Components) -> Ints:
+    component = components.label
     source = np.repeat(component, np.diff(edges.offsets))
-    closed = np.ones(len(sizes), bool)
+    closed = np.ones(len(components.starts) - 1, bool)
     closed[component[edges.leak > 0]] = False
     closed[source[source != component[edges.target]]] = False
     return np.where(closed, np.cumsum(closed) - 1, -1)[component]

@@ -6,6 +6,7 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.backups import best_rows
+from planners.kernels.components import strong_components
 from planners.kernels.graphs import (
     Arrivals,
     approach,
@@ -14,7 +15,6 @@ from planners.kernels.graphs import (
     chain_edges,
     crossing_rows,
     distances,
-    strong_components,
 )
 from planners.kernels.model import Model
 from planners.kernels.residuals import row_summary
@@ -99,7 +99,8 @@ class Graph:
         component: Ints = np.arange(len(model.live))
         while inside.any():
             avoid_traps(model, self._arrivals, inside, np.zeros(len(component), bool))
-            component, _ = strong_components(chain_edges(model, inside.astype(float)))
+            edges = chain_edges(model, inside.astype(float))
+            component = strong_components(edges.offsets, edges.target).label
             leaves = crossing_rows(model, inside, component)
             if not leaves.any():
                 break

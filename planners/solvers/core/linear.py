@@ -11,7 +11,8 @@ from planners.kernels.balance import imbalance
 from planners.kernels.compensated import net_inflow
 from planners.kernels.elimination import Factors, eliminate, storage, substitute, workspace
 from planners.kernels.fronts import Fronts, depth_first, plan_fronts
-from planners.kernels.graphs import Edges, probe_spread, strong_components
+from planners.kernels.components import Components, strong_components
+from planners.kernels.graphs import Edges, probe_spread
 from planners.kernels.model import EPS
 from planners.solvers.results import ConvergenceError
 
@@ -30,9 +31,10 @@ class LinearSystem:
     Either way, no solution is returned until it has been put back into each state's equation.
     """
 
-    def __init__(self, edges: Edges) -> None:
+    def __init__(self, edges: Edges, components: Components | None = None) -> None:
         self._edges = edges
-        self._component, self._sizes = strong_components(edges)
+        self._components = components or strong_components(edges.offsets, edges.target)
+        self._component, self._sizes = self._components.label, self._components.sizes
         self._tangled = self._sizes.max() > _SMALL_COMPONENT and self._is_tangled()
 
     def solve(self, b: Floats, transposed: bool = False) -> Floats:

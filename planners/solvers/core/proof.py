@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.backups import action_values, surely_better
 from planners.kernels.compensated import precise_advantages
 from planners.kernels.model import EPS, Model
@@ -39,7 +39,8 @@ class Proof(NamedTuple):
     """`max |values - V*| <= bound`, and `policy` loses at most `2 * bound`.
 
     `residual` is max |TV - V|, and `scale` max |V|. `errors` holds each state's own, where `bound`
-    is too coarse for some.
+    is too coarse for some. `dawdling` marks the states in which `policy` may take a needlessly long way,
+    if that is not all of them.
     """
 
     values: Floats
@@ -49,6 +50,7 @@ class Proof(NamedTuple):
     scale: float
     bound: float
     errors: Floats | None = None
+    dawdling: Bools | None = None
 
 
 class Judge:

@@ -46,7 +46,7 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats | None = None) ->
         np.searchsorted(owner, np.arange(len(labels) + 1)),
         offsets,
         probability,
-        np.where(terminated, 0, node[model.next_state[source]]).astype(np.uint32),
+        np.where(terminated, np.repeat(owner, widths), node[model.next_state[source]]).astype(np.uint32),
         reward,
         terminated,
         np.add.reduceat(probability * reward, offsets[:-1]),

@@ -46,12 +46,13 @@ class Run:
         epsilon: float | None,
         max_iterations: int | None = DEFAULT_MAX_ITERATIONS,
         callback: Callback | None = None,
+        reduction: Reduction | None = None,
     ) -> None:
         self.mdp = as_mdp(problem, gamma)
         self.max_iterations = (
             np.inf if max_iterations is None else whole_number("max_iterations", max_iterations, 1)
         )
-        self.reduction = reduced(self.mdp)
+        self.reduction = reduction or reduced(self.mdp)
         self.judge = Judge(self.reduction, epsilon)
         merged = self.reduction.model is not self.reduction.original
         self._view = Reduction(self.mdp) if merged else self.reduction  # from `model` to the MDP
@@ -220,7 +221,7 @@ class Run:
         shortfall = self.reduction.shortfall(solution.values, solution.policy)
         if shortfall > max(self.judge.epsilon(proof.scale), 2 * solution.error_bound):
             raise self._out_of_digits(proof._replace(bound=proof.bound + shortfall))
-        return shortened(self.judge, solution)
+        return shortened(self.judge, solution, proof.dawdling)
 
     def gave_up(self, why: str, values: Floats) -> ConvergenceError:
         """The error for a run that got no further than `values`."""

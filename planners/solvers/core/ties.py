@@ -27,13 +27,16 @@ _WORTH_A_SWITCH = 0.2  # steps
 _RAREST = 1e-9  # so that a step still adds to the length of a way
 
 
-def shortened(judge: Judge, solution: Solution) -> Solution:
-    """`solution`, with a policy that does not dawdle."""
+def shortened(judge: Judge, solution: Solution, suspects: Bools | None) -> Solution:
+    """`solution`, with a policy that does not dawdle, given the only states in which it might."""
+    if suspects is not None and not suspects.any():
+        return solution
     mdp, values = judge.reduction.mdp, solution.values
     ruled_out = mdp.R.size - np.count_nonzero(solution.optimal_actions)
     if ruled_out == np.count_nonzero(mdp.live) * (mdp.n_actions - 1):  # all but one in each live state
         return solution
-    if not len(states := _idle_states(judge, solution)):
+    states = _idle_states(judge, solution)
+    if not len(states := states if suspects is None else states[suspects[states]]):
         return solution
     q, sizes = solution.q[states], np.abs(values[states, None])
     gaps, tried = q.max(axis=1, keepdims=True) - q, 0

@@ -1,0 +1,56 @@
+"""Dijkstra's algorithm (1959), backwards from the endings of a deterministic model, for the most reward."""
+
+import numpy as np
+
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.graphs import Arrivals, arrivals_of
+from planners.kernels.jit import inlined, kernel
+from planners.kernels.model import Model, span
+
+_STATES_PER_CALL = 2_000_000  # a fraction of a second, after which Python can answer Ctrl-C
+
+
+def best_ways(model: Model, values: Floats, floor: float) -> None:
+    """Raise `values` to the best that a way to a state above `floor` brings. No step may add to a value."""
+    arrivals = arrivals_of(model)
+    sources = np.flatnonzero((values > floor) & (arrivals.offsets[1:] > arrivals.offsets[:-1]))
+    sources = sources[np.argsort(-values[sources], kind="stable")]  # which makes them a heap
+    room = len(sources) + len(arrivals.row) + 1
+    keys, states, size = np.empty(room), np.empty(room, np.uint32), len(sources)
+    keys[:size], states[:size] = values[sources], sources
+    while size:
+        size = _expand(arrivals, model.R, model.gamma, values, keys, states, size)
+
+
+@inlined
+def _sift_up(keys: Floats, states: Ints, hole: np.uint64, key: float, state: int) -> None:
+    while hole and keys[(parent := (hole - np.uint64(1)) >> np.uint64(1))] < key:
+        keys[hole], states[hole], hole = keys[parent], states[parent], parent
+    keys[hole], states[hole] = key, state
+
+
+@kernel
+def _expand(
+    arrivals: Arrivals, R: Floats, gamma: float, values: Floats, keys: Floats, states: Ints, size: int
+) -> int:
+    """Take states off the heap of `size` entries, best first, and offer each to the rows that lead to it."""
+    for _ in range(_STATES_PER_CALL):
+        if not size:
+            break
+        value, state = keys[0], states[0]
+        size -= 1
+        hole, child = np.uint64(0), np.uint64(1)
+        while child < np.uint64(size):  # down to a leaf and back up, which takes fewer branches (Floyd)
+            child += np.uint64(keys[child + np.uint64(1)] > keys[child])
+            keys[hole], states[hole] = keys[child], states[child]
+            hole, child = child, child + child + np.uint64(1)
+        _sift_up(keys, states, hole, keys[size], states[size])
+        if value == values[state]:  # or else it has been offered more since
+            for k in span(arrivals.offsets, state):
+                row = arrivals.row[k]
+                source, offer = arrivals.state_of[row], min(R[row] + gamma * value, value)
+                if offer > values[source]:
+                    values[source] = offer
+                    _sift_up(keys, states, np.uint64(size), offer, source)
+                    size += 1
+    return size

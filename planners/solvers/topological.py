@@ -1,0 +1,45 @@
+"""The route that `solve` takes on a model with few cycles, or with cycles that are soon left.
+
+Strong components are solved one at a time, successors first (Dai, Mausam, Weld and Goldsmith 2011).
+The proof comes with the sweeps, so even at gamma 1 nothing is merged or evaluated.
+"""
+
+import numpy as np
+
+from planners.kernels.backups import action_values
+from planners.kernels.components import strong_components
+from planners.kernels.intervals import Progress, sweep_components
+from planners.kernels.model import EPS
+from planners.solvers.core.proof import Proof
+from planners.solvers.core.run import Run
+
+# What the other routes cost, in sweeps of the whole model and in outcomes that Python's time would read.
+_DISCOUNTED_COST = 12, 30_000
+_UNDISCOUNTED_COST = 150, 300_000
+_UNDERFLOW = 1e-300
+
+
+def topological_iteration(run: Run) -> Proof | None:
+    """The optimum, or `None` if the sweeps of some component would take longer than another route."""
+    model, n = run.model, len(run.model.live)
+    components = strong_components(model.offsets[model.first_row], model.next_state)
+    cyclic = (components.sizes > 1)[components.label]
+    sweeps, overhead = _DISCOUNTED_COST if model.gamma < 1 else _UNDISCOUNTED_COST
+    allowance = sweeps * len(model.probability) / max(1, np.count_nonzero(cyclic))
+    bounds, policy = np.zeros((n, 3)), np.empty(n, np.int64)
+    progress = Progress(float(overhead + 8 * len(model.probability)))
+    while progress.credit >= 0 and progress.component < len(components.starts) - 1:
+        progress = sweep_components(model, components, bounds, policy, allowance, progress)
+    run.backups += progress.backups
+    if progress.credit < 0:
+        return None
+    lower, values, upper = bounds.T
+    values = values + 0.0  # a copy, without -0
+    errors = np.maximum(upper - values, values - lower) * (1 + 4 * EPS) + _UNDERFLOW
+    bound = float(errors.max())
+    proof = Proof(values, policy, action_values(model, values), 0.0, run.judge.scale(values), bound)
+    if not run.judge.serves_every_state(proof) and (2 * errors <= run.judge.local_epsilons(values)).all():
+        proof = proof._replace(errors=errors)
+    if model is run.reduction.original:  # a step has its cost in the lower bound, unless that is 0 or fades
+        proof = proof._replace(dawdling=cyclic & (values == 0) if model.gamma == 1 else cyclic)
+    return proof
