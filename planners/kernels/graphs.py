@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Bools, Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.model import Model, span
 
@@ -173,34 +173,32 @@ def is_map(model: Model) -> bool:
     return votes > 0
 
 
-def probe_spread(first: Ints, offsets: Ints, target: Ints, states: Ints) -> Iterator[bool]:
-    """From three of `states`, far apart in the list, whether a few steps reach many of the others."""
-    quarter, enough = len(states) // 4, min(len(states) // 2, 2000)
-    return (_spreads_fast(first, offsets, target, start, enough) for start in states[quarter::quarter][:3])
+def probe_spread(offsets: Ints, target: Ints, states: Ints) -> Iterator[tuple[int, int]]:
+    """Search outward from three of `states`, far apart in the list, until some thousands are found.
+
+    State `s` leads to `target[offsets[s] : offsets[s + 1]]`. Yields the most that lay at one distance, and
+    how many were found. On a map the first is about the square root of the second, and in a tangle its half.
+    """
+    quarter, found = len(states) // 4, np.empty(len(offsets), np.uint32)
+    for start in states[quarter::quarter][:3]:
+        seen = np.zeros(len(offsets), bool)
+        yield _spread(frozen(offsets), frozen(target), int(start), min(quarter, 3000), seen, found)
 
 
 @kernel
-def _spreads_fast(first: Ints, offsets: Ints, target: Ints, start: int, enough: int) -> bool:
-    """Whether the states within k steps of `start` grow geometrically in k, up to `enough` of them.
-
-    State `s` leads to `target[offsets[first[s]] : offsets[first[s + 1]]]`. On a map, growth is
-    polynomial, and this says no after a few steps.
-    """
-    seen, found = np.zeros(len(first), np.bool_), np.empty(len(first), np.int64)
+def _spread(offsets: Ints, target: Ints, start: int, enough: int, seen: Bools, found: Ints) -> tuple[int, int]:
     seen[start], found[0] = True, start
-    done, count, expected = 0, 1, 1.0
-    while count < enough:
+    done, count, widest = 0, 1, 1
+    while done < count < enough:
         level_end = count
-        while done < level_end and count < enough:
-            for k in range(offsets[first[found[done]]], offsets[first[found[done] + 1]]):
+        while done < level_end and count < 2 * enough:
+            for k in span(offsets, found[done]):
                 if not seen[target[k]]:
                     seen[target[k]], found[count] = True, target[k]
                     count += 1
             done += 1
-        expected = max(expected, level_end / 1.2) * 1.6
-        if count < min(expected, enough):
-            return False
-    return True
+        widest = max(widest, count - level_end)
+    return widest, count
 
 
 @kernel

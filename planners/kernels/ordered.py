@@ -106,31 +106,36 @@ def _renumbered(patches: Patches, order: Ints) -> Patches:
 
 
 @kernel
-def arrange(patches: Patches, floor: float) -> tuple[Patches, Readers, Ints, Ints, Floats, Floats]:
-    """All that `settle` needs: patches in the order of sweeping and the readers of their blocks; that order
-    and each state's depth in it; values that start at `floor`, and blocks that are all pending.
-    """
+def arrange(patches: Patches, floor: float) -> tuple[Patches, Readers, Ints, Ints]:
+    """The patches in the order of sweeping and the readers of their blocks; that order, and each state's depth."""
     order, depth = _outward_order(patches, _readers(patches, 1), floor)
     patches = _renumbered(patches, order)
-    values, pending = np.full(len(order) + 1, floor), np.full((len(order) + BLOCK - 1) // BLOCK, np.inf)
-    values[-1] = 0.0
-    return patches, _readers(patches, BLOCK), order, depth, values, pending
+    return patches, _readers(patches, BLOCK), order, depth
 
 
 @kernel
 def settle(
-    patches: Patches, readers: Readers, values: Floats, pending: Floats, tolerance: float, budget: int
+    patches: Patches,
+    readers: Readers,
+    values: Floats,
+    pending: Floats,
+    reach: Ints,
+    tolerance: float,
+    most_sweeps: int,
+    budget: int,
 ) -> tuple[int, int, bool]:
     """Sweep until no block has more than `tolerance` pending, or for about `budget` updates.
 
-    `pending` adds up the changes in what a block reads since its last update, so it bounds the
-    block's residual. Returns the sweeps, the updates, and whether all has settled.
+    `pending` adds up the changes in what a block reads since its last update, so it bounds the block's
+    residual. The first sweeps stop short of the blocks in `reach`. Returns the sweeps, the updates, and
+    whether all has settled.
     """
     n = len(patches.first) - 1
-    sweeps = updates = 0
-    while updates + sweeps * (len(pending) // 6) < budget:
-        before = updates
-        for b in range(len(pending)):
+    sweeps = updates = looks = lowest = 0
+    while updates + looks // 6 < budget and sweeps < most_sweeps:
+        start, stop = lowest, reach[sweeps] if sweeps < len(reach) else len(pending)
+        before, lowest = updates, stop
+        for b in range(np.uint32(start), np.uint32(stop)):
             if pending[b] > tolerance:
                 change = pending[b] = 0.0
                 for state in range(np.uint32(BLOCK * b), np.uint32(min(BLOCK * (b + 1), n))):
@@ -140,24 +145,11 @@ def settle(
                     updates += 1
                 for k in span(readers.offsets, b):
                     pending[readers.reader[k]] += change
-        if updates == before:
+                    lowest = min(lowest, readers.reader[k])
+        if updates == before and stop == len(pending):
             return sweeps, updates, True
-        sweeps += 1
+        sweeps, looks = sweeps + 1, looks + stop - start
     return sweeps, updates, False
-
-
-@kernel
-def typical_reward(model: Model, states: Ints) -> float:
-    """The median, over a few `states`, of the best immediate reward."""
-    ranked = np.empty(len(states))
-    for count in range(len(states)):
-        best, at = -np.inf, count
-        for row in span(model.first_row, states[count]):
-            best = max(best, model.R[row])
-        while at and ranked[at - 1] > best:
-            ranked[at], at = ranked[at - 1], at - 1
-        ranked[at] = best
-    return ranked[(len(states) - 1) // 2]  # type: ignore[no-any-return]
 
 
 @kernel

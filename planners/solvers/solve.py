@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from planners.kernels.backups import count_backups
+from planners.kernels.backups import best_rows, count_backups
 from planners.kernels.graphs import is_map
 from planners.solvers.core.proof import Proof
 from planners.solvers.core.reduction import Reduction
@@ -16,6 +16,8 @@ from planners.solvers.shortest_paths import shortest_paths
 from planners.solvers.topological import topological_iteration
 
 _FEW_OUTCOMES = 1000  # on so few, no route that needs preparing pays
+_MANY_OUTCOMES_A_STATE = 128  # from here on, evaluating a policy exactly costs no more than a few sweeps
+_MOST_POLICIES = 30
 
 
 def solve(
@@ -63,12 +65,26 @@ def _by_components(run: Run) -> Proof | None:
 def _by_iteration(run: Run) -> Proof:
     model, judge = run.model, run.judge
     live = model.live.nonzero()[0]
-    # A task that never ends may mix through a restart, which no search sees. A wrong guess shows soon.
-    proof = extrapolated_iteration(run) if _is_endless(run) or mixes_fast(model, live) else None
-    if proof is None:
-        proof = ordered_iteration(run, live)
+    small = len(model.probability) <= _FEW_OUTCOMES
+    proof = extrapolated_iteration(run) if (small and _is_endless(run)) or mixes_fast(model, live) else None
+    if proof is None and len(model.probability) > _MANY_OUTCOMES_A_STATE * len(model.live):
+        proof = _by_policies(run)
+    proof = proof or ordered_iteration(run, live)
     if not judge.accepts(proof):  # gamma is too near 1 for the quick proof
         proof, rounds = judge.optimise(proof.policy)
         run.backups += rounds * count_backups(model)
         run.record(proof.values, 0.0, proof.policy)
     return proof
+
+
+def _by_policies(run: Run) -> Proof | None:
+    """Policy iteration, unless it takes many rounds."""
+    policy = best_rows(run.model, run.model.R.copy())
+    for _ in range(_MOST_POLICIES):
+        proof = run.judge.quick(run.evaluated(policy))
+        run.backups += count_backups(run.model)
+        run.record(proof.values, proof.residual, policy)
+        if run.judge.accepts(proof) or proof.residual <= run.judge.rounding(proof.scale):
+            return proof
+        policy = proof.policy
+    return None

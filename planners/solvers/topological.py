@@ -14,7 +14,7 @@ from planners.solvers.core.proof import Proof
 from planners.solvers.core.run import Run
 
 # What the other routes cost, in sweeps of the whole model and in outcomes that Python's time would read.
-_DISCOUNTED_COST = 12, 30_000
+_DISCOUNTED_COST = 30, 30_000
 _UNDISCOUNTED_COST = 150, 300_000
 _UNDERFLOW = 1e-300
 
@@ -23,8 +23,11 @@ def topological_iteration(run: Run) -> Proof | None:
     """The optimum, or `None` if the sweeps of some component would take longer than another route."""
     model, n = run.model, len(run.model.live)
     components = strong_components(model.offsets[model.first_row], model.next_state)
-    cyclic = (components.sizes > 1)[components.label]
+    sizes = components.sizes
+    cyclic = (sizes > 1)[components.label]
     sweeps, overhead = _DISCOUNTED_COST if model.gamma < 1 else _UNDISCOUNTED_COST
+    if model.gamma < 1 and 2 * sizes.max() > n and sweeps * len(model.probability) > overhead:
+        return None  # with a discount, other sweeps are quicker and need no costly proof
     allowance = sweeps * len(model.probability) / max(1, np.count_nonzero(cyclic))
     bounds, policy = np.zeros((n, 3)), np.empty(n, np.int64)
     progress = Progress(float(overhead + 8 * len(model.probability)))

@@ -14,20 +14,24 @@ from planners.kernels.fronts import Fronts, depth_first, plan_fronts
 from planners.kernels.components import Components, strong_components
 from planners.kernels.graphs import Edges, probe_spread
 from planners.kernels.model import EPS
+from planners.kernels.relaxation import relax
 from planners.solvers.results import ConvergenceError
 
 MAX_FACTOR_BYTES = 8 * 2**30
+_DENSE_COMPONENT = 32  # states for which no order of elimination is worth planning
 _SMALL_COMPONENT = 300  # states that are quickly eliminated however they are joined
 _ACCURACY = 1e-13
-_MOST_KRYLOV_STEPS = 300
+_UNDERFLOW = 1e-300
+_LEAST_KRYLOV_STEPS, _MOST_KRYLOV_STEPS = 10, 300
 _MOST_REFINEMENTS = 6
+_MOST_CORRECTIONS = 25  # each reaches values that are 13 digits smaller
 
 
 class LinearSystem:
     """Solves x = b + W x for the chain `edges`, by elimination.
 
-    Where all states lie a few steps from each other, elimination fills the matrix in, while BiCGSTAB
-    converges at once. So there BiCGSTAB goes first, and its answer stands if the residual proves it.
+    In three dimensions and more, elimination fills the matrix in. So there BiCGSTAB goes first, for as
+    long as the elimination would take, and its answer stands if the residual proves it.
     Either way, no solution is returned until it has been put back into each state's equation.
     """
 
@@ -35,13 +39,14 @@ class LinearSystem:
         self._edges = edges
         self._components = components or strong_components(edges.offsets, edges.target)
         self._component, self._sizes = self._components.label, self._components.sizes
-        self._tangled = self._sizes.max() > _SMALL_COMPONENT and self._is_tangled()
+        self._krylov_steps = self._elimination_cost() if self._sizes.max() > _SMALL_COMPONENT else 0
 
     def solve(self, b: Floats, transposed: bool = False) -> Floats:
         """The solution of x = b + W x or, if `transposed`, of x = b + x W."""
         b = np.array(b, float)
-        if self._tangled and (x := self._iterate(b, transposed)) is not None:
+        if self._krylov_steps >= _LEAST_KRYLOV_STEPS and (x := self._iterate(b, transposed)) is not None:
             return x
+        self._krylov_steps = 0
         x = self._substitute(b, transposed)
         if np.isfinite(b).all() and not self._satisfies(b, x, transposed):
             raise ArithmeticError("an exact evaluation failed its own check. Please report this as a bug")
@@ -73,8 +78,7 @@ class LinearSystem:
     def _iterate(self, b: Floats, transposed: bool) -> Floats | None:
         """BiCGSTAB's solution, if it is proven as a whole and each equation holds on its own scale."""
         x, rest = np.zeros(len(b)), b
-        floor = np.abs(b).min(initial=np.abs(b).max(), where=b != 0) / len(b)
-        for _ in range(_MOST_REFINEMENTS):
+        for _ in range(_MOST_CORRECTIONS):
             for step, left in self._refinements(rest, transposed):
                 if left * self._most_steps <= _ACCURACY * _norm(step, transposed):
                     break
@@ -82,7 +86,7 @@ class LinearSystem:
                 return None
             x = x + step
             residual, size = self._imbalance(b, x, transposed)
-            wrong = ~(np.abs(residual) <= 10 * _ACCURACY * (size + floor))
+            wrong = ~(np.abs(residual) <= 10 * _ACCURACY * size + _UNDERFLOW)
             if not wrong.any():
                 return x
             rest = np.where(wrong, residual, 0.0)  # the rounding in large states would drown these again
@@ -90,8 +94,13 @@ class LinearSystem:
 
     @cached_property
     def _factorised(self) -> tuple[Fronts, Ints, Ints, Factors]:
-        fronts = plan_fronts(self._edges, self._component, self._sizes)
-        order, starts = depth_first(fronts, self._component, len(self._sizes))
+        label, members, starts = self._components
+        if self._sizes.max() <= _DENSE_COMPONENT:  # each is one front
+            fronts = Fronts(starts, members, self._sizes, np.full(len(self._sizes), -1), label)
+            order, starts = np.arange(len(self._sizes)), np.arange(len(starts))
+        else:
+            fronts = plan_fronts(self._edges, label, self._sizes)
+            order, starts = depth_first(fronts, label, len(self._sizes))
         offsets, block, stack = storage(fronts, order)
         needed = 8 * (2 * offsets[-1] + block + stack)
         if needed > MAX_FACTOR_BYTES:
@@ -108,10 +117,14 @@ class LinearSystem:
         check_steps(factors.inverse)
         return fronts, order, starts, factors
 
-    def _is_tangled(self) -> bool:
+    def _elimination_cost(self) -> int:
+        """In steps of BiCGSTAB. It is the cube of the largest component's width, unless that lies flat."""
         members = np.flatnonzero(self._component == self._sizes.argmax())
-        states = np.arange(len(self._component) + 1)
-        return any(probe_spread(states, self._edges.offsets, self._edges.target, members))
+        widest, found = max(probe_spread(self._edges.offsets, self._edges.target, members))
+        if widest**2 < 24 * found:
+            return 0
+        width = min(widest * (len(members) / found) ** (2 / 3), len(members))
+        return min(_MOST_KRYLOV_STEPS, int(width**3 / (30 * len(self._edges.target) + 300_000)))
 
     @cached_property
     def _most_steps(self) -> float:
@@ -125,13 +138,19 @@ class LinearSystem:
         """Better and better solutions, each with the norm of its residual before it is rounded to float64."""
         offsets, target, weight, leak = self._edges
         W = csr_array((weight, target.view(np.int32), offsets), (len(leak), len(leak)))
-        diagonal, matrix = leak + W.sum(axis=1), W.T if transposed else W
+        diagonal, matrix = leak + W @ np.ones(len(b)), csr_array(W.T) if transposed else W
+        rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data, 1 / diagonal
         source = np.repeat(np.arange(len(b)), np.diff(offsets))
         x, residual = np.zeros(len(b)), np.array(b, float)
+
+        def preconditioned(y: Floats) -> tuple[Floats, Floats]:
+            relax(*rows, y, z := np.zeros(len(y)))
+            return z, diagonal * z - matrix @ z
+
         for _ in range(_MOST_REFINEMENTS):
             before = _norm(residual, transposed)
             with np.errstate(all="ignore"):  # a breakdown shows in the residual
-                step = _bicgstab(lambda y: y - matrix @ (y / diagonal), residual) / diagonal
+                step = _bicgstab(preconditioned, residual, self._krylov_steps)
                 x = x + step
                 if transposed:
                     residual = net_inflow(self._edges, step, residual)
@@ -157,25 +176,27 @@ def _norm(vector: Floats, transposed: bool) -> float:
     return float(np.abs(vector).sum() if transposed else np.abs(vector).max())
 
 
-def _bicgstab(A: Callable[[Floats], Floats], b: Floats) -> Floats:
-    """Solve `A(x) = b` to 8 digits, in the symbols of van der Vorst (1992).
+def _bicgstab(preconditioned: Callable[[Floats], tuple[Floats, Floats]], b: Floats, most: int) -> Floats:
+    """Solve A x = b to 8 digits, in the symbols of van der Vorst (1992).
+
+    `preconditioned(p)` gives a rough solution y of A y = p, and A y.
 
     SciPy's takes its inner products from BLAS, whose last digits depend on the number of threads.
     """
     r_hat, enough = np.cos(np.arange(len(b))) + 2, 1e-8 * np.abs(b).max()
     x, r, p = np.zeros(len(b)), b, b
     rho = (r_hat * r).sum()
-    for _ in range(_MOST_KRYLOV_STEPS):
+    for _ in range(most):
         if not np.abs(r).max() > enough:
             break
-        v = A(p)
+        y, v = preconditioned(p)
         alpha = rho / (r_hat * v).sum()
-        x, s = x + alpha * p, r - alpha * v
+        x, s = x + alpha * y, r - alpha * v
         if not np.abs(s).max() > enough:
             break
-        t = A(s)
+        z, t = preconditioned(s)
         omega = (t * s).sum() / (t * t).sum()
-        x, r = x + omega * s, s - omega * t
+        x, r = x + omega * z, s - omega * t
         rho_before, rho = rho, (r_hat * r).sum()
         beta = rho / rho_before * alpha / omega
         p = r + beta * (p - omega * v)

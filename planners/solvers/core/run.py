@@ -13,6 +13,7 @@ from gridmdp_envs.model.numbers import whole_number
 from planners.kernels.backups import action_values, best_rows
 from planners.kernels.model import EPS
 from planners.kernels.residuals import largest_finite
+from planners.solvers.core.chain import Chain
 from planners.solvers.core.graph import Graph
 from planners.solvers.core.proof import Judge, Proof
 from planners.solvers.core.reduction import Reduction, reduced
@@ -84,6 +85,11 @@ class Run:
         return self._result is not None
 
     @property
+    def is_watched(self) -> bool:
+        """Whether a callback wants the values of each round."""
+        return self._callback is not None
+
+    @property
     def has_target(self) -> bool:
         """Whether the rule has proved too coarse, and the iterates are held against the optimum."""
         return self._target is not None
@@ -102,6 +108,11 @@ class Run:
     def greedy(self, values: Floats) -> Ints:
         """The policy that is greedy in `values`."""
         return best_rows(self.model, action_values(self.model, values))
+
+    def evaluated(self, policy: Ints) -> Floats:
+        """The exact values of `policy`, once it has been made to stop."""
+        policy = self.judge.stopping(policy)
+        return Chain.of(self.model, policy).total(self.model.R[policy])
 
     def threshold(self, scale: float) -> float:
         """The change below which the rule fires, if the largest value is `scale`. Never below rounding."""

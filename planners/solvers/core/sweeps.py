@@ -7,7 +7,7 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels import backups, patches
-from planners.kernels.graphs import probe_spread
+from planners.kernels.graphs import is_map, probe_spread
 from planners.kernels.model import Model
 from planners.kernels.packing import pack
 from planners.kernels.shortlist import shortlisted
@@ -17,9 +17,10 @@ _SMALL = 200  # live states that are too few to tell a map from a tangle, and qu
 
 def mixes_fast(model: Model, live: Ints) -> bool:
     """Whether a few steps lead almost anywhere, so that neither an order of states nor patches help."""
-    if len(live) < _SMALL:
+    if model.dense or len(live) < _SMALL or is_map(model):
         return model.dense
-    return sum(probe_spread(model.first_row, model.offsets, model.next_state, live)) > 1
+    spreads = probe_spread(model.offsets[model.first_row], model.next_state, live)
+    return sum(3 * widest > found > len(live) ** 0.5 for widest, found in spreads) > 1
 
 
 class Sweeps:
