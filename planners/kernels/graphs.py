@@ -186,7 +186,9 @@ def probe_spread(offsets: Ints, target: Ints, states: Ints) -> Iterator[tuple[in
 
 
 @kernel
-def _spread(offsets: Ints, target: Ints, start: int, enough: int, seen: Bools, found: Ints) -> tuple[int, int]:
+def _spread(
+    offsets: Ints, target: Ints, start: int, enough: int, seen: Bools, found: Ints
+) -> tuple[int, int]:
     seen[start], found[0] = True, start
     done, count, widest = 0, 1, 1
     while done < count < enough:

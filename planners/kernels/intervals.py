@@ -125,7 +125,9 @@ def sweep_components(
             c, sweeps = c + 1, 0
         elif sweeps % _REVIEW == 0:
             digits_left = log(change / max(change - excess, 1e-15 * change))
-            if sweeps * cost > 4 * len(model.R) and _REVIEW * cost * digits_left > credit * log(earlier / change):
+            if sweeps * cost > 4 * len(model.R) and _REVIEW * cost * digits_left > credit * log(
+                earlier / change
+            ):
                 credit = -np.inf
             earlier = change
     return Progress(credit, c, sweeps, ceiling, earlier, backups)
