@@ -88,7 +88,7 @@ def _start(model: Model, components: Components, c: int, bounds: Floats) -> floa
 def sweep_components(
     model: Model, components: Components, bounds: Floats, policy: Ints, allowance: float, progress: Progress
 ) -> Progress:
-    """Go on from `progress` for a fraction of a second. Each state on a cycle adds `allowance` to the credit."""
+    """Go on from `progress` for a fraction of a second. Each state on a cycle earns `allowance`."""
     credit, c, sweeps, ceiling, earlier, backups = progress
     effort = 0
     while c + 1 < len(components.starts) and effort < _OUTCOMES_PER_CALL and credit >= 0:

@@ -107,7 +107,7 @@ def _renumbered(patches: Patches, order: Ints) -> Patches:
 
 @kernel
 def arrange(patches: Patches, floor: float) -> tuple[Patches, Readers, Ints, Ints]:
-    """The patches in the order of sweeping and the readers of their blocks; that order, and each state's depth."""
+    """The patches in the order of sweeping, the readers of their blocks, that order, and the depths."""
     order, depth = _outward_order(patches, _readers(patches, 1), floor)
     patches = _renumbered(patches, order)
     return patches, _readers(patches, BLOCK), order, depth

@@ -28,7 +28,7 @@ def topological_iteration(run: Run) -> Proof | None:
     sweeps, overhead = _DISCOUNTED_COST if model.gamma < 1 else _UNDISCOUNTED_COST
     if model.gamma < 1 and 2 * sizes.max() > n and sweeps * len(model.probability) > overhead:
         return None  # with a discount, other sweeps are quicker and need no costly proof
-    allowance = sweeps * len(model.probability) / max(1, np.count_nonzero(cyclic))
+    allowance = sweeps * len(model.probability) / max(1, int(np.count_nonzero(cyclic)))
     bounds, policy = np.zeros((n, 3)), np.empty(n, np.int64)
     progress = Progress(float(overhead + 8 * len(model.probability)))
     while progress.credit >= 0 and progress.component < len(components.starts) - 1:

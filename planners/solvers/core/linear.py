@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.balance import imbalance
 from planners.kernels.compensated import net_inflow
+from planners.kernels.components import Components, strong_components
 from planners.kernels.elimination import Factors, eliminate, storage, substitute, workspace
 from planners.kernels.fronts import Fronts, depth_first, plan_fronts
-from planners.kernels.components import Components, strong_components
 from planners.kernels.graphs import Edges, probe_spread
 from planners.kernels.model import EPS
 from planners.kernels.relaxation import relax
@@ -97,7 +97,8 @@ class LinearSystem:
         label, members, starts = self._components
         if self._sizes.max() <= _DENSE_COMPONENT:  # each is one front
             fronts = Fronts(starts, members, self._sizes, np.full(len(self._sizes), -1), label)
-            order, starts = np.arange(len(self._sizes)), np.arange(len(starts))
+            starts = np.arange(len(starts))
+            order = starts[:-1]
         else:
             fronts = plan_fronts(self._edges, label, self._sizes)
             order, starts = depth_first(fronts, label, len(self._sizes))
