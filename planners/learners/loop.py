@@ -119,7 +119,8 @@ def _compiled(rule: Rule) -> Callable[..., Progress]:
                 row = state * tables.q.shape[1] + action
                 outcome = draw_outcome(model, row, uniform(counter + _OUTCOME))
                 reward, terminated = table.reward[outcome], table.terminated[outcome]
-                next_state, next_action = as_int(table.next_state[outcome]), NONE
+                next_state = as_int(np.uint32(table.next_state[outcome]))  # so known not to be negative
+                next_action = NONE
                 if on_policy:
                     ahead = Moment(size, scale, explore, time + 1, counter + _NEXT_ACT)
                     next_action = act(tables, memory, next_state, ahead)
