@@ -18,7 +18,7 @@ from planners.kernels.components import Components
 from planners.kernels.jit import inlined, kernel
 from planners.kernels.model import EPS, Model, span
 
-WIDENING = 2e-13
+WIDENING = 3e-14
 LOWER, VALUE, UPPER = range(3)  # the columns of `bounds`
 _OUTCOMES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
 _REVIEW = 6  # sweeps between looks at how fast they converge
@@ -125,7 +125,7 @@ def sweep_components(
             c, sweeps = c + 1, 0
         elif sweeps % _REVIEW == 0:
             digits_left = log(change / max(change - excess, 1e-15 * change))
-            if sweeps * cost > 4 * len(model.R) and _REVIEW * cost * digits_left > credit * log(
+            if sweeps * cost > credit / 8 and _REVIEW * cost * digits_left > credit * log(
                 earlier / change
             ):
                 credit = -np.inf

@@ -98,7 +98,7 @@ class LinearSystem:
         if self._sizes.max() <= _DENSE_COMPONENT:  # each is one front
             fronts = Fronts(starts, members, self._sizes, np.full(len(self._sizes), -1), label)
             starts = np.arange(len(starts))
-            order = starts[:-1]
+            order: Ints = starts[:-1]
         else:
             fronts = plan_fronts(self._edges, label, self._sizes)
             order, starts = depth_first(fronts, label, len(self._sizes))
