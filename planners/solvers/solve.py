@@ -30,7 +30,12 @@ def solve(
     """Optimal values and a policy, with a proven error bound, for any gamma from 0 to 1.
 
     The values are within `epsilon / 2` of V*, and the policy loses at most `epsilon` in any state;
-    by default that is 1e-8 of the largest finite value. `callback` hears of each round of sweeps.
+    by default that is 1e-8 of the largest finite value. `gamma` replaces the problem's own discount.
+    `callback` gets a `Snapshot` after each round of sweeps.
+
+    Raises:
+        ConvergenceError: float64 is too coarse to prove `epsilon`.
+        ValueError: At gamma 1, the best total reward has no limit.
     """
     mdp = as_mdp(problem, gamma)
     run = Run(mdp, None, epsilon, None, callback, Reduction(mdp))

@@ -54,7 +54,7 @@ class Proof(NamedTuple):
 
 
 class Judge:
-    """The one check that every planner's answer passes through."""
+    """Says what is accurate enough, and proves it of values that come with no bound."""
 
     def __init__(self, reduction: Reduction, epsilon: float | None) -> None:
         check_epsilon(epsilon)
