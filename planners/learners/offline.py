@@ -105,7 +105,8 @@ def collect(
     adapter = adapt_for(problem, agent)
     mdp = adapter.dynamics
     horizon = (adapter.time_limit or own_steps(agent)) if horizon is None else horizon
-    horizon = None if horizon is None else checked_horizon(mdp, whole_number("horizon", horizon, 1))
+    if horizon is not None:
+        horizon = checked_horizon(mdp, whole_number("horizon", horizon, 1), adapter.time_limit)
     table, plan, _ = agent_policy(adapter, mdp, marked(agent, batched))
     _check_size(episodes * (1 if horizon else _expected_length(mdp, table)))
 

@@ -53,7 +53,7 @@ def score(
     adapter = adapt_for(problem, agent)
     mdp = adapter.mdp(gamma)
     horizon = (adapter.time_limit or own_steps(agent)) if horizon is None else horizon
-    horizon = None if horizon is None else checked_horizon(mdp, horizon)
+    horizon = None if horizon is None else checked_horizon(mdp, horizon, adapter.time_limit)
     policy = agent_policy(adapter, mdp, marked(agent, batched))
     figures, limited = discounted(mdp, policy, horizon), {}
     notes, columns = adapter.notes + policy.notes + problem_notes(mdp) + figures.notes, figures.parts

@@ -130,7 +130,8 @@ def _read(
     """The model, the policy, the states whose values depend on a missing answer, and the steps to count."""
     adapter = adapt_for(problem, agent)
     mdp = adapter.mdp(gamma)
-    horizon = own_steps(agent) if horizon is None else checked_horizon(mdp, horizon)
+    if (horizon := own_steps(agent) if horizon is None else horizon) is not None:
+        horizon = checked_horizon(mdp, horizon, adapter.time_limit if mdp.gamma == 1 else None)
     policy, unknown = whole_policy(adapter, mdp, agent)
     if unknown.any():
         unknown = Graph(Model.of(mdp)).reaching(policy.table.ravel() > 0, unknown)

@@ -52,7 +52,7 @@ def backward_induction(
     horizon = adapter.time_limit if horizon is None else horizon
     if horizon is None:
         raise ValueError("this problem has no time limit: pass horizon=")
-    horizon = checked_horizon(mdp, horizon)
+    horizon = checked_horizon(mdp, horizon, adapter.time_limit if mdp.gamma == 1 else None)
     action_type = np.min_scalar_type(-mdp.n_actions)
     check_policy_size(mdp, horizon, action_type.itemsize)
     if (
@@ -114,11 +114,16 @@ def _checked_terminal_values(mdp: MDP, given: ArrayLike, adapter: Adapter) -> Fl
     return final
 
 
-def checked_horizon(mdp: MDP, horizon: object) -> int:
-    """`horizon` as an int, if it is within the limit."""
+def checked_horizon(mdp: MDP, horizon: object, time_limit: int | None = None) -> int:
+    """`horizon` as an int, if it is within the limit. Rewards that decay hold up to the `time_limit`."""
     steps = whole_number("horizon", horizon, 0)
     if steps > MAX_HORIZON:
         raise ValueError(f"horizon={steps:,} is over the limit of {MAX_HORIZON:,} steps")
+    if mdp.reward_decay is not None and time_limit is not None and steps > time_limit:
+        raise ValueError(
+            f"horizon={steps:,} is beyond the time limit of {time_limit:,}, and these rewards fall with time"
+            " only up to that: make the environment with a longer limit, which in MiniGrid is max_steps="
+        )
     return steps
 
 

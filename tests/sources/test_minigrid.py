@@ -149,3 +149,17 @@ def test_repeated_actions_pay_by_minigrids_own_count():
 def test_a_reward_that_does_not_fall_evenly_is_refused():
     with pytest.raises(ValueError, match="evenly"):
         tabulate(gym.wrappers.ClipReward(make("Empty-5x5"), 0, 0.5), gamma=0.9)
+
+
+def test_the_reward_is_not_carried_past_max_steps():
+    truth, forward = tabulate(make("Empty-5x5", max_steps=8), gamma=1), lambda _: 2
+    for call in (
+        lambda horizon: score(truth, forward, horizon, gamma=0.9),
+        lambda horizon: planners.evaluate(truth, forward, horizon=horizon),
+        lambda horizon: planners.collect(truth, forward, episodes=1, horizon=horizon),
+        lambda horizon: planners.backward_induction(truth, horizon),
+    ):
+        call(8)
+        with pytest.raises(ValueError, match="max_steps="):
+            call(9)
+    assert planners.backward_induction(truth, 9, gamma=0.5).start_value == approx(0.5**4)
