@@ -21,6 +21,9 @@ from tests.learners.models import STEPWISE, deterministic
 MODEL = deterministic([[(1, 2), (0, -4)], [(0, 0), (1, 1)]], gamma=0.5)
 SEEDS = range(40)
 
+# Called from Python, the random counter wraps around as it is meant to, but NumPy says so.
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar multiply")
+
 
 def trainer(mdp, learner, steps, seed=0, horizon=None, **settings):
     task = Task(mdp, horizon, Budget.of(steps, None, 1))
