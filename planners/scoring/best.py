@@ -47,7 +47,8 @@ def best_success(mdp: MDP, horizon: int) -> Best:
         best, prize = best_return(mdp, horizon), mdp.extent.highest_reward
         if np.array_equal(paid, mdp.R):  # only the goal pays, so the two are one
             return best
-        if 0 < prize <= best.overall and (prize * wins >= mdp.R).all():  # it takes a sure win to earn that
+        # Where nothing but a win pays, it takes a sure win to earn the whole prize.
+        if mdp.parts is None and 0 < prize <= best.overall and (prize * wins >= mdp.R).all():
             return _from_start(mdp, np.ones(mdp.n_states))
     return _from_start(mdp, _values(mdp, paid, horizon))
 

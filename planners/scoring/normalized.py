@@ -35,11 +35,12 @@ def _uniform_visits(mdp: MDP) -> Floats:
 @per_model
 def _uniform_value(mdp: MDP) -> float:
     """NaN where there is no such number."""
-    if mdp.gamma < 1:
-        return total(_uniform_visits(mdp)[:, None] * uniform_table(mdp), mdp.R)
     try:
+        if mdp.gamma < 1:
+            with np.errstate(over="ignore"):
+                return total(_uniform_visits(mdp)[:, None] * uniform_table(mdp), mdp.R)
         return total(mdp.initial, policy_values(mdp, uniform_table(mdp)))
-    except (ConvergenceError, ValueError):  # at gamma 1, a random walk's steps or total can overflow
+    except (ConvergenceError, ValueError):  # a random walk's steps can overflow, or its chain be too large
         return np.nan
 
 
