@@ -15,6 +15,7 @@ from planners.scoring.cache import per_model
 
 SMALLEST = 1e-290  # subnormal numbers are slow, and rounding can keep them from ever reaching 0
 _MOVES_PER_CALL = 10_000_000
+_FEW_OUTCOMES = 20_000
 _COSTLY = 30_000_000  # states times steps
 _VISITS_PER_STATE = 500  # which take about half as long as an elimination
 
@@ -60,6 +61,14 @@ def visits_until_faint(mdp: MDP, table: Floats, start: Floats, lose: float) -> F
     budget = _VISITS_PER_STATE * mdp.n_states
     visits, in_play = bands.follow(start, mdp.gamma, budget, max(SMALLEST, lose / budget / 2), budget)
     return None if in_play.any() else visits
+
+
+def one_step(mdp: MDP, table: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """`follow` for one step. On a small model, reading every outcome is quicker than building the chain."""
+    if len(mdp.outcomes.probability) > _FEW_OUTCOMES:
+        return follow(mdp, table, counts, 1, mdp.gamma)
+    visits = counts[:, None] * table
+    return visits, moved(mdp, visits)
 
 
 def moved(mdp: MDP, visits: Floats) -> Floats:

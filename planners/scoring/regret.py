@@ -19,7 +19,7 @@ from planners.kernels.model import EPS, Model
 from planners.scoring.agents import Behaviour
 from planners.scoring.endless import losses_per_step, losses_within
 from planners.scoring.faint import FAINTEST, TIE, FineSolution, reward_sizes
-from planners.scoring.flow import follow_plan, moved, products, total
+from planners.scoring.flow import follow_plan, one_step, products, total
 from planners.scoring.mistakes import Losses, Mistakes
 from planners.scoring.normalized import normalized
 from planners.scoring.optimum import (
@@ -171,9 +171,9 @@ def _evaluate(mdp: MDP, policy: Behaviour) -> _Evaluation:
 
 def _with_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
     counts = visits_from(mdp, table, start)
-    visits = counts[:, None] * table
+    visits, inflow = one_step(mdp, table, counts)
     largest_value = float(np.abs(mdp.R[visits > 0]).max(initial=0)) / (1 - mdp.gamma)
-    error = _imbalance(counts, start + moved(mdp, visits)) * largest_value
+    error = _imbalance(counts, start + inflow) * largest_value
     value = float((visits * payable(mdp)).sum())
     return _Evaluation(value, error, visits, _gap_shares(mdp, visits), _earned(mdp, visits, mdp.R))
 
@@ -186,8 +186,8 @@ def _without_discount(mdp: MDP, table: Floats, start: Floats) -> _Evaluation:
     counts = state_visits(mdp, table, start)
     recurrent = np.isinf(counts)
     passing = np.where(recurrent, 0.0, counts)
-    visits = passing[:, None] * table
-    arrivals = start + moved(mdp, visits)
+    visits, inflow = one_step(mdp, table, passing)
+    arrivals = start + inflow
     error = 0.0
     if np.isfinite(value):
         value = total(visits, mdp.R) + total(arrivals[recurrent], values[recurrent])
