@@ -10,14 +10,14 @@ quickly, and from an exact evaluation after that.
 """
 
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Floats, Ints, frozen
+from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import number, whole_number
-from planners.kernels.backups import optimal_sweep
 from planners.kernels.graphs import Edges, chain_edges
-from planners.kernels.jit import kernel
+from planners.kernels.jit import inlined, kernel
 from planners.kernels.model import EPS, Model, span
 from planners.kernels.residuals import advantages, start_value
 from planners.solvers.core.chain import Chain
@@ -27,6 +27,15 @@ from planners.solvers.results import ConvergenceError, SoftSolution
 _ACCURACY = 1e-8
 _ROUGHEST, _FINEST = 0.03, 1e-3  # the share of its residual that a round of sweeps may leave
 _MOST_SWEEPS = 50  # a round that needs more is quicker by an exact evaluation
+
+
+class _Moves(NamedTuple):
+    """The states that move, and their edges in compressed rows, padded to fours with edges of weight 0."""
+
+    states: Ints
+    offsets: Ints
+    target: Ints
+    weight: Floats
 
 
 def soft_value_iteration(
@@ -92,22 +101,33 @@ def soft_value_iteration(
     return solution
 
 
+@kernel
 def _first_guess(model: Model, bonus: float) -> Floats:
-    """Four plain sweeps in which every step earns the full `bonus`. They spare two or three rounds."""
-    paid, states = model._replace(R=frozen(model.R + bonus)), np.flatnonzero(model.live).astype(np.uint32)
-    values = np.where(model.live, bonus / (1 - model.gamma), 0.0)
-    check_no_overflow(values)
-    for order in 2 * (states, states[::-1].copy()):
-        optimal_sweep(paid, order, values, values, None)
+    """Four plain sweeps, to and fro, in which each step earns the full `bonus`. They spare two rounds."""
+    n = len(model.live)
+    values = np.empty(n)
+    for state in range(n):
+        values[state] = bonus / (1 - model.gamma) if model.live[state] else 0.0
+    for sweep in range(4):
+        for i in range(n):
+            state, best = np.uint32(n - 1 - i if sweep % 2 else i), -np.inf
+            if model.live[state]:
+                for row in span(model.first_row, state):
+                    future = 0.0
+                    for k in span(model.offsets, row):
+                        ahead = model.probability[k] * values[model.next_state[k]]
+                        future += 0.0 if model.terminated[k] else ahead
+                    best = max(best, model.R[row] + model.gamma * future)
+                values[state] = best + bonus
     return values
 
 
 def _swept_total(edges: Edges, rewards: Floats, enough: float) -> Floats | None:
     """The chain's totals of `rewards`, to a change of `enough`; `None` if sweeps would take too long."""
-    totals, states = _without_self_loops(edges, rewards)
+    totals, moves = _without_self_loops(edges, rewards)
     paid, change = totals.copy(), np.inf
     for left in reversed(range(_MOST_SWEEPS)):
-        before, change = change, _sweep_both_ways(edges, states, paid, totals)
+        before, change = change, _sweep_both_ways(moves, paid, totals)
         if change <= enough:
             return totals
         if left < _MOST_SWEEPS - 3 and change * min(1.0, change / before) ** left > enough:
@@ -116,31 +136,47 @@ def _swept_total(edges: Edges, rewards: Floats, enough: float) -> Floats | None:
 
 
 @kernel
-def _without_self_loops(edges: Edges, rewards: Floats) -> tuple[Floats, Ints]:
-    """Make each step of `edges` last until the state is left. Returns its rewards and the states."""
-    paid, states, count = np.empty(len(rewards)), np.empty(len(rewards), np.uint32), 0
-    for state in range(len(rewards)):
+def _without_self_loops(edges: Edges, rewards: Floats) -> tuple[Floats, _Moves]:
+    """The rewards and the moves of steps that last until the state is left."""
+    n, room = len(rewards), len(edges.target) + 3 * len(rewards)
+    paid, states, offsets = np.empty(n), np.empty(n, np.uint32), np.zeros(n + 1, np.int64)
+    target, weight, count, used = np.empty(room, np.uint32), np.empty(room), 0, 0
+    for state in range(n):
         leaving, moves = edges.leak[state], span(edges.offsets, state)
         for k in moves:
             leaving += edges.weight[k]
         steps = 1 / leaving
         for k in moves:
-            edges.weight[k] *= steps
-        paid[state], states[count] = rewards[state] * steps, state
+            target[np.uint64(used)], weight[np.uint64(used)] = edges.target[k], edges.weight[k] * steps
+            used += 1
+        while used % 4:
+            target[np.uint64(used)], weight[np.uint64(used)] = state, 0.0
+            used += 1
+        paid[state], states[count], offsets[count + 1] = rewards[state] * steps, state, used
         count += len(moves) > 0
-    return paid, states[:count]
+    return paid, _Moves(states[:count], offsets, target, weight)
+
+
+@inlined
+def _four_moves(moves: _Moves, totals: Floats, k: np.uint32) -> float:
+    _, _, to, weight = moves
+    left = weight[k] * totals[to[k]] + weight[k + 1] * totals[to[k + 1]]
+    return float(left + (weight[k + 2] * totals[to[k + 2]] + weight[k + 3] * totals[to[k + 3]]))
 
 
 @kernel
-def _sweep_both_ways(edges: Edges, states: Ints, rewards: Floats, totals: Floats) -> float:
+def _sweep_both_ways(moves: _Moves, rewards: Floats, totals: Floats) -> float:
     """Gauss-Seidel, forwards and then backwards. Returns the largest change on the way back."""
-    change = 0.0
-    for order in states[::1], states[::-1]:
+    change, n = 0.0, len(moves.states)
+    for first, stride in (0, 1), (n - 1, -1):
         change = 0.0
-        for state in order:
-            total = rewards[state]
-            for k in span(edges.offsets, state):
-                total += edges.weight[k] * totals[edges.target[k]]
+        for i in range(n):
+            at = np.uint32(first + stride * i)
+            state, k = moves.states[at], np.uint32(moves.offsets[at])
+            total = rewards[state] + _four_moves(moves, totals, k)
+            while k + 4 < moves.offsets[at + 1]:
+                k = np.uint32(k + 4)
+                total += _four_moves(moves, totals, k)
             change, totals[state] = max(change, abs(total - totals[state])), total
     return change
 
