@@ -15,7 +15,7 @@ from gridmdp_envs.sources.adapter import Adapter
 from planners.scoring import batches, callables, lookups
 from planners.scoring.cache import per_model
 from planners.scoring.flow import fewest_steps
-from planners.scoring.plans import ByStep, checked_plan, plan_table
+from planners.scoring.plans import ByStep, checked_plan
 from planners.solvers.dicts import listed_rows
 from planners.solvers.policies import as_probabilities
 from planners.solvers.problem import Problem, adapt
@@ -50,7 +50,8 @@ class Behaviour(NamedTuple):
 
     def at(self, step: int) -> Floats:
         """The `(S, A)` probabilities after so many steps."""
-        return plan_table(self.plan[step], self.table.shape[1]) if step < len(self.plan) else self.table
+        row = self.plan[step] if step < len(self.plan) else self.table
+        return np.asarray(row if row.ndim == 2 else row[:, None] == np.arange(self.table.shape[1]), float)
 
 
 def marked(agent: Any, batched: bool) -> Any:

@@ -62,8 +62,3 @@ def checked_plan(mdp: MDP, agent: ByStep | HorizonSolution) -> Floats | Ints:
         plan[step] = table if rows.ndim == 3 else table.argmax(axis=1)
     plan.flags.writeable = False
     return plan
-
-
-def plan_table(row: Floats | Ints, n_actions: int) -> Floats:
-    """One row of a checked plan, as `(S, A)` probabilities."""
-    return np.asarray(row if row.ndim == 2 else row[:, None] == np.arange(n_actions), float)
