@@ -110,7 +110,7 @@ def _first_guess(model: Model, bonus: float) -> Floats:
         values[state] = bonus / (1 - model.gamma) if model.live[state] else 0.0
     for sweep in range(4):
         for i in range(n):
-            state, best = np.uint32(n - 1 - i if sweep % 2 else i), -np.inf
+            state, best = n - 1 - i if sweep % 2 else i, -np.inf
             if model.live[state]:
                 for row in span(model.first_row, state):
                     future = 0.0
