@@ -1,8 +1,7 @@
 """The names of a model's states and actions."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from numbers import Integral, Real
@@ -15,24 +14,29 @@ class Names(Sequence[Any]):
     """A read-only sequence of distinct hashable names, in the order of their numbers.
 
     A subclass gives `__len__` and `name`, so that no name need exist until it is asked for. It may
-    also give an `index` that needs no dict of all the names, and its own `words`.
+    also give a `lookup` that needs no dict of all the names, and its own `words`.
     """
 
     @abstractmethod
     def name(self, number: int) -> Hashable:
         """The name with this number, which is in range."""
 
+    def lookup(self, name: Any) -> int | None:
+        """The number of `name`, if it has one."""
+        try:
+            return self._numbers.get(name)
+        except TypeError:
+            return None
+
     def index(self, name: Any) -> int:  # type: ignore[override]
         """The number of `name`. Raises `ValueError` if there is none."""
-        try:
-            return self._numbers[name]
-        except (KeyError, TypeError):
-            raise self._unknown(name) from None
+        if (number := self.lookup(name)) is None:
+            raise ValueError(f"{quoted(name)} is not among {self!r}")
+        return number
 
     def words(self, name: Any) -> str:
         """`name` as a report shows it."""
-        with np.printoptions(legacy="1.25"):  # (1, 2), not (np.int64(1), np.int64(2))
-            return Enum.__str__(name) if isinstance(name, Enum) and is_number(name) else str(name)
+        return Enum.__str__(name) if isinstance(name, Enum) and is_number(name) else _written(name, str)
 
     def stand_ins(self) -> Mapping[int, int]:
         """For a state that looks like another, that other: a dict policy need list only the latter."""
@@ -40,9 +44,8 @@ class Names(Sequence[Any]):
 
     def find(self, key: Any) -> int | None:
         """The number that a user's `key` stands for: a name, or a number where no name could be meant."""
-        with suppress(ValueError):
-            return self.index(key)
-        return None if self.numeric else _in_range(key, len(self))
+        number = self.lookup(key)
+        return _in_range(key, len(self)) if number is None and not self.numeric else number
 
     @cached_property
     def numeric(self) -> bool:
@@ -53,9 +56,6 @@ class Names(Sequence[Any]):
     def _numbers(self) -> dict[Hashable, int]:
         return dict(zip(self, range(len(self)), strict=True))
 
-    def _unknown(self, name: object) -> ValueError:
-        return ValueError(f"{quoted(name)} is not among {self!r}")
-
     def __getitem__(self, number: Any) -> Any:
         chosen = range(len(self))[number]
         return [*map(self.name, chosen)] if isinstance(chosen, range) else self.name(chosen)
@@ -64,9 +64,7 @@ class Names(Sequence[Any]):
         return map(self.name, range(len(self)))
 
     def __contains__(self, name: object) -> bool:
-        with suppress(ValueError):
-            return self.index(name) >= 0
-        return False
+        return self.lookup(name) is not None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence):
@@ -93,10 +91,8 @@ class Numbers(Names):
     def name(self, number: int) -> int:
         return number
 
-    def index(self, name: Any) -> int:  # type: ignore[override]
-        if (number := _in_range(name, self._size)) is None:
-            raise self._unknown(name)
-        return number
+    def lookup(self, name: Any) -> int | None:
+        return _in_range(name, self._size)
 
 
 class Listed(Names):
@@ -129,13 +125,13 @@ class Cells(Names):
     def name(self, number: int) -> tuple[int, int]:
         return divmod(number, self.width)
 
-    def index(self, name: Any) -> int:  # type: ignore[override]
+    def lookup(self, name: Any) -> int | None:
         cell = name.tolist() if isinstance(name, np.ndarray) else name
         if isinstance(cell, tuple | list) and len(cell) == 2:
             row, column = _in_range(cell[0], self.height), _in_range(cell[1], self.width)
             if row is not None and column is not None:
                 return row * self.width + column
-        raise self._unknown(name)
+        return None
 
     def words(self, name: Any) -> str:
         return f"cell {name}"
@@ -169,8 +165,15 @@ def place(state: object, action: object) -> str:
 
 def quoted(name: object) -> str:
     """`name` as its owner would type it."""
+    return _written(name, repr)
+
+
+def _written(name: object, write: Callable[[object], str]) -> str:
+    """`(1, 2)`, not `(np.int64(1), np.int64(2))`. Setting NumPy's options is slow, and seldom needed."""
+    if "np." not in (text := write(name)):
+        return text
     with np.printoptions(legacy="1.25"):
-        return repr(name)
+        return write(name)
 
 
 def is_number(name: object) -> bool:
@@ -180,5 +183,7 @@ def is_number(name: object) -> bool:
 
 def _in_range(key: Any, size: int) -> int | None:
     """`key` as an int, if it is a whole number from 0 to `size - 1`."""
-    whole = isinstance(key, Integral) or (isinstance(key, Real) and float(key).is_integer())
+    whole = (
+        type(key) is int or isinstance(key, Integral) or (isinstance(key, Real) and float(key).is_integer())
+    )
     return int(key) if whole and 0 <= key < size else None

@@ -37,14 +37,14 @@ class Places(Names):
         seed = () if self.seeds is None else (self.seed_of(scene),)
         return (*seed, *self.cells.name(cell), *([self.taken(scene)] if self.items else ()))
 
-    def index(self, name: Any) -> int:  # type: ignore[override]
+    def lookup(self, name: Any) -> int | None:
         row = int(self.seeds is not None)
         if isinstance(name, tuple | list) and len(name) == row + 2 + bool(self.items):
             seed, taken = name[0] if row else None, name[-1] if self.items else ()
             with suppress(ValueError):
                 if taken is not None and (seed is not None or not row):
                     return self.scenes(seed, taken)[0] * len(self.cells) + self.cells.index(name[row:][:2])
-        raise self._unknown(name)
+        return None
 
     def words(self, name: Any) -> str:
         scene, cell = divmod(self.index(name), len(self.cells))

@@ -1,6 +1,7 @@
 """A map, values, a policy and a route as plain text."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from unicodedata import east_asian_width
 
 import numpy as np
@@ -57,10 +58,9 @@ def numbers_text(board: Board, numbers: Floats) -> str:
 
 def policy_text(board: Board, layers: Layers) -> str:
     """The likeliest action of each cell as an arrow, or several arrows where they tie."""
-    texts, signs = _symbols(board), arrows(board)
-    for cell, likeliest in enumerate((layers.arrow_weights() > 1 - 1e-9).tolist()):
-        tied = "".join(sign for sign, shown in zip(signs, likeliest, strict=True) if shown)
-        texts[cell] = tied or texts[cell]
+    signs, likeliest = arrows(board), list(map(tuple, (layers.arrow_weights() > 1 - 1e-9).tolist()))
+    tied = {shown: "".join(compress(signs, shown)) for shown in set(likeliest)}
+    texts = [tied[shown] or symbol for shown, symbol in zip(likeliest, _symbols(board), strict=True)]
     return _grid(texts, board.width)
 
 
@@ -101,7 +101,9 @@ def around_the_agent(frame: str, height: int) -> str:
 
 
 def _symbols(board: Board) -> list[str]:
-    texts = [printable(symbol) for symbol in board.symbols.ravel().tolist()]
+    symbols = board.symbols.ravel().tolist()
+    shown = {symbol: printable(symbol) for symbol in set(symbols)}
+    texts = [shown[symbol] for symbol in symbols]
     for cell, reward in board.exit_rewards.items():
         texts[cell] = signed(reward)
     return texts
