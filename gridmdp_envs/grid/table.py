@@ -38,8 +38,8 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
         np.copyto(table.next_state, picked.take(table.next_state), where=acting)
         idle.take(table.next_state, out=table.terminated, mode="clip")
         initial[:] = np.bincount(picked, initial, len(idle))
-    if has_exits:
-        exits = still & ~idle
+    exits = still & ~idle if has_exits else None
+    if exits is not None:
         leaving = table.offsets[:-1].reshape(len(exits), -1)[exits]
         table.reward[leaving], table.terminated[leaving] = exit_rewards(stack, rules)[exits, None], True
 
@@ -53,6 +53,7 @@ def build_mdp(grid: Grid, rules: Rules) -> MDP:
         states=scenes.places or Cells(*grid.shape),
         actions=list(rules.actions),
         parts=Parts(grid.seeds, np.arange(n_maps).repeat(len(idle) // n_maps)) if grid.seeds else None,
+        exits=exits,
     )
 
 

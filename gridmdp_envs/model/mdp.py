@@ -36,7 +36,8 @@ class MDP:
         initial: `(S,)` start distribution.
         R: `(S, A)` expected immediate rewards, `-inf` where an action is unavailable.
         available: `(S, A)` bool.
-        live: `(S,)` bool, false where every action ends the episode in place and pays nothing.
+        live: `(S,)` bool, false where every action ends the episode in place and pays nothing. The
+            constructor's `exits` are live even so: the agent acts in them, and other rewards reach them.
         extent: The table's longest row and the range of its rewards, on which rounding depends.
         goals: `(S,)` bool, the states in which an ending is a success, or `None` if unknown.
         reward_decay: `None`, or for each outcome what it pays less with every step: on step t, counted
@@ -75,6 +76,7 @@ class MDP:
         reward_decay: Floats | None = None,
         parts: Parts | None = None,
         absorbing: Bools | None = None,
+        exits: Bools | None = None,
     ) -> None:
         gamma = fraction("gamma", gamma)
         states = as_names(states, (len(outcomes.offsets) - 1) // n_actions, "states")
@@ -85,6 +87,8 @@ class MDP:
         if not available.all() and not (can_act := available.any(axis=1)).all():
             raise ValueError(f"state {quoted(states[can_act.argmin()])} has no available action")
         live = _live_states(table, n_actions)
+        if exits is not None:
+            live |= exits
         self.__setstate__(
             {
                 "n_states": len(live),
@@ -247,10 +251,11 @@ class MDP:
             initial: A state, a dict from state to probability, or `(S,)` probabilities.
             reward: `(S, A)`, or a function of the arrays `(state, action, next_state, reward)`, which hold
                 one entry for each outcome. It must be finite. Unavailable actions and states that are not
-                live stay as they are.
+                live stay as they are, but an array may pay an `absorbing` state, which then ends nothing.
         """
         if reward is not None:
-            return self._with(**with_reward(self, reward)).replace(gamma=gamma, goals=goals, initial=initial)
+            aimed = self.replace(goals=goals)
+            return aimed._with(**with_reward(aimed, reward)).replace(gamma=gamma, initial=initial)
         gamma = self.gamma if gamma is None else fraction("gamma", gamma)
         if gamma == self.gamma and goals is None and initial is None:
             return self
@@ -274,6 +279,7 @@ class MDP:
         """The transitions, as Gymnasium's nested dict and as a dense `(S, A, S)` array.
 
         The dense form is refused above 1 GiB, and where an episode ends in a live state; see `to_arrays`.
+        An action that surely ends the episode in the live state where it is taken has a row of zeros.
         """
         return Transitions(self.outcomes, self.R, self.live)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridmdp_envs.model.arrays import Floats, Ints
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from gridmdp_envs.model.given import plain
 from gridmdp_envs.model.names import place
 from gridmdp_envs.model.numbers import number_array
@@ -20,8 +20,8 @@ Reward: TypeAlias = ArrayLike | Callable[[Ints, Ints, Ints, Floats], ArrayLike]
 
 def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
     """The attributes of `mdp` that change with its rewards. Only available actions in live states pay."""
-    table, rows = mdp.outcomes, mdp.outcomes.rows()
-    paying = np.flatnonzero((mdp.available & mdp.live[:, None]).ravel()[rows])
+    table, rows, absorbing = mdp.outcomes, mdp.outcomes.rows(), _payable_absorbing(mdp, given)
+    paying = np.flatnonzero((mdp.available & (mdp.live | absorbing)[:, None]).ravel()[rows])
     rows = rows[paying]
 
     def pay(old: Floats) -> Floats:
@@ -48,8 +48,17 @@ def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
         return new.take(rows)
 
     reward = table.reward.copy()
-    reward[paying] = new = pay(table.reward[paying])
-    if not (finite := np.isfinite(new)).all():
+    new, changes = pay(table.reward[paying]), dict[str, Any]()
+    finite = np.isfinite(new)
+    if mdp.absorbing is not None and absorbing.any():
+        states, reopened = rows // mdp.n_actions, np.zeros_like(absorbing)
+        reopened[states[absorbing[states] & finite & (new != 0)]] = True
+        new = np.where((absorbing & ~reopened)[states], 0.0, new)
+        finite = np.isfinite(new) | (reopened[states] & np.isneginf(new))  # unavailable, as in `R`
+        table = table._replace(terminated=table.terminated & ~reopened[table.next_state])
+        changes = {"live": mdp.live | reopened, "absorbing": mdp.absorbing & ~reopened}
+    reward[paying] = new
+    if not finite.all():
         state, action = divmod(int(rows[finite.argmin()]), mdp.n_actions)
         where = place(mdp.states[state], mdp.actions[action])
         raise ValueError(f"{where}: reward {new[finite.argmin()]} is not a finite number")
@@ -64,9 +73,23 @@ def with_reward(mdp: "MDP", given: Reward) -> dict[str, Any]:
             decay[paying] = late / 10_000
 
     table = table._replace(reward=reward)
-    return {
+    R = table.row_sums(table.probability * reward).reshape(mdp.R.shape)
+    return changes | {
         "outcomes": table,
-        "R": table.row_sums(table.probability * reward).reshape(mdp.R.shape),
+        "R": R,
+        "available": R > -np.inf,
         "extent": extent_of(table, mdp.n_states),
         "reward_decay": decay,
     }
+
+
+def _payable_absorbing(mdp: "MDP", given: Reward) -> Bools:
+    """The states that end episodes only for want of a reward, and to which `given` may bring one.
+
+    A function such as `reward - 1` adjusts the task that the old rewards set, so it keeps their endings.
+    """
+    if mdp.absorbing is None or (
+        callable(given) and mdp.outcomes.reward[mdp.outcomes.reward > -np.inf].any()
+    ):
+        return np.zeros(mdp.n_states, bool)
+    return mdp.absorbing if mdp.goals is None else mdp.absorbing & ~mdp.goals

@@ -86,12 +86,16 @@ class Transitions(_DictAndArray):
     @cached_property
     def _dense(self) -> Floats:  # type: ignore[override]
         outcomes, R, live = self._model
-        if _ends_in_live_state(outcomes, live).any():
+        lost, rows = _ends_in_live_state(outcomes, live), outcomes.rows()
+        stays = lost & (outcomes.next_state == rows // R.shape[1])
+        exits = np.logical_and.reduceat(stays, outcomes.offsets[:-1])
+        if (lost & ~exits[rows]).any():
             raise ValueError(
                 "this model ends episodes in states that are live, which a dense P cannot express:"
                 " use mdp.to_arrays(), which adds a sink state"
             )
-        dense: Floats = as_matrices(outcomes, R, live, sparse=False)[0]
+        dense: Floats = as_matrices(outcomes, R, np.zeros_like(live), sparse=False)[0]
+        dense[exits.reshape(R.shape)] = 0  # nothing follows, so `R + gamma * P @ V` holds there too
         return frozen(dense)
 
     def to_dict(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:

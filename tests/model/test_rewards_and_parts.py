@@ -84,3 +84,20 @@ def test_a_reward_function_of_single_numbers_is_told_the_way():
         gym.make("GridMDP-v0", layout=["SG"], slip=0, reward=arrival)
     env = gym.make("GridMDP-v0", layout=["SG"], slip=0, reward=np.vectorize(arrival, otypes=[float]))
     assert env.unwrapped.R[0].tolist() == [0, 0, 0, 0.5]
+
+
+def test_an_absorbing_state_goes_on_once_it_is_paid():
+    P, R = np.array([[[0, 1]] * 3] * 2), np.array([[0, 0, 0], [1, -1, -np.inf]])
+    unpaid = MDP.from_arrays(P, np.zeros((2, 3)), gamma=0.9)
+    for reward in (R, lambda s, a, n, r: R[s, a]):
+        paid = unpaid.replace(reward=reward)
+        assert planners.solve(paid).values == pytest.approx([9, 10], abs=1e-5)
+        assert paid.live.all() and not paid.available[1, 2] and not paid.outcomes.terminated.any()
+    declared = MDP.from_arrays(P, np.zeros((2, 3)), gamma=0.9, terminal=[1])
+    task = unpaid.replace(reward=[[2, 2, 2], [0, 0, -np.inf]])
+    for ended in (
+        declared.replace(reward=R + 1),
+        unpaid.replace(reward=R + 1, goals=[1]),
+        task.replace(reward=lambda s, a, n, r: r - 1),
+    ):
+        assert ended.R.tolist() == [[1, 1, 1], [0, 0, 0]] and not ended.live[1]
