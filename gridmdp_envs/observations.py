@@ -170,7 +170,7 @@ class _Image(_OnMap):
 
 
 class _Egocentric(_OnMap):
-    """A window around the agent, with a plane for each kind of tile, for each key and for the terrain."""
+    """A window around the agent, with a plane for each kind of tile, each key, and terrain or amounts."""
 
     kind = "egocentric"
 
@@ -179,13 +179,18 @@ class _Egocentric(_OnMap):
         if whole_number("view", side, 1) % 2 == 0:
             raise ValueError(f"view is the side of a window centred on the agent, so it is odd, not {side}")
         self.tells_apart, side, kinds, keys = False, int(side), board.kinds, board.key_names
-        self._size = side, side, len(kinds) + len(keys) + (board.heights is not None)
+        self._size = side, side, len(kinds) + len(keys) + (board.heights is not None or bool(board.numbers))
         self._take_up(4 * math.prod(self._size))
         self._offsets = np.arange(side) - side // 2 + 1
-        self._planes = np.eye(len(kinds) + 1, self._size[2], dtype=np.float32)
-        self._planes[-1] = 0  # floor
-        numbers = np.full(self._scenes.symbols.shape, len(kinds), np.min_scalar_type(len(kinds)))
-        for number, kind in enumerate(kinds):
+        symbols = [*kinds, *board.numbers]
+        self._planes = np.eye(len(symbols) + 1, self._size[2], dtype=np.float32)
+        self._planes[len(kinds) :] = 0  # the last is floor
+        # A plane for each number would mean something else on every map.
+        for planes, paid in zip(self._planes[len(kinds) :], board.numbers.values(), strict=False):
+            planes[kinds.index("G" if paid > 0 else "P" if paid < 0 else "H")] = 1
+            planes[-1] = abs(paid) / (1 + abs(paid))
+        numbers = np.full(self._scenes.symbols.shape, len(symbols), np.min_scalar_type(len(symbols)))
+        for number, kind in enumerate(symbols):
             numbers[self._scenes.symbols == kind] = number
         self._numbers = np.pad(numbers, ((0, 0), (1, 1), (1, 1)))  # beyond the edge is wall
         self._heights = None if board.heights is None else np.pad(_shares(board.heights), 1)

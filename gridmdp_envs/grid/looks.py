@@ -24,13 +24,15 @@ def board_of(grid: Grid, rules: Rules) -> Board:
     for symbol, origin in origins.items():
         if stack.legend[symbol] == Tile():
             looks[symbol], shown[symbol] = Look.DOORWAY if grid.legend[origin].door else Look.FLOOR, floor
+    typed = sorted(grid.legend.keys() - grid.numbers.keys())
     board = Board(
         looks=frozen(stack.per_symbol(looks, np.uint8)),
         symbols=frozen(stack.per_symbol(shown, "U1") if origins else stack.symbols),
         moves=frozen(np.array(list(rules.actions.values()))),
         heights=grid.heights,
         wind=grid.wind,
-        kinds="".join(dict.fromkeys([wall, *STANDARD_TILES, *sorted(grid.legend)])).replace(floor, ""),
+        kinds="".join(dict.fromkeys([wall, *STANDARD_TILES, *typed])).replace(floor, ""),
+        numbers=grid.numbers,
         keys={symbol: name for symbol, tile in grid.legend.items() if (name := tile.door or tile.key)},
     )
     return board if places is None else board.with_scenes(Scenes(places, board.looks, board.symbols))

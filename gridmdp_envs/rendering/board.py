@@ -66,6 +66,7 @@ class Board:
         shown: `(S,)`, the states that layers are about, within `showing`. By default, all.
         swapped: `(H, W)`, the cells in which the actions have `moves` in reverse order, or `None`.
         kinds: The characters besides floor that a map with these tiles may hold, the wall's first.
+        numbers: For each character that stands for a number in the map, that number.
         keys: For the character of each key and door, the key's name.
         scenes: All the looks of a problem that has several, or `None`.
         scene: `(S,)`, each state's scene, or `None`.
@@ -83,6 +84,7 @@ class Board:
     shown: Bools | None = None
     swapped: Bools | None = None
     kinds: str = ""
+    numbers: Mapping[str, float] = field(default_factory=dict)
     keys: Mapping[str, str] = field(default_factory=dict)
     scenes: Scenes | None = None
     scene: Ints | None = None
@@ -206,7 +208,7 @@ class Board:
         ends = ((table.offsets[rows + 1] == first + 1) & stays & table.terminated[first]).all(axis=1)
         ends &= np.ptp(table.reward[first].clip(-1e300), axis=1) == 0
         paid = dict(zip(cells[ends].tolist(), table.reward[first[ends, 0]].tolist(), strict=True))
-        # An exit that pays nothing is not live. Only the step onto it tells it from a terminal tile.
+        # Once tabulated, an exit that pays 0 is not live: only the step onto it tells it from a terminal.
         dead = np.flatnonzero(self.cells(Look.CUSTOM) & ~self.acting())
         if dead.size and self.cell is None:
             paid |= dict.fromkeys(dead[np.isin(dead, table.next_state[~table.terminated])].tolist(), 0.0)
