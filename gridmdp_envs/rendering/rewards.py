@@ -33,6 +33,8 @@ def cell_rewards(board: Board) -> Floats:
         ahead = place + board.moves[np.minimum(action, len(board.moves) - 1)]
         aim = np.ravel_multi_index(tuple(ahead.T), board.looks.shape, mode="clip")
         payer = np.where(jumped & ~leaves, np.where(sends[aim], aim, -1), payer)
+    elif board.cells(Look.CLIFF).any():  # in wind, a fall cannot be told from a step onto the start
+        payer[(mdp.initial[table.next_state[outcomes]] > 0) & ~leaves] = -1
     payer[pays_on_leaving[payer] & ~leaves] = -1
     payer[~np.isfinite(reward) | (sends[origin] & ~leaves)] = -1  # steps that nobody can take
     least, most = np.full(size + 1, np.inf), np.full(size + 1, -np.inf)  # the last entry takes the -1s

@@ -155,3 +155,7 @@ def test_pairs_lie_on_a_plane_with_the_first_upward():
 
 def test_the_bare_model_of_a_map_keeps_its_first_row_at_the_top():
     assert planners.plot_values(grid("S.", ".G").unwrapped.mdp).get_ylim() == (1.5, -0.5)
+
+
+def test_in_wind_the_start_is_not_tagged_with_the_fall_that_leads_there():
+    assert 3 not in tags(grid("#..", "SC.", "#.G", wind=[0, 0, 1], slip=0))
