@@ -91,6 +91,7 @@ class Gridworld(Entry):
         for name, layer in layers.items():
             grid = _LAYERS[name](grid, layer)
         rules = replace(self.rules, **{**grid.customary_rules, **changes})
+        _refuse_overridden(grid, changes)
         board = board_of(grid, rules)
         shown = view_of(observation, board.n_states, board, view)  # may refuse, so it precedes the slow part
         return World(build_mdp(grid, rules), shown, board, grid, rules)
@@ -104,6 +105,22 @@ class Gridworld(Entry):
                 stack = np.stack([first.symbols, *(grid.symbols for grid in maps)])
                 return replace(first, symbols=stack, seeds=seeds)
         return self.draw(**given)
+
+
+def _refuse_overridden(grid: Grid, changes: dict[str, Any]) -> None:
+    """Refuse a reward that the map would pay nowhere, since it has another in its place."""
+    if grid.cell_rewards is not None and changes.get("step_reward"):
+        raise ValueError("cell_rewards are paid in place of step_reward: add it to them, and leave it out")
+    for role in ("goal", "pit"):
+        tiles = {symbol: tile for symbol, tile in grid.legend.items() if getattr(tile, role)}
+        own = {s for s, tile in tiles.items() if tile.reward is not None and tile.on_leaving == tile.is_exit}
+        if own and f"{role}_reward" in changes:
+            found = {symbol for symbol in tiles if symbol in grid.symbols}
+            if found and found <= own:
+                raise ValueError(
+                    f"{role}_reward (--{role}-reward) has no use here: each {role} pays the number in its"
+                    " cell or its tile's reward, so change that"
+                )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,6 +49,12 @@ def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[st
         return {line: joined(line, text.split()) for line, text in lines.items()}
     if has_numbers and not any(text.strip("01 ") for text in lines.values()):
         return {line: joined(line, text) for line, text in lines.items()}
+    if (
+        has_numbers
+        and all(len(text) < 2 for text in narrow.values())
+        and not "".join(lines.values()).isdigit()
+    ):
+        return {line: joined(line, text.split()) for line, text in lines.items()}  # a single column
     return lines
 
 

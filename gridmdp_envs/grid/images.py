@@ -13,6 +13,7 @@ from gridmdp_envs.grid.tiles import Colours, Legend, plain_symbol
 
 _FORMATS = ("PNG", "PPM", "JPEG", "BMP", "GIF")  # Pillow's PPM includes PGM and PBM
 _MID_GREY = 128
+_TOP_LEVELS = {"L;2": 3, "L;4": 15}  # of grey in 2 and 4 bits
 
 
 def read_image(path: Path, legend: Legend, colours: Colours) -> Grid:
@@ -22,6 +23,16 @@ def read_image(path: Path, legend: Legend, colours: Colours) -> Grid:
         try:
             with Image.open(path, formats=_FORMATS) as image:  # which reads no more than the header
                 check_cell_count(image.height, image.width)
+                if image.format in ("JPEG", "MPO"):
+                    if colours:
+                        raise ValueError(
+                            "tiles: a JPEG does not keep colours exactly, so draw the map as PNG"
+                        )
+                elif getattr(image, "is_animated", False):
+                    raise ValueError("the image is animated: save the frame with the map alone")
+                top = _TOP_LEVELS.get(str(image.tile[0][3])) if image.tile else None
+                if top and image.info.get("transparency", 255) <= top:  # Pillow scales only the pixels
+                    image.info["transparency"] *= 255 // top
                 seen = _on_white(ImageOps.exif_transpose(image))
         except Image.DecompressionBombError:
             raise ValueError("the image is over the limit of 10 million cells, one to a pixel") from None

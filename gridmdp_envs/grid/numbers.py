@@ -25,6 +25,14 @@ _WALLS_OR_EXITS = (
     " its sign, as '+1', or say what it means, as in tiles={'0': Tile(), '1': Tile(blocks=True)}"
     " (--tile 0: --tile 1:blocks=true)"
 )
+_WALLS_OR_REWARDS = (
+    "numbers of both signs could be walls or rewards. For walls, pass array != 0; for exits, write floor as"
+    " '.' rather than 0; what entering each cell pays goes in cell_rewards="
+)
+_NO_FLOOR = (
+    "a number is an exit, which ends the episode, and this map has no floor that leads here. Write floor as"
+    " '.', and give what it pays as step_reward= (--step-reward) or cell_rewards= (--cell-rewards)"
+)
 
 
 def walls_of(array: NDArray[Any], legend: Legend) -> Grid:
@@ -36,10 +44,14 @@ def walls_of(array: NDArray[Any], legend: Legend) -> Grid:
         row, column = odd[0].tolist()
         advice = "Pass integers, or booleans such as array > 0.5; rewards go in cell_rewards="
         raise fault(row + 1, column, f"{array[row, column]} is neither 0 (floor) nor 1 (a wall). {advice}")
+    digits = [int(digit) for digit in legend.keys() & set("0123456789")]
+    if array.dtype.kind == "i" and array.min() < 0 and not np.isin(array[array > 0], digits).all():
+        row, column = np.argwhere(array < 0)[0].tolist()
+        raise fault(row + 1, column, _WALLS_OR_REWARDS)
     floor, wall = (plain_symbol(legend, usual) for usual in ".#")
     symbols = np.ascontiguousarray(np.where(array, wall, floor))
-    for digit in legend.keys() & set("0123456789"):
-        symbols[array == int(digit)] = digit
+    for digit in digits:
+        symbols[array == digit] = str(digit)
     return Grid(symbols, legend)
 
 
@@ -83,7 +95,9 @@ class CellReader:
             symbol: Tile(reward=reward, goal=reward > 0, pit=reward < 0, ends=True, on_leaving=True)
             for symbol, reward in self._numbers.items()
         }
-        return replace(rectangle(rows, {**self._legend, **exits}), numbers=self._numbers)
+        grid = replace(rectangle(rows, {**self._legend, **exits}), numbers=self._numbers)
+        _refuse_exits_for_floor(grid, rows)
+        return grid
 
     def _new_symbol(self, line: int, index: int, cell: str) -> str:
         value = as_number(cell, ".") if NUMBER.fullmatch(cell) else None
@@ -91,7 +105,7 @@ class CellReader:
             raise fault(line, index, f"unknown character {cell!r}. {advice_on(self._legend)}")
         if value is None or not math.isfinite(value):
             shown = reprlib.repr(cell)
-            advice = "Use one kind of separator throughout, and delete any title, heading or note"
+            advice = "Delete any title, heading or note; in text, use one kind of separator throughout"
             raise fault(line, index, f"a cell is one character or a number, not {shown}. {advice}")
         symbol = next((symbol for symbol, other in self._numbers.items() if other == value), None)
         if symbol is None:
@@ -112,14 +126,19 @@ class CellReader:
         return walls_of(np.isin(symbols_of([text[left:] for text in rows.values()]), ones), self._legend)
 
     def _refuse_headings(self, rows: Lines) -> None:
-        """A first row or column that counts from 0 or 1 labels the map, and is no part of it."""
+        """An outer row or column that counts from or down to 0 or 1 labels the map, and is no part of it."""
         filled = {line: text for line, text in rows.items() if text.strip(EMPTY)}
-        top, left = min(filled), min(len(text) - len(text.lstrip(EMPTY)) for text in filled.values())
+        top, bottom = min(filled), max(filled)
+        left = min(len(text) - len(text.lstrip(EMPTY)) for text in filled.values())
+        right = max(len(text.rstrip(EMPTY)) for text in filled.values()) - 1
+        edges = [(line, left, filled[line]) for line in (top, bottom)]
+        edges += [(top, at, "".join(text[at : at + 1] for text in filled.values())) for at in (left, right)]
         unsigned = {s: self._numbers.get(s) for typed, s in self._symbols.items() if typed.isdigit()}
-        for edge in (filled[top], "".join(text[left] for text in filled.values())):
+        for line, index, edge in edges:
             values = [unsigned.get(symbol) for symbol in edge.strip(EMPTY)]
-            if len(values) > 2 and values in ([*range(len(values))], [*range(1, len(values) + 1)]):
-                raise fault(top, left, "delete the numbers of the rows or columns; write an exit as '+1'")
+            counts = [*range(len(values))], [*range(1, len(values) + 1)]
+            if len(values) > 2 and (values in counts or values[::-1] in counts):
+                raise fault(line, index, "delete the numbers of the rows or columns; write an exit as '+1'")
 
     def _refuse_doubtful(self, rows: Lines, signs: set[str]) -> None:
         """Many mazes are written with 0 for floor or 1 for a wall."""
@@ -135,3 +154,16 @@ class CellReader:
         for line, row in rows.items():
             if doubtful and doubtful in row:
                 raise fault(line, row.index(doubtful), _WALLS_OR_EXITS)
+
+
+def _refuse_exits_for_floor(grid: Grid, rows: Lines) -> None:
+    """In a table of rewards, numbers take the place of floor, and as exits they would shut each other in."""
+    if grid.per_cell(lambda tile: tile == Tile()).any():
+        return
+    from scipy.ndimage import binary_dilation  # slow to import, and few maps need it
+
+    near = binary_dilation(grid.per_cell(lambda tile: not (tile.blocks or tile.ends)), np.ones((3, 3)))
+    if (shut_in := np.argwhere(np.isin(grid.symbols, list(grid.numbers)) & ~near)).size:
+        blank = "" if EMPTY in grid.legend else EMPTY
+        line, text = [(line, text) for line, text in rows.items() if text.strip(blank)][shut_in[0, 0]]
+        raise fault(line, len(text) - len(text.lstrip(blank)) + int(shut_in[0, 1]), _NO_FLOOR)

@@ -32,7 +32,7 @@ class Tile:
         on_leaving: It is entered like floor; the next action, whichever that is, pays and sends or ends.
         key: Entering it picks up the key of this name, for the rest of the episode.
         door: It is a wall until the key of this name has been picked up.
-        once: Each such cell pays its reward once in an episode, and after that what floor pays.
+        once: Each such cell pays its reward once in an episode, and after that the step reward.
     """
 
     reward: float | None = None

@@ -100,8 +100,10 @@ def _meanings(
     tiles = {typed: legend[symbol] for typed, symbol in spellings(legend).items()}
     floors = {text for text, _ in examples if tiles.get(text, Tile() if text == "0" else None) == Tile()}
     # A colour that sets some typed floor apart from the rest says more than the character does.
-    shades = {fill or WHITE for text, fill in examples if text in floors}
-    open_to_colour = {"", *(floors if len(shades) > 1 else ())}
+    shades = {
+        fill or WHITE for text, fill in examples if text in floors or (not text and fill in ("", WHITE))
+    }
+    open_to_colour = {"", *(floors if len(shades) > 1 or shades & colours.keys() else ())}
     painted = [(text, fill) for text, fill in examples if text in open_to_colour and fill not in ("", WHITE)]
     found = {fill: examples[text, fill] for text, fill in painted}
     has_typed_walls = any(tiles[text].blocks for text, _ in examples if text in tiles)
@@ -116,6 +118,8 @@ def _meanings(
             f" wall, pass tiles={{'{missing[0]}': Tile(blocks=True)}} (--tile '{missing[0]}:blocks=true');"
             " Tile() is floor"
         )
+    if unused := colours.keys() - {WHITE, *found}:
+        raise ValueError(f"tiles: no empty cell or floor has the colour {min(unused)}")
     return {
         (text, fill): colours.get(fill, text) if text in open_to_colour else text for text, fill in examples
     }

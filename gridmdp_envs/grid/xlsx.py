@@ -2,6 +2,7 @@
 
 import colorsys
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable
@@ -24,6 +25,8 @@ OVER_THE_LIMIT = "the workbook is over the limit of 1 million cells, 200,000 for
 _MAX_BYTES, _MAX_SHEET_TAGS, _MAX_OTHER_TAGS = 64 * 2**20, 3 * MAX_SHEET_CELLS, 200_000
 _THEME_ORDER = ("lt1", "dk1", "lt2", "dk2", *(f"accent{n}" for n in range(1, 7)), "hlink", "folHlink")
 _SYSTEM_BACKGROUND = 65
+_RULES_FOR_BLANKS = ("expression", "containsBlanks", "notContainsBlanks", "notContainsText")
+_NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 
 
 class Content(NamedTuple):
@@ -89,10 +92,13 @@ def _unpacked(file: io.BufferedReader) -> io.BytesIO:
 class _Parser(WorkSheetParser):  # type: ignore[misc]
     """openpyxl's public rows leave out merged ranges, and fill every gap between the stored cells."""
 
+    no_results: tuple[int | None, ...] = (None,)
+
     def parse_cell(self, element: Any) -> Any:
         cell = super().parse_cell(element)
-        if cell["value"] is None and element.find(FORMULA_TAG) is not None and element.get("t") != "str":
-            raise ValueError(f"cell {element.get('r')}: this formula has no result. Open and save the file")
+        is_missing = cell["value"] in self.no_results and element.get("t") != "str"
+        if is_missing and element.find(FORMULA_TAG) is not None:
+            raise ValueError(f"cell {element.get('r')}: this formula has no result. Recalculate and save it")
         return cell
 
 
@@ -106,6 +112,10 @@ def _worksheet(book: Any, sheet: Any) -> Worksheet:
         return Content(text, colour_of(book._fills[ids.fillId]), tuple(side and side.style for side in sides))
 
     parser = _Parser(sheet._get_source(), sheet._shared_strings, True, date_formats=book._date_formats)
+    # XlsxWriter stores 0 for each formula and sets this flag, which `book.calculation` has on by default.
+    parts = (part for part in book._archive.namelist() if part.endswith("workbook.xml"))
+    if any(_NOT_CALCULATED.search(book._archive.read(part)) for part in parts):
+        parser.no_results = (None, 0)
     cells = {
         (cell["row"], cell["column"]): content(_text(cell["value"]), cell["style_id"] or 0)
         for _, row in parser.parse()
@@ -126,7 +136,11 @@ def _worksheet(book: Any, sheet: Any) -> Worksheet:
             (range(int(c["min"]), int(c["max"]) + 1), content("", int(c.get("style", 0))).fill)
             for c in columns
         ],
-        any(rule.type == "expression" for formats in parser.formatting for rule in formats.rules),
+        any(
+            rule.type in _RULES_FOR_BLANKS or '""' in rule.formula
+            for formats in parser.formatting
+            for rule in formats.rules
+        ),
     )
 
 

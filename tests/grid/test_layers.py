@@ -53,7 +53,7 @@ def test_wind_blows_through_no_wall_or_shut_door():
 
 def test_cell_rewards_stand_in_for_the_step_reward_alone():
     rewards = [[-1, -2, -3], [-4, np.nan, -6]]
-    env = make(["S.G", "X#."], cell_rewards=rewards, step_reward=-50)
+    env = make(["S.G", "X#."], cell_rewards=rewards)
     assert env.R[:2].tolist() == [[-1, -100, -1, -2], [-2, -2, -1, 1]]
     env = make(["S.", ".G"], cell_rewards=[[-1, -2], [-3, -4]], goal_reward="step", moves=8, octile=True)
     assert env.R[0, 7] == pytest.approx(-4 * 2**0.5)
@@ -72,6 +72,7 @@ def test_layers_lie_over_every_map_of_a_family():
         ({"cell_rewards": [1, 2, 3]}, r"shape, \(1, 3\)"),
         ({"cell_rewards": [[1, np.inf, 3]]}, r"cell_rewards\[0, 1\] is inf"),
         ({"cell_rewards": "costs.csv"}, "must hold numbers"),
+        ({"cell_rewards": [[0, -5, 0]], "step_reward": -1}, "in place of step_reward"),
         ({"wind": [1, 2]}, r"shape \(3,\)"),
         ({"wind": [0, 0.5, 0]}, r"wind\[1\] is 0.5"),
         ({"wind": [0, 0, 10**9]}, "from -100 to 100"),

@@ -80,7 +80,7 @@ def test_a_digit_with_a_tile_keeps_it():
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)
-@given(arrays(np.int8, (3, 4)))
+@given(arrays(np.uint8, (3, 4)))
 def test_nonzero_is_a_wall(array):
     array[0, 0] = 0
     bits = (array != 0).astype(int)
@@ -98,6 +98,13 @@ def test_nonzero_is_a_wall(array):
         ("0,0,1\n0,0,-1", "line 1, column 1: this number could be"),
         (",0,1,2\n0,S,,\n1,,,5", "numbers of the rows or columns"),
         ("1,S,\n2,,\n3,,G", "numbers of the rows or columns"),
+        ("3,,,,1\n2,,#,,-1\n1,S,,,", "line 1, column 1: delete the numbers"),
+        (",,,1\nS,#,,-1\n1,2,3,4", "line 3, column 1: delete the numbers"),
+        ("S,,2\n,,1\nG,,0", "line 1, column 3: delete the numbers"),
+        ([[0, 0, 1], [0, 0, -1]], "line 2, column 3: numbers of both signs"),
+        ([["S", 1, 1, "#"], [1, "#", 1, 1], [1, 1, 1, "G"]], "line 1, column 3: .* no floor"),
+        ([[-0.04, -0.04, 1], ["S", -0.04, -1]], "line 1, column 3: .*step_reward="),
+        ("S,4,7\n9,2,G", "no floor"),
         ("S;;1,000", "column 3: '1,000' could be a fraction or thousands"),
         ("S;1,5;-1.000", "column 3: '-1.000' could be a fraction or thousands"),
         (",,about 1.5\nS,,2", "line 1, column 3: a cell is one character or a number"),
@@ -114,3 +121,39 @@ def test_nonzero_is_a_wall(array):
 def test_numbers_that_could_mean_something_else_are_refused(layout, message):
     with pytest.raises(ValueError, match=message):
         make(layout)
+
+
+def test_an_exit_that_pays_nothing_is_live_and_takes_other_rewards():
+    R = np.zeros((12, 4))
+    R[3], R[7] = 1, -1
+    env = make(["...G", ".#.P", "S..."], tiles=EXITS, goal_reward=0, pit_reward=0, reward=R)
+    assert planners.solve(env).start_value == pytest.approx(0.490684, abs=1e-6)
+    waiting = make([["S", "+0"]], slip=0, gamma=1)
+    assert planners.backward_induction(waiting, horizon=1, terminal_values=[0, 7]).start_value == 7
+
+
+def test_textbook_value_iteration_on_the_dense_arrays_of_a_map_with_exits():
+    env, values = make(BOOK).unwrapped, np.zeros(12)
+    for _ in range(200):
+        values = (env.R + env.gamma * env.P @ values).max(axis=1)
+    assert values[[3, 8]] == pytest.approx([1, 0.490684], abs=1e-6)
+
+
+def test_an_exit_looks_the_same_on_every_map():
+    def beside(layout):
+        return make(layout, observation="egocentric", view=3).reset()[0][1, 2].tolist()
+
+    for layout in ([["S", 1], [" ", -1]], [[" ", -1], ["S", 1]], [[7, 5], ["S", 1]]):
+        assert beside(layout) == [0, 0, 1, 0, 0, 0, 0, 0.5]
+    assert beside([["S", -3]]) == [0, 0, 0, 1, 0, 0, 0, 0.75]
+
+
+def test_a_single_column_with_numbers_reads_back():
+    assert to_text(make(to_text(make([[-2.5], ["S"], [" "], [1]])))) == "-2.5\nS\n.\n+1.0\n"
+
+
+def test_a_reward_that_every_cell_overrides_is_refused():
+    for role in ("goal", "pit"):
+        with pytest.raises(ValueError, match=f"{role}_reward .* has no use"):
+            make(BOOK, **{f"{role}_reward": 10})
+    assert make([[5, "S", "G"]], goal_reward=10, slip=0).unwrapped.R[1, 3] == 10

@@ -1,5 +1,6 @@
 """Maps in images, workbooks and NumPy files."""
 
+import re
 import struct
 import zipfile
 import zlib
@@ -8,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 import openpyxl
 import pytest
-from openpyxl.formatting.rule import FormulaRule
+from openpyxl.formatting.rule import FormulaRule, Rule
 from openpyxl.styles import Border, Color, GradientFill, PatternFill, Side
 from PIL import Image
 
@@ -75,6 +76,23 @@ def test_colours_in_a_picture_can_be_tiles():
     assert read("pale.png", tiles=tiles, goal=(2, 3)) == ROOM
 
 
+def test_the_transparent_level_of_a_png_in_two_bits_is_floor(tmp_path):
+    header, pixels = struct.pack(">IIBBBBB", 4, 1, 2, 0, 0, 0, 0), zlib.compress(bytes([0, 0b11010011]))
+    chunks = b"IHDR" + header, b"tRNS\0\1", b"IDAT" + pixels, b"IEND"
+    body = b"".join(struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    (tmp_path / "grey.png").write_bytes(b"\x89PNG\r\n\x1a\n" + body)
+    assert read("grey.png", start=(0, 0)) == "S.#.\n"
+
+
+def test_blurred_colours_and_several_frames_are_refused():
+    picture(0, 255).save("plan.jpg")
+    with pytest.raises(ValueError, match="JPEG does not keep colours"):
+        read("plan.jpg", tiles={"#000000": Tile(blocks=True)}, **ENDS)
+    picture(0, 255).save("plan.gif", save_all=True, append_images=[picture(255, 0)])
+    with pytest.raises(ValueError, match="animated"):
+        read("plan.gif", **ENDS)
+
+
 @pytest.mark.parametrize("side", [4000, 10_000, 100_000])
 def test_a_huge_picture_is_refused_by_its_header(tmp_path, side):
     picture(0, 255).save("huge.png")
@@ -133,6 +151,34 @@ def test_several_colours_are_listed_and_then_named():
     assert env.unwrapped.P[6][0] == [(1, 2, -7, False)]
 
 
+def test_the_colour_of_typed_floor_is_not_lost():
+    book = drawn("S~.\n..G", {"~": RED})
+    book.active["B1"] = "."
+    with pytest.raises(ValueError, match="say what these colours mean: #FF0000"):
+        opened(book)
+    tiles = {"#FF0000": Tile(pit=True)}
+    assert opened(book, tiles=tiles) == "SP.\n..G\n"
+    with pytest.raises(ValueError, match="has the colour #0000FF"):
+        opened(book, tiles=tiles | {"#0000FF": Tile(reward=-5)})
+
+
+def test_a_stored_zero_is_no_result_in_a_workbook_that_was_never_calculated():
+    book = drawn("0010\n0110\n0000")
+    book.active["B1"] = "=A1"
+
+    def saved_with_zero():
+        book.save("bare.xlsx")
+        with zipfile.ZipFile("bare.xlsx") as bare, zipfile.ZipFile("plan.xlsx", "w") as plan:
+            for part in bare.namelist():
+                plan.writestr(part, re.sub(rb"</f><v ?(/>|></v>)", b"</f><v>0</v>", bare.read(part)))
+        return read("plan.xlsx", **ENDS)
+
+    with pytest.raises(ValueError, match="cell B1: this formula has no result"):
+        saved_with_zero()
+    book.calculation.fullCalcOnLoad = None
+    assert saved_with_zero() == ROOM
+
+
 def test_merged_cells_whole_rows_a_title_and_numbers():
     book = drawn("S#..\n....\n....\n...5", top=3)
     book.active.merge_cells("B3:C4")
@@ -169,6 +215,7 @@ def test_one_of_several_sheets():
         (lambda sheet: setattr(sheet.cell(4, 4, "."), "fill", RED) or sheet.cell(3, 4, "."), "#FF0000"),
         (lambda sheet: setattr(sheet["C3"], "border", Border(right=Side("thick"))), "borders"),
         (lambda sheet: sheet.conditional_formatting.add("C4", FormulaRule(["1"], fill=RED)), "conditional"),
+        (lambda sheet: sheet.conditional_formatting.add("C4", Rule("containsBlanks")), "conditional"),
         (lambda sheet: sheet.cell(1_000_000, 16_000, "#"), "limit.*WQJ1000000"),
         (lambda sheet: sheet.merged_cells.add("F9:XFD1048576"), "limit"),
     ],
