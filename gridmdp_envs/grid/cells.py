@@ -49,13 +49,15 @@ def split_cells(lines: Lines, legend: Legend, joined: Callable[[int, Sequence[st
         return {line: joined(line, text.split()) for line, text in lines.items()}
     if has_numbers and not any(text.strip("01 ") for text in lines.values()):
         return {line: joined(line, text) for line, text in lines.items()}
-    if (
-        has_numbers
-        and all(len(text) < 2 for text in narrow.values())
-        and not "".join(lines.values()).isdigit()
-    ):
-        return {line: joined(line, text.split()) for line, text in lines.items()}  # a single column
+    if has_numbers and _is_one_column(narrow, legend) and not "".join(lines.values()).isdigit():
+        return {line: joined(line, text.split()) for line, text in lines.items()}
     return lines
+
+
+def _is_one_column(lines: Lines, legend: Legend) -> bool:
+    """Whether no line has two cells. Blanks at the end of one could be cells, unless floor is spelled out."""
+    padding = EMPTY if EMPTY not in legend and floor_count(lines, legend) else ""
+    return all(len(text.rstrip(padding)) < 2 for text in lines.values())
 
 
 def _with_decimal_points(lines: Lines) -> Lines:

@@ -150,6 +150,7 @@ def test_an_exit_looks_the_same_on_every_map():
 
 def test_a_single_column_with_numbers_reads_back():
     assert to_text(make(to_text(make([[-2.5], ["S"], [" "], [1]])))) == "-2.5\nS\n.\n+1.0\n"
+    assert to_text(make("S \n. \n1 ")) == "S\n.\n+1.0\n"
 
 
 def test_a_reward_that_every_cell_overrides_is_refused():
