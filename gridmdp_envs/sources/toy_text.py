@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -13,7 +14,7 @@ from gridmdp_envs.model.arrays import Bools
 from gridmdp_envs.model.names import Cells, Listed, Names
 from gridmdp_envs.rendering import Board
 from gridmdp_envs.sources import wrappers
-from gridmdp_envs.sources.copies import shallow_copy
+from gridmdp_envs.sources.copies import SCALARS, shallow_copy
 from gridmdp_envs.sources.painters import OwnPictures, Twin, own_picture
 from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.table import read_P
@@ -78,7 +79,7 @@ class ToyText(Source):
         self.painter = OwnPictures(
             shallow_copy(env, lastaction=None, window=None, window_surface=None), _place
         )
-        self._P, self._rest = _copy_containers(env.P), _rest(env)
+        self._P, self._rest = _copy_table(env.P), _rest(env)
 
     @staticmethod
     def reads(env: Any) -> bool:
@@ -119,6 +120,16 @@ def _rest(env: Any) -> object:
     """All but `P` that the model depends on."""
     start, desc = (np.asarray(vars(env).get(name, 0)) for name in ("initial_state_distrib", "desc"))
     return type(env), start.tobytes(), desc.tobytes()
+
+
+def _copy_table(P: Any) -> Any:
+    """A copy to compare with. One laid out as Gymnasium's is made without a call for each outcome."""
+    if type(P) is dict and {*map(type, P.values())} == {dict}:
+        rows = [*chain.from_iterable(map(dict.values, P.values()))]
+        outcomes = [*chain.from_iterable(rows)] if {*map(type, rows)} == {list} else []
+        if {*map(type, outcomes)} == {tuple} and SCALARS.issuperset(map(type, chain.from_iterable(outcomes))):
+            return {state: {action: [*row] for action, row in its.items()} for state, its in P.items()}
+    return _copy_containers(P)
 
 
 def _copy_containers(item: Any) -> Any:
