@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from gridmdp_envs.model.names import Listed, Names
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import snapshot
-from gridmdp_envs.sources.tabulation.attributes import Findings, Slot, contents
+from gridmdp_envs.sources.tabulation.attributes import Changed, Findings, Slot, contents
 from gridmdp_envs.sources.tabulation.draws import Draws
 from gridmdp_envs.sources.tabulation.job import Job
 from gridmdp_envs.sources.tabulation.replay import Arrival, Branches, Refusal, Replay
@@ -25,6 +26,7 @@ DECAY_NOTE = (
 _DIRECTIONS = ("east", "south", "west", "north")
 _ACTIONS = ("left", "right", "forward", "pickup", "drop", "toggle", "done")
 _SCENERY = ("Wall", "Floor", "Lava", "Goal")
+_LENT = ("step", "gen_obs")  # methods that are replaced during the search
 _LOST_BY_THE_LIMIT = 0.9  # a success on step t pays 1 - 0.9 t / max_steps
 
 
@@ -45,23 +47,29 @@ class MiniGridReplay(Replay):
     def __init__(self, job: Job, findings: Findings, draws: Draws, seed: int | None) -> None:
         super().__init__(job, findings, draws)
         self.seed, self._first = seed, self.reset(seed)
-        base, known = self.base, sys.modules["minigrid.minigrid_env"].MiniGridEnv
+        base = self.base
         knows_the_time = any(slot.name == "step_count" for slot in findings.varying)
-        self._pay = _Pay(base._reward if knows_the_time else None)
+        self._pay = _Pay(base._reward if knows_the_time or not _has_their_reward(base) else None)
         things = [cell for cell in (*base.grid.grid, base.carrying) if cell is not None]
         for thing in things:
             things += [thing.contains] * (thing.contains is not None)
         self.pieces = frozenset({*map(type, things), _Pay})
         self.objects = [one for one in things if type(one).__name__ not in _SCENERY or not _is_theirs(one)]
-        self.owners += [("Grid", base.grid), *((type(thing).__name__, thing) for thing in self.objects)]
+        changing = {slot.owner for slot in findings.varying}.intersection(_SCENERY)
+        owned = dict.fromkeys([*self.objects, *(one for one in things if type(one).__name__ in changing)])
+        self.owners += [("Grid", base.grid), *((type(thing).__name__, thing) for thing in owned)]
         layers = [layer for _, layer in self.owners if hasattr(layer, "step")]
-        self._is_unmodified = all(_is_theirs(layer) for layer in layers)
+        self._is_unmodified = all(_is_theirs(layer) and not _is_patched(layer) for layer in layers)
         is_watched = job.state is not None or any(map(wrappers.reads_observations, layers[:-1]))
         self._sees_later = self._is_unmodified and not is_watched
         if self._is_unmodified:  # it keeps nothing elsewhere, and its real steps are slow
             self.steps_checked = 300
-        if type(base)._reward is known._reward:  # the one place where MiniGrid works out what a success pays
-            base._reward = self._pay
+        self._scenery = [] if self._is_unmodified else [one for one in things if one not in owned]
+        self._now, self._before = [*map(vars, self._scenery)], [dict(vars(one)) for one in self._scenery]
+        self._own = {name: vars(base)[name] for name in _LENT if name in vars(base)}
+        base._reward = self._pay  # the one place where MiniGrid works out what a success pays
+        if not self._is_unmodified:
+            base.step = partial(self._pay.watch, base.step)
         if self._sees_later:  # it takes most of a step's time, and is needed once a state at most
             base.gen_obs = _nothing
 
@@ -113,11 +121,14 @@ class MiniGridReplay(Replay):
             return super().settings(label, owner, owners)
         plain = {name: value for name, value in vars(owner).items() if type(value) in (bool, int, float)}
         moving = ("agent_dir", "step_count", "_np_random_seed")
-        return tuple((name, plain[name]) for name in sorted(plain) if name not in moving)
+        pay = hashable(owner._reward, stops=owners)
+        return ("_reward", pay), *((name, plain[name]) for name in sorted(plain) if name not in moving)
 
     def finish(self) -> None:
         super().finish()
-        vars(self.base).pop("gen_obs", None)
+        for name in _LENT:
+            vars(self.base).pop(name, None)
+        vars(self.base).update(self._own)
 
     def _is_cut_off(self, first: Branches, load: Callable[[], None], action: int) -> bool:
         if self._is_unmodified and self.clock.elapsed + 1 == self.base.max_steps:
@@ -126,8 +137,9 @@ class MiniGridReplay(Replay):
 
     def _outcomes_now(self, load: Callable[[], None], action: int) -> Branches:
         """A success counts as 1. Replayed with less, it shows what each step that it has taken costs."""
+        self._pay.stood_in = False
         branches = super()._outcomes_now(load, action)
-        if any(to.won for _, to in branches):
+        if self._pay.stood_in:
             times = np.unique(np.linspace(1, self.base.max_steps, 5).round())
             paid = []
             for time in times:
@@ -144,27 +156,56 @@ class MiniGridReplay(Replay):
         return branches
 
     def _step(self, load: Callable[[], None], action: int) -> Arrival:
-        self._pay.was_asked = False
+        pay = self._pay
+        pay.is_earned, pay.last = False, 0.0
         arrival = super()._step(load, action)
-        front = self.base.grid.get(*self.base.agent_pos) if arrival.terminated else None
-        arrival.won = self._pay.was_asked or (front is not None and front.type == "goal")
+        if self._scenery:
+            self._check_scenery()
+        if arrival.terminated:
+            under = getattr(self.base.grid.get(*self.base.agent_pos), "type", None)
+            arrival.won = pay.is_earned or under == "goal" or (pay.last > 0 and under != "lava")
+        elif arrival.truncated:
+            arrival.won = pay.is_earned
         return arrival
+
+    def _check_scenery(self) -> None:
+        """If a wall, a floor or the like has changed, start again with its kind as owners of attributes."""
+        with suppress(ValueError):  # an array has been replaced
+            if self._now == self._before:
+                return
+        for thing, now, before in zip(self._scenery, self._now, self._before, strict=True):
+            changed = (name for name in now | before if now.get(name, self) is not before.get(name, self))
+            self.findings.varying.update(Slot(type(thing).__name__, name) for name in changed)
+        raise Changed
 
 
 class _Pay:
-    """Stands in for the method that works out what a success pays, or with the `real` one only watches it."""
+    """Stands in for the method that works out what a success pays, or with the `real` one only watches it.
 
-    __slots__ = ("amount", "real", "was_asked")
+    Attributes:
+        is_earned: Whether MiniGrid's own code has asked, as it does on a success alone.
+        last: What the innermost `step` has paid, if it is watched.
+    """
+
+    __slots__ = ("amount", "is_earned", "last", "real", "stood_in")
 
     def __init__(self, real: Callable[[], float] | None = None) -> None:
-        self.amount, self.real, self.was_asked = 1.0, real, False
+        self.amount, self.real, self.last = 1.0, real, 0.0
+        self.is_earned = self.stood_in = False
 
     def __call__(self) -> float:
-        self.was_asked = True
+        self.is_earned |= sys._getframe(1).f_globals.get("__name__", "").startswith("minigrid.")
+        self.stood_in = self.real is None
         return self.amount if self.real is None else self.real()
 
+    def watch(self, step: Callable[[Any], Any], action: Any) -> Any:
+        """Take a step, and note its reward."""
+        result = step(action)
+        self.last = float(result[1])
+        return result
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Pay, ()  # nothing of it is state
+        return _Pay, (self.real,)  # the rest is not state
 
 
 def _nothing() -> None:
@@ -173,6 +214,26 @@ def _nothing() -> None:
 
 def _is_theirs(thing: object) -> bool:
     return type(thing).__module__.startswith(("minigrid.", "gymnasium."))
+
+
+def _is_patched(layer: object) -> bool:
+    """Whether an attribute takes the place of a method."""
+    return any(callable(getattr(type(layer), name, None)) for name in vars(layer))
+
+
+def _has_their_reward(env: Any) -> bool:
+    """Whether `_reward` is MiniGrid's code, which neither a subclass nor an assignment has replaced."""
+    scope = getattr(env._reward, "__globals__", None)
+    return scope is vars(sys.modules["minigrid.minigrid_env"]) and env._reward.__self__ is env
+
+
+def reseeding_advice(layers: Sequence[Any]) -> str | None:
+    """The way out where MiniGrid's `ReseedWrapper` chooses the seeds, so that ours have no effect."""
+    kind = getattr(sys.modules.get("minigrid.wrappers"), "ReseedWrapper", ())
+    advice = (
+        "ReseedWrapper ignores the seed of reset: leave it out, and pass its seeds to gridmdp_envs.tabulate"
+    )
+    return advice if any(isinstance(layer, kind) for layer in layers) else None
 
 
 class MiniGridState(NamedTuple):

@@ -38,6 +38,11 @@ def test_berkeleys_book_grid(layout, tiles):
     np.testing.assert_allclose(values, published, atol=0.005)
 
 
+def test_the_book_grid_paid_on_entry():
+    env = make(["...G", ".#.P", "S..."], slip=0.2, gamma=0.9)
+    assert planners.solve(env).start_value == pytest.approx(0.545204, abs=1e-6)
+
+
 def test_berkeleys_cliff_keeps_its_blank_top_row():
     rows = [[" ", " ", " "], ["S", " ", 10], [-100, -100, -100]]
     for layout in (rows, "\n".join(",".join(map(str, row)) for row in rows)):

@@ -5,7 +5,9 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from minigrid import wrappers
+from minigrid import envs, wrappers
+from minigrid.core.world_object import Floor, Lava
+from minigrid.minigrid_env import MiniGridEnv
 from pytest import approx
 
 import planners
@@ -163,3 +165,75 @@ def test_the_reward_is_not_carried_past_max_steps():
         with pytest.raises(ValueError, match="max_steps="):
             call(9)
     assert planners.backward_induction(truth, 9, gamma=0.5).start_value == approx(0.5**4)
+
+
+@pytest.mark.parametrize("on_the_class", [False, True])
+def test_a_replaced_reward_is_paid(on_the_class, monkeypatch):
+    env = make("Empty-5x5", max_steps=6)
+    monkeypatch.setattr(MiniGridEnv if on_the_class else env.unwrapped, "_reward", lambda *_: 10.0)
+    assert planners.backward_induction(env, gamma=1).start_value == approx(10)
+
+
+def test_members_with_different_rewards_are_not_taken_for_one():
+    members = gym.vector.SyncVectorEnv([lambda: make("Empty-5x5", max_steps=6)] * 2)
+    members.envs[1].unwrapped._reward = lambda: 10.0
+    with pytest.raises(ValueError, match="member 1"):
+        solve(members, gamma=0.9)
+
+
+@pytest.mark.parametrize("pay", [1.0, 0.0])
+def test_a_task_without_a_goal_square_is_won_whatever_it_pays(pay):
+    class Flat(envs.GoToDoorEnv):
+        def _reward(self):
+            return pay
+
+    truth = tabulate(gym.wrappers.TransformReward(Flat(max_steps=8), lambda r: r - 2), gamma=1, seeds=[0])
+    assert truth.unwrapped.mdp.goals.any()
+
+
+def test_a_death_that_is_charged_by_the_clock_is_no_success():
+    class Charged(envs.EmptyEnv):
+        def _gen_grid(self, width, height):
+            super()._gen_grid(width, height)
+            self.put_obj(Lava(), 2, 1)
+
+        def step(self, action):
+            seen, reward, over, *rest = super().step(action)
+            return seen, -self._reward() if over and not reward else reward, over, *rest
+
+    result = score(Charged(size=4, max_steps=9), lambda _: 2, gamma=0.9)
+    assert (result.success, result.expected_return) == approx((0, -0.9))
+
+
+def test_scenery_that_changes_is_state():
+    class Switch(envs.EmptyEnv):
+        def _gen_grid(self, width, height):
+            super()._gen_grid(width, height)
+            self.put_obj(Floor("red"), 2, 1)
+
+        def step(self, action):
+            _, reward, *rest = super().step(action)
+            if (cell := self.grid.get(*self.agent_pos)) and cell.color == "red":
+                cell.color, reward = "blue", 0.5
+            return self.gen_obs(), reward, *rest
+
+    assert score(Switch(size=4, max_steps=4), lambda _: 2, gamma=0.9).expected_return == approx(0.5)
+
+
+def test_a_wrapper_that_ignores_the_seeds_is_named():
+    env = wrappers.ReseedWrapper(make("LavaGapS5", max_steps=5), seeds=[0, 1, 2])
+    with pytest.raises(ValueError, match="ReseedWrapper ignores the seed"):
+        tabulate(env, gamma=0.9)
+
+
+def test_babyais_optimum_is_earned_in_the_real_environment():
+    env = gym.make("BabyAI-GoToObjS4-v0")
+    truth = tabulate(env, gamma=0.99, seeds=[0])
+    best, over = solve(truth), False
+    env.reset(seed=0), truth.reset()
+    while not over:
+        action = best(truth.unwrapped.s)
+        (_, reward, *ends, _), _ = env.step(action), truth.step(action)
+        over = any(ends)
+    result = score(truth, best)
+    assert reward > 0 and (result.best_return, result.success) == approx((reward, 1))

@@ -30,8 +30,8 @@ _BY_FUNCTION = (
     "Make it draw from self.np_random, with finitely many results, or describe it with MDP.from_function"
 )
 _BY_SEEDS = (
-    "If each start leads to finitely many states, list some: gridmdp_envs.tabulate(env, seeds=range(10)),"
-    " or --reset-seeds 10 in the command"
+    "If each start leads to finitely many states, list some: use gridmdp_envs.tabulate(env, seeds=range(10))"
+    " in place of env, or --reset-seeds 10 in the command"
 )
 
 
@@ -161,6 +161,7 @@ def _checked_search(job: Job, checks: bool = True) -> Search:
                 findings.time_matters(signal.slot)
             except Unlistable as cause:
                 where = "in reset, " * (way_out is _BY_SEEDS)
+                way_out = minigrid.reseeding_advice(job.layers) or way_out
                 raise _Untabulable(f"{failure}{where}{cause}. {way_out}") from None
 
 
