@@ -5,11 +5,12 @@ wrapper's lambda reading the original.
 """
 
 import copy
+import copyreg
 import csv
 import io
 import random
 from collections import deque
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from enum import Enum
 from functools import partial
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType, NoneType
@@ -19,7 +20,6 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.spaces import Discrete
 from gymnasium.vector import VectorEnv
 
 from gridmdp_envs.model import MDP
@@ -29,9 +29,11 @@ _Value = TypeVar("_Value")
 
 _NUMPY_SCALARS = set(np.sctypeDict.values()) - {np.object_, np.void}
 SCALARS = frozenset({NoneType, bool, int, float, complex, str, bytes, range, *_NUMPY_SCALARS})
-CONSTANTS = (type, ModuleType, Enum, BuiltinFunctionType, EnvSpec, MDP, World)
+CONSTANTS = (type, ModuleType, Enum, BuiltinFunctionType, np.ufunc, EnvSpec, MDP, World)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _MUTABLE = (list, dict, set, deque, np.ndarray, gym.Space, *GENERATORS)
+_HEAP_TYPE = 1 << 9  # the flag of a class that is not built into compiled code
+_ANY_GENERATOR = np.random.default_rng(0)
 _WRITERS = (io.TextIOWrapper, io.BufferedWriter, type(csv.writer(io.StringIO())))
 
 
@@ -106,9 +108,8 @@ class Copier:
         if kind is partial:
             return partial(self(value.func), *self(value.args), **self(value.keywords))
         if isinstance(value, gym.Space) and self._for_generator is not None:
-            space = copy.deepcopy(value)
-            if isinstance(space, Discrete):  # it makes its generator on first use, and has no setter
-                vars(space)["_np_random"] = self._for_generator(space.np_random)
+            space = self._fill(self.copies.setdefault(id(value), object.__new__(kind)), value)
+            vars(space)["_np_random"] = self._for_generator(_ANY_GENERATOR)  # it makes its own on first use
             return space
         if isinstance(value, gym.Env | VectorEnv) or _is_plain(value):
             return self._fill(self.copies.setdefault(id(value), object.__new__(kind)), value)
@@ -164,6 +165,17 @@ def copy_of(value: _Value) -> _Value:
 def snapshot(observation: _Value) -> _Value:
     """A copy of an observation, without the rest of any array that it is a part of."""
     return Copier(keeps_views=False)(observation)
+
+
+def spaces_in(values: Iterable[Any]) -> Iterator[gym.Space[Any]]:
+    """The spaces among `values`, and those that they are made of."""
+    for value in values:
+        if isinstance(value, gym.Space):
+            yield value
+            parts = vars(value).get("spaces", ())
+            yield from spaces_in(
+                [*vars(value).values(), *(parts.values() if isinstance(parts, dict) else parts)]
+            )
 
 
 def is_view(value: object) -> bool:
@@ -241,6 +253,8 @@ def _is_plain(value: object) -> bool:
     return (
         hasattr(value, "__dict__")
         and kind.__new__ is object.__new__
+        and kind.__flags__ & _HEAP_TYPE != 0
+        and kind not in copyreg.dispatch_table
         and (kind.__reduce_ex__, kind.__reduce__) == (object.__reduce_ex__, object.__reduce__)
         and not hasattr(kind, "__deepcopy__")
     )

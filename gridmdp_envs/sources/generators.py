@@ -8,9 +8,10 @@ from functools import partial
 from types import CellType, FunctionType, MethodType
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from gridmdp_envs.sources.copies import GENERATORS, global_names
+from gridmdp_envs.sources.copies import GENERATORS, global_names, spaces_in
 from gridmdp_envs.sources.tabulation.values import hashable
 
 _DEPTH = 4  # of attributes, closures and calls, within which generators are looked for
@@ -35,9 +36,9 @@ def watching_generators(users: Sequence[object]) -> Iterator[Callable[[], dict[s
         fresh = {id(value): value for _, value in found if id(value) not in seen}
         seen |= fresh.keys()
         found = [named for value in fresh.values() for named in _named_by(value)]
-        watched |= {
-            id(value): (name, *_accessors(value)) for name, value in found if isinstance(value, GENERATORS)
-        }
+        for name, value in found:
+            for generator in [value] if isinstance(value, GENERATORS) else spaces_in([value]):
+                watched[id(generator)] = name, *_accessors(generator)
     saved = [(name, get, put, get()) for name, get, put in watched.values()]
 
     def restore() -> dict[str, Hashable]:
@@ -70,10 +71,16 @@ def _named_by(value: Any) -> list[tuple[str, Any]]:
         own = (kind for kind in value.__mro__ if not kind.__module__.startswith(_LIBRARIES))
         return [named for kind in own for named in vars(kind).items()]
     is_object = type(value).__module__ != "builtins" and hasattr(value, "__dict__")
+    is_object = is_object and not isinstance(value, gym.Space)  # which is watched as a whole
     return [("", type(value)), *vars(value).items()] if is_object else []
 
 
 def _accessors(generator: Any) -> tuple[Callable[[], Any], Callable[[Any], Any]]:
+    if isinstance(generator, gym.Space):  # it makes its generator on first use
+        attributes, own = vars(generator), vars(generator).get("_np_random")
+        if isinstance(own, GENERATORS):
+            return _accessors(own)
+        return lambda: attributes.get("_np_random") is own, lambda _: attributes.update(_np_random=own)
     if isinstance(generator, np.random.Generator):
         bits = generator.bit_generator
         return lambda: bits.state, lambda state: setattr(bits, "state", state)

@@ -187,3 +187,52 @@ def test_blackjack_under_a_wrapper_and_a_table_with_defaults():
         env.reset(seed=0)
         regrets.append(env.step(0)[4]["regret"])
     assert regrets[1] == approx(2 * regrets[0]) and regrets[0] > 0
+
+
+@pytest.mark.parametrize("when", ["made", "made in reset", "seeded in reset"])
+@pytest.mark.parametrize(
+    ("space", "is_hit"),
+    [
+        (lambda: spaces.Discrete(4), lambda drawn: drawn == 0),
+        (lambda: spaces.MultiDiscrete([2, 2]), np.all),
+        (lambda: spaces.MultiBinary(2), np.all),
+        (
+            lambda: spaces.Dict(a=spaces.Tuple([spaces.Discrete(2), spaces.Discrete(2)])),
+            lambda d: all(d["a"]),
+        ),
+    ],
+)
+def test_a_spaces_sample_is_a_draw(space, is_hit, when):
+    class Sampling(Walk):
+        def reset(self, *, seed=None, options=None):
+            if when == "made in reset":
+                self.space = space()
+            elif when == "seeded in reset":
+                self.space.seed(seed)
+            return super().reset(seed=seed)
+
+    env = Sampling(lambda env: is_hit(env.space.sample()), size=2)
+    env.space = space()
+    assert solve(env, gamma=0.5).start_value == approx(0.25 / (1 - 0.5 * 0.75))
+
+
+SHARED_SPACE = spaces.Tuple([spaces.Discrete(10_000)])
+
+
+def test_a_rare_sample_that_cannot_be_followed_is_refused():
+    env = Walk(lambda env: env.space.sample()[0] < 0.9999)
+    env.space = spaces.Box(0, 1, (1,))
+    with pytest.raises(ValueError, match="cannot be listed"):
+        solve(env, gamma=0.9)
+    with pytest.raises(ValueError, match="global random generator, SHARED_SPACE"):
+        solve(Walk(lambda env: SHARED_SPACE.sample()[0] > 0), gamma=0.9)
+
+
+def test_a_ufunc_in_a_wrapper():
+    assert solve(wrappers.TransformReward(Walk(), np.tanh), gamma=0.9).start_value == approx(
+        0.81 * np.tanh(1)
+    )
+    roots = wrappers.TransformObservation(
+        gym.make("FrozenLake-v1", desc=["SFG"], is_slippery=False), np.sqrt, None
+    )
+    assert score(roots, lambda seen: 2, gamma=0.9).value == approx(0.9)

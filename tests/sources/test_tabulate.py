@@ -15,6 +15,7 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
+from scipy import stats
 
 import planners
 from gridmdp_envs import MDP, tabulate
@@ -87,6 +88,21 @@ def test_so_does_a_random_one(size, seed):
         (lambda r: r.multinomial(1, [0.2, 0.8]).argmax() == 0, 0.2),
         (lambda r: r.multinomial(1, [0.2, 0.3]).argmax() == 0, 0.2),  # the last takes what is left
         (lambda r: r.random() < 1e-12, 1e-12),
+        (lambda r: r.multinomial(1, [0.2, 0.8], size=2)[:, 0].all(), 0.04),
+        (lambda r: r.multinomial([1, 2], [[0.2, 0.8], [0.5, 0.5]])[:, 0].sum() == 3, 0.05),
+        (lambda r: r.integers(-1.5, 2.5) == 0, 1 / 3),
+        (lambda r: r.integers(np.int8(-65), np.int8(65)) == 0, 1 / 130),
+        (lambda r: r.uniform(0, r.integers(2)) > 0, 0.5),
+        (lambda r: math.ceil(r.random() * r.integers(2)) == 0, 0.5),
+        (lambda r: r.choice(4, replace=False, shuffle=False) == 0, 0.25),
+        (lambda r: r.permutation([[0, 1, 2], [3, 4, 5]], axis=1)[1, 0] == 5, 1 / 3),
+        (lambda r: r.shuffle(x := np.arange(6).reshape(2, 3), axis=1) or x[1, 0] == 5, 1 / 3),
+        (lambda r: r.permuted([[0, 1], [2, 3]], axis=1)[:, 0].sum() == 4, 0.25),
+        (lambda r: r.hypergeometric(3, 2, 2) == 2, 3 / 5 * 2 / 4),
+        (lambda r: r.binomial(1100, 1e-4) == 0, (1 - 1e-4) ** 1100),
+        (lambda r: np.round(r.uniform(-2, 2)) == 2, 1 / 8),
+        (lambda r: np.trunc(r.uniform(-2, 2)) == 0, 0.5),
+        (lambda r: int(np.clip(r.uniform(-1, 4), 0, 2)) == 2, 0.4),
     ],
 )
 def test_every_finite_draw_has_its_probability(moves, chance):
@@ -373,6 +389,10 @@ def with_own_generator(generator):
         (lambda: with_own_generator(random.Random(0)), {}, "a Random of its own"),
         (lambda: Walk(lambda env: env.np_random.normal() > 0), {}, "np_random.normal.*from_function"),
         (lambda: Walk(lambda env: env.np_random.random() ** 2 < 0.5), {}, "continuous"),
+        (lambda: Walk(lambda env: env.np_random.random(out=np.zeros(1))), {}, "out="),
+        (lambda: Walk(lambda env: env.np_random.choice(3, 2, False, shuffle=False)), {}, "shuffle=False"),
+        (lambda: Walk(lambda env: stats.bernoulli.rvs(0.5, random_state=env.np_random)), {}, "hands a gen"),
+        (lambda: Walk(lambda env: 1 / 0), {}, "on action 0[.] If"),
         (Redrawing, {}, "again and again.*seeds="),
         (Logged, {"max_states": 3000}, "over 3,000 states.*attribute log.*state="),
         (Ticks, {}, "attribute log .* grows without end.*state="),

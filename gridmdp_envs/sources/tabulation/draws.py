@@ -1,7 +1,9 @@
 """A stand-in for `np_random` that takes every branch in turn, and tells how likely each was."""
 
 import math
-from collections.abc import Callable, Iterator, MutableSequence, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Real
 from typing import Any, NoReturn, Self, TypeVar
@@ -13,6 +15,7 @@ _Result = TypeVar("_Result")
 MAX_BRANCHES = 200_000  # of one step or reset
 _MOST_DRAWS = 500
 _SLIVER = 1e-13  # what rounding leaves between the sum of some probabilities and 1
+_OUR_DOING = re.compile(r"\b(Draws|Forbidden|Undecided)\b|from dtype\('O'\)|loop of ufunc")  # in an error
 
 
 class Unlistable(BaseException):
@@ -53,7 +56,14 @@ class Draws(Forbidden):
         covered = 0.0  # the share of the tree that is done, were all its branches alike
         while True:
             self._depth, self._probability = 0, 1.0
-            result = run()
+            try:
+                result = run()
+            except (TypeError, ValueError, AttributeError) as error:
+                if _OUR_DOING.search(str(error)):
+                    raise Unlistable(
+                        "it hands a generator or its draw to code that cannot be followed"
+                    ) from error
+                raise
             results.append((self._probability, result))
             if not counts:
                 return results
@@ -94,13 +104,19 @@ class Draws(Forbidden):
         self._depth += 1
         return self._choices[self._depth - 1]
 
-    def random(self, size: Any = None, dtype: Any = None) -> Any:
+    def random(self, size: Any = None, dtype: Any = None, out: Any = None) -> Any:
         """As in NumPy, but not yet decided."""
+        if out is not None:
+            raise Unlistable("it keeps continuous random numbers in an array, with np_random.random(out=)")
         return Undecided(self, [0.0, 1.0]) if size is None else self.uniform(size=size)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
         """As in NumPy, but not yet decided."""
-        return _each(lambda a, b: Undecided(self, [0.0, 1.0], b - a, a), size, object, low, high)
+
+        def draw(low: float, high: float) -> Any:
+            return Undecided(self, [0.0, 1.0], high - low, low) if high != low else low
+
+        return _each(lambda a, b: draw(float(a), float(b)), size, object, low, high)
 
     def integers(
         self, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: bool = False
@@ -108,25 +124,54 @@ class Draws(Forbidden):
         """As in NumPy."""
         low, high = (0, low) if high is None else (low, high)
         kind = np.dtype(dtype).type
-        return _each(lambda a, b: kind(a + self._pick_evenly(int(b - a + endpoint))), size, dtype, low, high)
+
+        def draw(low: Any, high: Any) -> Any:
+            return kind(int(low) + self._pick_evenly(int(high) - int(low) + bool(endpoint)))
+
+        return _each(draw, size, dtype, low, high)
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         """As in NumPy."""
+        return _each(lambda n, p: self.pick(_binomial(int(n), float(p))), size, np.int64, n, p)
 
-        def draw(n: int, p: float) -> int:
-            return self.pick([math.comb(int(n), k) * p**k * (1 - p) ** (n - k) for k in range(int(n) + 1)])
-
-        return _each(draw, size, np.int64, n, p)
-
-    def multinomial(self, n: int, pvals: Any) -> Any:
-        """As in NumPy, where the last result takes what the others leave."""
-        weights = np.asarray(pvals, float).tolist()
-        if abs(left := 1 - math.fsum(weights)) > _SLIVER:
-            weights[-1] += left
-        return np.bincount([self.pick(weights) for _ in range(n)], minlength=len(weights))
-
-    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0) -> Any:
+    def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Any = None) -> Any:
         """As in NumPy."""
+
+        def draw(good: int, bad: int, n: int) -> int:
+            ways = math.comb(good + bad, n)
+            return self.pick([math.comb(good, k) * math.comb(bad, n - k) / ways for k in _up_to(n)])
+
+        return _each(lambda *counts: draw(*map(int, counts)), size, np.int64, ngood, nbad, nsample)
+
+    def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
+        """As in NumPy, where the last result takes what the others leave."""
+        table = np.asarray(pvals, float)
+        rows = table.reshape(-1, table.shape[-1]).tolist()
+        shape = np.broadcast_shapes(() if size is None else size, np.shape(n), table.shape[:-1])
+        for weights in rows:
+            if abs(left := 1 - math.fsum(weights)) > _SLIVER:
+                weights[-1] += left
+        which, counts = (
+            np.arange(len(rows)).reshape(table.shape[:-1]),
+            np.zeros((*shape, len(rows[0])), np.int64),
+        )
+        for index in np.ndindex(shape):
+            for _ in range(int(np.broadcast_to(n, shape)[index])):
+                counts[*index, self.pick(rows[np.broadcast_to(which, shape)[index]])] += 1
+        return counts
+
+    def choice(
+        self,
+        a: Any,
+        size: Any = None,
+        replace: bool = True,
+        p: Any = None,
+        axis: int = 0,
+        shuffle: bool = True,
+    ) -> Any:
+        """As in NumPy."""
+        if not (shuffle or replace) and p is None and size is not None and np.prod(size) > 1:
+            raise Unlistable("it calls np_random.choice with shuffle=False, whose order NumPy leaves open")
         options = np.asarray(a)
         count = options.shape[axis] if options.ndim else int(options)
         weights = [1.0] * min(count, MAX_BRANCHES + 1) if p is None else np.asarray(p, float).tolist()
@@ -142,16 +187,40 @@ class Draws(Forbidden):
         indices = _each(draw, size, np.int64)
         return options.take(indices, axis) if options.ndim else indices
 
-    def permutation(self, x: Any) -> Any:
+    def permutation(self, x: Any, axis: int = 0) -> Any:
         """As in NumPy."""
-        return self.choice(x, len(x) if np.ndim(x) else x, replace=False)
+        return self.choice(x, np.shape(x)[axis] if np.ndim(x) else x, replace=False, axis=axis)
 
-    def shuffle(self, x: MutableSequence[Any]) -> None:
+    def permuted(self, x: Any, *, axis: int | None = None, out: Any = None) -> Any:
         """As in NumPy."""
-        order = self.permutation(len(x))
-        shuffled = x[order] if isinstance(x, np.ndarray) else [x[index] for index in order]
-        for index, item in enumerate(shuffled):
+        lines = np.ravel(x) if axis is None else np.asarray(x)
+        out = np.array(x) if out is None else out
+        out[...] = np.apply_along_axis(self.permutation, axis or 0, lines).reshape(out.shape)
+        return out
+
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        """As in NumPy."""
+        if isinstance(x, np.ndarray):
+            x[...] = self.permutation(x, axis)
+            return
+        for index, item in enumerate([x[index] for index in self.permutation(len(x))]):
             x[index] = item
+
+
+@lru_cache(256)
+def _binomial(n: int, p: float) -> list[float]:
+    from scipy.stats import binom  # slow to import
+
+    if n < 0 or not 0 <= p <= 1:
+        raise ValueError(f"there is no binomial distribution with n={n} and p={p}")
+    chances: list[float] = binom.pmf(_up_to(n), n, p).tolist()
+    return chances
+
+
+def _up_to(most: int) -> range:
+    if most > MAX_BRANCHES:
+        raise Unlistable(f"it draws one of {most + 1:,} values")
+    return range(most + 1)
 
 
 def _each(draw: Callable[..., Any], size: Any, dtype: Any, *parameters: Any) -> Any:
@@ -173,8 +242,6 @@ class Undecided:
 
     def _decide(self, thresholds: Iterator[float] | Sequence[float]) -> list[bool]:
         """Settle on which side of each threshold this number lies: whether it is below."""
-        if not self._scale:
-            return [self._offset < threshold for threshold in thresholds]
         low, high = self._interval
         cuts = [(threshold - self._offset) / self._scale for threshold in thresholds]
         cuts = [1.0 if cut > 1 - _SLIVER else cut for cut in cuts]
@@ -217,26 +284,36 @@ class Undecided:
     def __round__(self, digits: int | None = None) -> float:
         return math.floor(self + 0.5) if digits is None else round(self * 10**digits) / 10**digits
 
+    def round(self, decimals: int = 0, out: None = None) -> float:
+        """What `np.round` calls."""
+        return float(round(self, decimals))
+
+    def clip(self, low: Any = None, high: Any = None, out: None = None) -> Any:
+        """What `np.clip` calls."""
+        raised = self if low is None else max(self, self._number(low))
+        return raised if high is None else min(raised, self._number(high))
+
     def __floordiv__(self, other: Any) -> float:
         return float(math.floor(self / other))
 
     def __add__(self, other: Any) -> "Undecided":
         return Undecided(self._draws, self._interval, self._scale, self._offset + self._number(other))
 
-    def __mul__(self, other: Any) -> "Undecided":
-        factor = self._number(other)
+    def __mul__(self, other: Any) -> Any:
+        if not self._scale * (factor := self._number(other)):
+            return self._offset * factor
         return Undecided(self._draws, self._interval, self._scale * factor, self._offset * factor)
 
-    def __sub__(self, other: Any) -> "Undecided":
+    def __sub__(self, other: Any) -> Any:
         return self + -self._number(other)
 
-    def __rsub__(self, other: Any) -> "Undecided":
+    def __rsub__(self, other: Any) -> Any:
         return -self + self._number(other)
 
-    def __neg__(self) -> "Undecided":
+    def __neg__(self) -> Any:
         return self * -1
 
-    def __truediv__(self, other: Any) -> "Undecided":
+    def __truediv__(self, other: Any) -> Any:
         return self * (1 / self._number(other))
 
     def _number(self, other: Any) -> float:
@@ -245,7 +322,7 @@ class Undecided:
     def _refuse(self, *_: object) -> NoReturn:
         raise Unlistable("it keeps or computes with a continuous random number, which it may only compare")
 
-    __radd__, __rmul__, rint = __add__, __mul__, __round__
+    __radd__, __rmul__, __trunc__, rint = __add__, __mul__, __int__, __round__
     __float__ = __index__ = __bool__ = __hash__ = __eq__ = __abs__ = __pow__ = __rpow__ = _refuse
     __mod__ = __rtruediv__ = _refuse
 

@@ -102,8 +102,9 @@ def _check_masked(search: Search, state: State, action: int, error: Exception) -
         mask = env.get_wrapper_attr("action_masks")()
     if mask is None or mask[action]:
         where = ", ".join(f"{name}={brief(value)}" for name, value in _fields(state).items())
+        where = where and f" where {where}"
         raise ValueError(
-            f"{search.job.title} raises {error!r} on action {search.job.actions[action]} where {where}. If"
+            f"{search.job.title} raises {error!r} on action {search.job.actions[action]}{where}. If"
             " that action cannot be taken there, say so in info['action_mask'] or in a method action_masks()"
         ) from error
 

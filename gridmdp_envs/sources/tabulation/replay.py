@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from gridmdp_envs.sources import wrappers
-from gridmdp_envs.sources.copies import GENERATORS, snapshot
+from gridmdp_envs.sources.copies import GENERATORS, snapshot, spaces_in
 from gridmdp_envs.sources.tabulation.attributes import Attributes, Findings, Saved, contents
 from gridmdp_envs.sources.tabulation.clock import Clock, TimeMatters
 from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden, Unlistable
@@ -228,8 +228,14 @@ class Replay:
 
     def _lend_draws(self, must_be_fresh: bool = False) -> bool:
         """Replace real generators by stand-ins, and tell whether one of them had been drawn from."""
-        used = False
-        for _, owner in [] if self.job.samples else self.owners:
+        used, owners = False, [] if self.job.samples else [owner for _, owner in self.owners]
+        for space in spaces_in(value for owner in owners[:] for value in vars(owner).values()):
+            own = vars(space).get("_np_random")  # a reset may have made the space, or seeded it
+            if own is None or isinstance(space, gym.spaces.Tuple | gym.spaces.Dict):  # only their parts draw
+                vars(space)["_np_random"] = self.draws
+            elif own is not self.draws:
+                owners.append(space)
+        for owner in owners:
             stand_ins: dict[str, Any] = {n: v for n, v in vars(owner).items() if isinstance(v, GENERATORS)}
             for name, value in stand_ins.items():
                 bits: Any = getattr(value, "bit_generator", None)
