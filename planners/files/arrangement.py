@@ -109,7 +109,7 @@ def by_state(array: NDArray[Any], words: Vocabulary, q: bool, found: str = "") -
 
 
 def arrange(sheet: Sheet, words: Vocabulary, q: bool) -> Ints:
-    """The index in `sheet` of each state's action `(S,)` or row `(S, A)`."""
+    """The index in `sheet` of each state's action `(S,)` or row `(S, A)`, or -1 where it has none."""
     found = f" in lines {sheet.lines[0]} to {sheet.lines[-1]}" if sheet.lines else ""
     if not sheet.header:
         return by_state(_without_index(sheet, words), words, q, found)
@@ -126,7 +126,11 @@ def arrange(sheet: Sheet, words: Vocabulary, q: bool) -> Ints:
     unread = [name for at, name in others.items() if at not in columns and name != "value"]
     if unread and all(names[at] in _INDEX_NAMES for at in keys):  # it may put the rows in another order
         raise ValueError(f"to skip the column {unread[0][:40]!r}, the rows need a column 'state'")
-    return by_state(sheet.indices[:, columns][_rows(sheet, keys, words) if keys else ...], words, q, found)
+    indices = sheet.indices[:, columns]
+    if keys:
+        rows = _rows(sheet, keys, words)
+        indices = np.where(rows[:, None] < 0, -1, indices[rows])
+    return by_state(indices, words, q, found)
 
 
 def _without_index(sheet: Sheet, words: Vocabulary) -> Ints:

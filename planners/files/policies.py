@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from gridmdp_envs.files import FilePath, read_text, reading
-from gridmdp_envs.model.arrays import Floats
-from gridmdp_envs.sheets import Sheet
+from gridmdp_envs.model.arrays import Bools, Floats
+from gridmdp_envs.sheets import Sheet, as_number
 from planners.files.arrangement import PASS_Q, POLICY_NAMES, arrange, by_state, text_sheet
 from planners.files.arrays import check_version, read_npy, read_npz
 from planners.files.vocabulary import Vocabulary
@@ -25,7 +25,8 @@ def load_policy(path: FilePath, problem: Problem, *, q: bool = False) -> Floats:
     """The policy in a file, as `(S, A)` probabilities for `problem`.
 
     The file holds an action or a row of probabilities for each state, in a list or, where each state is
-    one cell, laid out like the map. What stands in walls and terminal cells does not count.
+    one cell, laid out like the map. What stands in walls and terminal cells does not count. A state
+    whose actions are all alike, such as an exit, needs no action.
 
     In text and JSON, an action is its number from 0 or its name. A move may also be an arrow, one of
     `^ v < >` or `U D L R`, or a compass direction; `N E S W` serve if every move is written so. Arrows side
@@ -48,10 +49,21 @@ def load_policy(path: FilePath, problem: Problem, *, q: bool = False) -> Floats:
     mdp, words = problem.dynamics, Vocabulary(problem.dynamics, problem.board)
     with reading(path) as file:
         table = _read(file, words, q)
+        given = words.acting.copy()
+        given[words.optional] = _is_usable(table[words.optional], mdp.n_actions, q)
         if q:
-            table = greedy(np.where(mdp.available & words.acting[:, None], table, -np.inf))
-        table[~words.acting] = 0 if table.ndim == 1 else np.eye(1, mdp.n_actions)
+            table = greedy(np.where(mdp.available & given[:, None], table, -np.inf))
+        table[~given] = 0 if table.ndim == 1 else np.eye(1, mdp.n_actions)
         return as_probabilities(mdp, table, advice=f"If this is a Q-table, {PASS_Q}")
+
+
+def _is_usable(entries: Floats, n_actions: int, q: bool) -> Bools:
+    """Which of `entries` are an action, a row of probabilities or with `q` a row of action values."""
+    if entries.ndim == 1:
+        return np.isin(entries, range(n_actions))
+    sums_to_one = (entries >= 0).all(axis=1) & (np.abs(entries.clip(0, 2).sum(axis=1) - 1) < 1e-7)
+    usable: Bools = np.isfinite(entries).all(axis=1) if q else sums_to_one
+    return usable
 
 
 def _read(file: Path, words: Vocabulary, q: bool) -> Floats:
@@ -148,10 +160,13 @@ def _from_sheet(sheet: Sheet, words: Vocabulary, q: bool, is_saved: bool = False
     if "format_version" in sheet.header:
         check_version(sheet.cells[-1, sheet.header.index("format_version")])
         is_saved = True
-    mdp, indices = words.mdp, arrange(sheet, words, q)[words.acting]
-    table, states = np.zeros(mdp.R.shape), words.acting.nonzero()[0]
+    places, table = arrange(sheet, words, q), np.full(words.mdp.R.shape, np.nan)
+    indices, states = places[words.acting], words.acting.nonzero()[0]
+    optional = words.optional & (places.reshape(len(table), -1)[:, 0] >= 0)
+    offered = sheet.cells.take(places[optional])
     if indices.ndim == 2:
         table[states] = sheet.numbers(indices)
+        table[optional] = np.frompyfunc(as_number, 1, 1)(offered)  # `None` becomes NaN
         return table
     cells = sheet.cells.take(indices).tolist()
     meanings = {cell: words.actions(cell, by_name=not is_saved) for cell in dict.fromkeys(cells)}
@@ -163,9 +178,14 @@ def _from_sheet(sheet: Sheet, words: Vocabulary, q: bool, is_saved: bool = False
         at = cells.index(letter)
         advice = "N, E, S and W count only where every move is written so"
         raise sheet.fault(indices[at], f"{words.needs(int(states[at]))}. {advice}")
-    for state, index, cell in zip(states.tolist(), indices.tolist(), cells, strict=True):
-        if not (actions := meanings[cell]):
-            raise sheet.fault(index, words.needs(state))
-        for action in actions:
-            table[state, action] = 1 / len(actions)
+    if (odd_one := next((cell for cell in meanings if not meanings[cell]), None)) is not None:
+        at = cells.index(odd_one)
+        raise sheet.fault(indices[at], words.needs(int(states[at])))
+    meanings |= {cell: words.actions(cell, by_name=not is_saved) for cell in set(offered)}
+    shares = np.zeros((len(meanings), words.mdp.n_actions))
+    for row, actions in zip(shares, meanings.values(), strict=True):
+        row[actions] = 1 / max(len(actions), 1)
+    row_of = {cell: row for row, cell in enumerate(meanings)}
+    table[states] = shares[[row_of[cell] for cell in cells]]
+    table[optional] = shares[[row_of[cell] for cell in offered]]
     return table

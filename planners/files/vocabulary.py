@@ -11,6 +11,8 @@ from gridmdp_envs.model.names import Numbers
 from gridmdp_envs.rendering import Board
 from gridmdp_envs.rendering.text import arrows
 from gridmdp_envs.sheets import as_number
+from planners.scoring.flow import fewest_steps
+from planners.solvers.choices import has_choice
 
 _SYNONYMS = ("up north u ^ ↑", "down south d v ↓", "left west l < ←", "right east r > →")
 _COMPASS = {"n": "north", "e": "east", "s": "south", "w": "west"}
@@ -28,11 +30,12 @@ class Vocabulary:
         mdp: The model.
         grid: The map's rows and columns, if the states are its cells; otherwise `None`.
         acting: `(S,)`, the states that need an action.
+        optional: `(S,)`, the other live states, such as exits. An action is kept there, and all else skipped.
         letters: The actions that `n`, `e`, `s` and `w` stand for, where those are not their names.
     """
 
     def __init__(self, mdp: MDP, board: Board | None) -> None:
-        self.mdp, self.grid, self.acting, self._fillers = mdp, None, mdp.live, _FILLERS
+        self.mdp, self.grid, self.acting, self._fillers = mdp, None, has_choice(mdp), _FILLERS
         names = [name.strip() for name in mdp.action_names or ()]
         self._words: dict[str, int] = {}
         for spellings in (list(map(_plain, names)), names):
@@ -51,7 +54,10 @@ class Vocabulary:
                 self._words |= {arrow: action for action, arrow in enumerate(arrows(board))}
             self._fillers = _FILLERS | set(map(_plain, np.unique(board.symbols).tolist()))
             if board.cell is None or np.array_equal(board.cell, np.arange(board.looks.size)):
-                self.grid, self.acting = board.looks.shape, mdp.live & board.acting()
+                self.grid = board.looks.shape
+                if (self.acting & ~board.acting()).any():  # a cliff, on which an episode may yet stand
+                    self.acting = self.acting & (board.acting() | (fewest_steps(mdp) < np.inf))
+        self.optional = mdp.live & ~self.acting
 
     def named(self, cell: str) -> int | None:
         """The action that `cell` is a name of."""

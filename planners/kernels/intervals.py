@@ -125,9 +125,7 @@ def sweep_components(
             c, sweeps = c + 1, 0
         elif sweeps % _REVIEW == 0:
             digits_left = log(change / max(change - excess, 1e-15 * change))
-            if sweeps * cost > credit / 8 and _REVIEW * cost * digits_left > credit * log(
-                earlier / change
-            ):
+            if sweeps * cost > credit / 8 and _REVIEW * cost * digits_left > credit * log(earlier / change):
                 credit = -np.inf
             earlier = change
     return Progress(credit, c, sweeps, ceiling, earlier, backups)

@@ -16,6 +16,7 @@ from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats
 from gridmdp_envs.model.given import is_pandas, plain
 from gridmdp_envs.model.names import Cells, Numbers, is_number, place, quoted
+from planners.solvers.choices import has_choice
 
 IF_Q_TABLE = "If this is a Q-table, pass planners.greedy(q)"
 
@@ -106,6 +107,9 @@ def listed_rows(mdp: MDP, policy: Any) -> tuple[Floats, Bools]:
     table, missing, default = np.zeros(mdp.R.shape), mdp.live.copy(), _default(policy)
     for state in np.flatnonzero(mdp.live).tolist():
         missing[state] = not _fill(table[state], choices.get(state, default), mdp, state)
+    if missing.any():
+        indifferent = missing & ~has_choice(mdp)
+        table[indifferent, 0], missing[indifferent] = 1, False
     if missing.any() and (reached := missing & _reached(mdp, table > 0)).any():
         note = f". It lists {quoted(strangers[0])}, which is not a state" if strangers else ""
         where = mdp.state_name(int(reached.argmax()))
