@@ -22,7 +22,8 @@ from gridmdp_envs.sources.function import explore
 from gridmdp_envs.sources.painters import OwnPictures
 from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.tabulation.attributes import Findings
-from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden
+from gridmdp_envs.sources.tabulation.branching import Forbidden
+from gridmdp_envs.sources.tabulation.draws import Draws
 from gridmdp_envs.sources.tabulation.job import Job
 from gridmdp_envs.sources.tabulation.replay import Replay
 

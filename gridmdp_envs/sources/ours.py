@@ -11,7 +11,7 @@ from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import shallow_copy
 from gridmdp_envs.sources.members import members_of
 from gridmdp_envs.sources.source import Source, Visit
-from gridmdp_envs.sources.tabulation.draws import Forbidden
+from gridmdp_envs.sources.tabulation.branching import Forbidden
 from gridmdp_envs.vector import GridMDPVectorEnv
 from gridmdp_envs.world import Published, World
 

@@ -15,8 +15,8 @@ from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import Copier
 from gridmdp_envs.sources.generators import watching_generators
 from gridmdp_envs.sources.source import Source
+from gridmdp_envs.sources.tabulation.branching import Forbidden, Unlistable
 from gridmdp_envs.sources.tabulation.clock import TimeMatters
-from gridmdp_envs.sources.tabulation.draws import Forbidden, Unlistable
 from gridmdp_envs.sources.tabulation.values import hashable
 
 _Item = TypeVar("_Item")

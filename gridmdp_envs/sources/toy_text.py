@@ -18,7 +18,7 @@ from gridmdp_envs.sources.copies import SCALARS, shallow_copy
 from gridmdp_envs.sources.painters import OwnPictures, Twin, own_picture
 from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.table import read_P
-from gridmdp_envs.sources.tabulation.draws import Forbidden, Unlistable
+from gridmdp_envs.sources.tabulation.branching import Forbidden, Unlistable
 
 _TAXI_STANDS = ("red", "green", "yellow", "blue")
 _MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.wrappers import RecordEpisodeStatistics
 
-from gridmdp_envs.sources.tabulation.draws import Unlistable
+from gridmdp_envs.sources.tabulation.branching import Unlistable
 from gridmdp_envs.sources.tabulation.job import Job
 from gridmdp_envs.sources.tabulation.replay import Refusal, owners_in
 from gridmdp_envs.sources.tabulation.search import Outcome, Search, rounded

@@ -12,8 +12,9 @@ import numpy as np
 from gridmdp_envs.sources import wrappers
 from gridmdp_envs.sources.copies import GENERATORS, snapshot, spaces_in
 from gridmdp_envs.sources.tabulation.attributes import Attributes, Findings, Saved, contents
+from gridmdp_envs.sources.tabulation.branching import Forbidden, Unlistable
 from gridmdp_envs.sources.tabulation.clock import Clock, TimeMatters
-from gridmdp_envs.sources.tabulation.draws import Draws, Forbidden, Unlistable
+from gridmdp_envs.sources.tabulation.draws import Draws
 from gridmdp_envs.sources.tabulation.job import Job
 from gridmdp_envs.sources.tabulation.values import hashable
 

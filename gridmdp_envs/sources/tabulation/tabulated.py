@@ -16,9 +16,9 @@ from gridmdp_envs.sources.source import Source, Visit
 from gridmdp_envs.sources.tabulation import published
 from gridmdp_envs.sources.tabulation.assembly import assemble
 from gridmdp_envs.sources.tabulation.attributes import Changed, is_data
+from gridmdp_envs.sources.tabulation.branching import Unlistable
 from gridmdp_envs.sources.tabulation.checks import check_over_time
 from gridmdp_envs.sources.tabulation.clock import TimeMatters
-from gridmdp_envs.sources.tabulation.draws import Unlistable
 from gridmdp_envs.sources.tabulation.job import Job
 from gridmdp_envs.sources.tabulation.replay import Replay, owners_in
 from gridmdp_envs.sources.tabulation.search import Search

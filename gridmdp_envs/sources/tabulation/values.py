@@ -11,8 +11,9 @@ import numpy as np
 
 from gridmdp_envs.model.names import quoted
 from gridmdp_envs.sources.copies import CONSTANTS, GENERATORS, SCALARS, is_bound
+from gridmdp_envs.sources.tabulation.branching import Forbidden
 from gridmdp_envs.sources.tabulation.clock import Count
-from gridmdp_envs.sources.tabulation.draws import Forbidden, Undecided
+from gridmdp_envs.sources.tabulation.draws import Undecided
 
 NO_STATE = (gym.Space, Forbidden, *GENERATORS)
 _SHORT = 16  # numbers that are kept as a tuple, which can be read, rather than as bytes
