@@ -9,12 +9,10 @@ import numpy as np
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.notebook import display, in_notebook
 from planners.pictures.gifs import check_fps, write_gif
-from planners.pictures.overlays import LayerChoice, Portrait
+from planners.pictures.overlays import LayerChoice, player
 from planners.pictures.player import Animation
 from planners.pictures.stage import Stage
 from planners.scoring.agents import Agent, marked
-from planners.scoring.optimum import optimum
-from planners.solvers.backward_induction import backward_induction
 from planners.solvers.problem import Problem
 
 _STEPS_WITHOUT_A_LIMIT, _MOST_STEPS = 200, 1_000_000
@@ -38,11 +36,7 @@ class _Rollout:
         limit = None if max_steps is None else whole_number("max_steps", max_steps, 1)
         if limit is not None and limit > _MOST_STEPS:
             raise ValueError(f"max_steps can be at most {_MOST_STEPS:,}, not {limit:,}")
-        portrait = Portrait(problem, agent, gamma)
-        if agent is None and (horizon := portrait.adapter.time_limit):
-            mdp = portrait.adapter.mdp(gamma)
-            if optimum(mdp).start_value == np.inf:  # as it is for any policy that keeps earning a trifle
-                portrait = Portrait(portrait.adapter, backward_induction(mdp, horizon), gamma)
+        portrait = player(problem, agent, gamma)
         limit = limit or min(portrait.adapter.time_limit or _STEPS_WITHOUT_A_LIMIT, _MOST_STEPS)
         self.stage, self.actions = Stage(portrait.adapter, portrait.layers(layers)), []
         policy = portrait.behaviour

@@ -15,6 +15,7 @@ from planners.scoring.agents import Agent, Behaviour, adapt_for, agent_policy
 from planners.scoring.flow import fewest_steps, follow_plan
 from planners.scoring.optimum import optimum
 from planners.scoring.plans import ByStep
+from planners.solvers.backward_induction import backward_induction
 from planners.solvers.evaluation import policy_values, state_visits
 from planners.solvers.problem import Problem
 from planners.solvers.results import AverageSolution, HorizonSolution, Snapshot, SoftSolution, Solution
@@ -127,6 +128,16 @@ class Portrait:
             if name not in LAYERS:
                 raise ValueError(f"there is no layer {name!r}; the layers are {', '.join(LAYERS)}")
         return dict(choice) if isinstance(choice, Mapping) else {name: getattr(self, name) for name in names}
+
+
+def player(problem: Problem, agent: Agent | None, gamma: float | None) -> Portrait:
+    """`agent`, or by default the optimal one: within the time limit, if the optimum is infinite."""
+    portrait = Portrait(problem, agent, gamma)
+    if agent is None and (horizon := portrait.adapter.time_limit):
+        mdp = portrait.adapter.mdp(gamma)
+        if optimum(mdp).start_value == np.inf:  # as it is for any policy that keeps earning a trifle
+            return Portrait(portrait.adapter, backward_induction(mdp, horizon), gamma)
+    return portrait
 
 
 def as_agent(agent: Agent | Snapshot | None) -> Agent | None:

@@ -16,7 +16,7 @@ from gridmdp_envs.notebook import Text
 from gridmdp_envs.rendering import Board, Layers
 from gridmdp_envs.rendering.text import arrow, arrows, layer_sections, map_text, printable
 from gridmdp_envs.sources.adapter import Adapter
-from planners.pictures.overlays import Portrait
+from planners.pictures.overlays import player
 from planners.pictures.stage import chosen_board
 from planners.scoring.agents import Agent, marked
 from planners.scoring.optimum import futility, warn_if_goal_unreachable
@@ -60,15 +60,16 @@ def route(
 
     Args:
         problem: An environment or an `MDP`.
-        agent: Anything that `score` takes; by default the optimal one. A policy by step is followed step
-            by step, up to 10 million steps times states.
+        agent: Anything that `score` takes; by default the optimal one, which is the best play within the
+            time limit where the optimum is infinite. A policy by step is followed step by step, up to 10
+            million steps times states.
         gamma: The discount of the optimal agent, in place of the problem's own.
         batched: As for `score`.
 
     Warns:
         UserWarning: If no goal can be reached, or if nothing pays.
     """
-    portrait = Portrait(problem, marked(agent, batched), gamma)
+    portrait = player(problem, marked(agent, batched), gamma)
     mdp, policy = portrait.dynamics, portrait.behaviour
     if (steps := len(policy.plan)) * mdp.n_states > _MOST_PLANNED:
         raise ValueError(

@@ -56,3 +56,8 @@ def test_no_way_to_the_goal_is_likelier(seed):
 
     ways = [["a", *middle, "e"] for steps in range(4) for middle in product("bcd", repeat=steps)]
     assert planners.route(mdp) == max(ways, key=chance)
+
+
+def test_where_the_optimum_is_infinite_the_route_is_the_best_play_in_time():
+    river = gym.make("GridMDP-RiverSwim-v0")
+    assert planners.route(river)[:2] == [0, 1]  # it swims upstream, though a stroke most often stays in place
