@@ -173,3 +173,35 @@ def test_minari_recovers_a_family_with_other_rewards(minari):
         collect(env, np.zeros(18, int), episodes=1, horizon=5).to_minari("family-v0").recover_environment()
     )
     assert np.array_equal(again.unwrapped.R, env.unwrapped.R)
+
+
+@pytest.mark.extras
+def test_minari_keeps_no_spec_that_makes_another_problem(minari):
+    muddy = gym.make("GridMDP-v0", layout="SmG", tiles={"m": gridmdp_envs.Tile(reward=-1)})
+    lake = gym.make("FrozenLake-v1")
+    lake.unwrapped.P[0][0] = [(1.0, 1, -0.1, False)]
+    for number, env in enumerate((muddy, lake)):
+        data = collect(env, lambda shown: 0, episodes=1, horizon=3)
+        assert data.to_minari(f"edited-v{number}").env_spec is None
+    with pytest.raises(ValueError, match="needs an eval_env"):
+        data.to_minari("expert-v0", expert_policy=lambda shown: 0)
+
+
+@pytest.mark.extras
+def test_minari_scores_follow_the_keywords(minari):
+    env, richer = (gym.make("GridMDP-v0", layout="SG", slip=0, goal_reward=paid) for paid in (1, 10))
+    data = collect(env, solve(env), episodes=1)
+    assert data.to_minari("richer-v0", eval_env=richer).storage.metadata["ref_max_score"] == approx(10)
+    stored = data.to_minari("idle-v0", expert_policy=lambda shown: 0, num_episodes_average_score=1)
+    assert stored.storage.metadata["ref_max_score"] == 0
+
+
+@pytest.mark.extras
+def test_minari_stores_text_and_a_failure_leaves_the_id_free(minari):
+    env = gym.wrappers.TransformObservation(gym.make("GridMDP-v0"), "s{}".format, gym.spaces.Text(3))
+    data = collect(env, lambda shown: 0, episodes=1, horizon=2)
+    with pytest.raises(ValueError, match="name-v<number>"):
+        data.to_minari("text")
+    with pytest.raises(ValueError, match="No storage implemented"):
+        data.to_minari("text-v0", data_format="unknown")
+    assert data.to_minari("text-v0")[0].observations[0] == "s20"
