@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Ints
 from gridmdp_envs.sheets import NumberedRow, Sheet, as_number, read_rows, separator_of
-from planners.files.typed_maps import as_typed_map
+from planners.files.typed_maps import as_typed_map, check_nothing_follows
 from planners.files.vocabulary import Vocabulary, numbered_order
 
 POLICY_NAMES = ("policy", "action", "actions", "best_action", "pi")
@@ -28,11 +28,16 @@ def text_sheet(text: str, words: Vocabulary, q: bool) -> Sheet:
     if separator == " " and any(words.named(line.strip()) is not None for line in lines[:9]):
         separator = ","  # `pick up` is one cell
     rows = [(line, cells) for line, cells in read_rows(lines, separator) if any(cells)]
-    rows = rows if q else as_typed_map(lines, rows, words)
+    typed = None if q else as_typed_map(lines, rows, words)
+    rows = typed or rows
     headings = _headings(rows, words) if rows else []
+    if len(headings) >= len(rows) - 1 and not typed:
+        above = text.rstrip().splitlines()[:-1]  # a last line of words may hide the separator
+        check_nothing_follows([row for row in read_rows(lines, separator_of(above)) if any(row[1])], words)
     sheet = Sheet.of(rows[len(headings) :], separator)
     used = sheet.used
-    header, cells = _header(headings, sheet, used.stop)[used.start :], sheet.cells[:, used]
+    headers = [cells for cells in headings if not typed or _names_columns(cells, words)]
+    header, cells = _header(headers, sheet, used.stop)[used.start :], sheet.cells[:, used]
     has_keys = {name.lower() for name in header} & {"state", "row"}
     if not has_keys and _opens_with_labels(cells, words):
         sheet = Sheet(cells[1:], cells[0].tolist(), sheet.lines[1:], separator)
@@ -65,6 +70,13 @@ def _headings(rows: list[NumberedRow], words: Vocabulary) -> list[list[str]]:
         if fits and cells[0].lower() == "state":  # the names of states, below it, are words too
             break
     return headings
+
+
+def _names_columns(heading: list[str], words: Vocabulary) -> bool:
+    """Whether a line above what reads as the map is a header, and not a title with as many words."""
+    labels, width = [cell for cell in heading if cell], (words.grid or (0, 0))[1]
+    is_numbered = len(numbered_order(labels[-width:])) == width
+    return is_numbered or labels[0].lower() == "state" or bool(words.action_order(labels))
 
 
 def _header(headings: list[list[str]], sheet: Sheet, used: int) -> list[str]:
@@ -165,6 +177,21 @@ def _columns(sheet: Sheet, others: dict[int, str], words: Vocabulary, q: bool) -
     raise ValueError(f"the header has {listed}, but needs {wanted}")
 
 
+def _check_places(sheet: Sheet, rows: Ints, words: Vocabulary) -> None:
+    """Refuse a file that has states in one row or column where the map does not, however it counts them."""
+    names = [name.casefold() for name in sheet.header]
+    if words.board is None or not {"state", "row"} <= set(names) or not {"column", "col"} & set(names):
+        return
+    cells = words.board.cell_of(np.arange(len(rows)))
+    listed = (rows >= 0) & (cells >= 0)
+    axes = ("row", "column" if "column" in names else "col")
+    for axis, places in zip(axes, np.divmod(cells[listed], words.board.width), strict=True):
+        labels = sheet.cells[rows[listed], names.index(axis)].tolist()
+        if len(set(zip(labels, places.tolist(), strict=True))) > len(set(labels)):
+            shape = "{} x {}".format(*words.board.looks.shape)
+            raise ValueError(f"its columns 'state' and {axis!r} are for another map than this one of {shape}")
+
+
 def _rows(sheet: Sheet, keys: list[int], words: Vocabulary) -> Ints:
     """The row of each state, or -1 for one that needs none and has none."""
     labels = [",".join(row) for row in sheet.cells[:, keys].tolist()]
@@ -175,6 +202,7 @@ def _rows(sheet: Sheet, keys: list[int], words: Vocabulary) -> Ints:
         if rows[state] >= 0:
             raise sheet.fault(sheet.indices[row, keys[0]], "repeats a state; each state has one row")
         rows[state] = row
+    _check_places(sheet, np.array(rows), words)
     if (lacking := words.acting & (np.array(rows) < 0)).any():
         state = int(lacking.argmax())
         raise ValueError(f"nothing is given for state number {state}, {words.mdp.state_name(state)}")

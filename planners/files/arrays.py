@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,8 +38,12 @@ def read_npz(path: Path, limit: int) -> dict[str, NDArray[Any]]:
         return {m.filename.removesuffix(".npy"): _array(archive.open(m), m.file_size) for m in members}
 
 
-def read_terrain(path: FilePath) -> NDArray[Any]:
-    """The heights in a `.npy` file, or in a text file of numbers alone."""
+def read_terrain(path: FilePath, fits: Callable[[int, int], bool] | None = None) -> NDArray[Any]:
+    """The heights, rewards or wind in a `.npy` file, or in a text file of numbers alone.
+
+    A first line that counts from 0 is refused as a header if the rows and columns below it would do, which
+    `fits` tells. By default any would.
+    """
     with reading(path) as file:
         if file.suffix.lower() == ".npy":
             return read_npy(file, _MAX_TERRAIN_BYTES)
@@ -46,7 +51,9 @@ def read_terrain(path: FilePath) -> NDArray[Any]:
         separator = separator_of(lines)
         rows = [row for row in read_rows(lines, separator) if any(row[1])]
         first = [cell for cell in rows[0][1] if cell] if rows else ["0.0"]
-        if all(as_number(cell) is None for cell in first) or first == list(map(str, range(len(first)))):
+        counts = len(rows) > 1 and first == list(map(str, range(len(first))))
+        is_header = counts and (fits is None or fits(len(rows) - 1, len(first)))
+        if is_header or all(as_number(cell) is None for cell in first):
             raise ValueError("the first line looks like a title or header: keep only the numbers")
         sheet = Sheet.of(rows, separator)
         return sheet.numbers(sheet.indices[:, sheet.used])

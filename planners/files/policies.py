@@ -84,6 +84,10 @@ def _read(file: Path, words: Vocabulary, q: bool) -> Floats:
                 raise ValueError("the JSON is nested too deeply to be a table") from None
             name = _entry_name(data, q) if isinstance(data, dict) else None
             is_saved = bool(name) and "format_version" in data
+            if is_saved and words.board is not None:
+                shape = list(words.board.looks.shape)
+                if (saved := data.get("shape") or shape) != shape:
+                    raise ValueError(f"it is for a map of shape {saved!s:.40}, but this one has {shape}")
             return _from_sheet(_nested_sheet(data[name] if name else data, n_states), words, q, is_saved)
         case ".npy":
             array = read_npy(file, limit)
@@ -129,6 +133,9 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 def _nested_sheet(data: Any, n_states: int) -> Sheet:
     """Nested lists, a list of records, or an object with an entry for each state."""
     if isinstance(data, dict) and data:
+        if not {dict, list} & set(map(type, data.values())):
+            pairs = [list(map(str.strip, data)), list(map(_as_text, data.values()))]
+            return Sheet(np.array(pairs, object).T.copy(), ["state", "action"])
         columns = [entry for entry in data.values() if isinstance(entry, dict) and len(entry) == n_states]
         if len(columns) == len(data) < n_states:  # as pandas writes a table
             data = {state: {name: data[name].get(state) for name in data} for state in columns[0]}

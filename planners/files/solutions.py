@@ -11,7 +11,7 @@ from gridmdp_envs.files import FilePath, reading, replacing
 from gridmdp_envs.model import MDP
 from gridmdp_envs.rendering import Board
 from planners.files.arrays import FORMAT_VERSION, check_version, read_npz
-from planners.solvers.results import AverageSolution, HorizonSolution, Solution
+from planners.solvers.results import AverageSolution, HorizonSolution, SoftSolution, Solution
 
 MAX_SOLUTION_BYTES = 2**31
 _ROWS_AT_ONCE = 2**16
@@ -32,9 +32,15 @@ def save_solution(solution: Answer, path: FilePath) -> None:
     """Write every field of a planner's result to a file, whole or not at all. `np.load` reads it.
 
     Args:
-        solution: A `Solution`, `HorizonSolution` or `AverageSolution`. The names of states are not saved.
+        solution: A `Solution`, `HorizonSolution` or `AverageSolution`, but not a `SoftSolution`. The names
+            of states are not saved.
         path: A name that ends in `.npz`, in a folder that exists.
     """
+    if isinstance(solution, SoftSolution):
+        raise TypeError(
+            "save_solution does not save a SoftSolution. np.save(path, solution.policy) keeps its"
+            " probabilities, which load_policy reads"
+        )
     if not isinstance(solution, Answer):
         raise TypeError(f"expected a Solution and then a path, not {type(solution).__name__}")
     if Path(path).suffix.lower() != ".npz":

@@ -8,17 +8,17 @@ from planners.files.vocabulary import Vocabulary, numbered_order
 _WALL = "-"
 
 
-def as_typed_map(lines: list[str], rows: list[NumberedRow], words: Vocabulary) -> list[NumberedRow]:
-    """The `rows` of `lines`; if they end in the map, with a cell for each of its own, and plain marks.
+def as_typed_map(lines: list[str], rows: list[NumberedRow], words: Vocabulary) -> list[NumberedRow] | None:
+    """If the `rows` of `lines` end in the map, the same with a cell for each of its own, and plain marks.
 
     Raises if they are the map but for a row or a cell.
     """
     if words.grid is None or words.grid[1] == 1:
-        return rows
+        return None
     height, width = words.grid
     surely_a_map = len(rows) < words.acting.sum()  # more may be a row for each state
     if len(rows) < height or not (surely_a_map or _are_titles(rows[:-height], words)):
-        return rows
+        return None
     acting = [row.tolist() for row in words.acting.reshape(words.grid)]
     filled = [(number, line.rstrip("\r\n")) for number, line in enumerate(lines, 1) if line.strip()]
     readings = [
@@ -46,8 +46,21 @@ def as_typed_map(lines: list[str], rows: list[NumberedRow], words: Vocabulary) -
         if not margin and fitting > (nearest[0] if nearest else 0):
             nearest = fitting, next(filter(None, misfits))
     if nearest and surely_a_map:
+        if len(rows) > height:
+            check_nothing_follows(rows, words)
         raise nearest[1]
-    return rows
+    return None
+
+
+def check_nothing_follows(rows: list[NumberedRow], words: Vocabulary) -> None:
+    """Refuse a last line of words, unlike the lines of data above it."""
+    if len(rows) < 2 or any(map(words.is_data, filter(None, rows[-1][1]))):
+        return
+    line, cells = rows[-1]
+    above = [others for _, others in rows[:-1] if any(map(words.is_data, filter(None, others)))]
+    if above and not set(cells) <= {cell for others in above for cell in others}:
+        text = " ".join(filter(None, cells))[:40]
+        raise ValueError(f"line {line}: {text!r} is not data; a title or note can only stand above the table")
 
 
 def _are_titles(rows: list[NumberedRow], words: Vocabulary) -> bool:

@@ -28,6 +28,7 @@ class Vocabulary:
 
     Attributes:
         mdp: The model.
+        board: Its map, or `None`.
         grid: The map's rows and columns, if the states are its cells; otherwise `None`.
         acting: `(S,)`, the states that need an action.
         optional: `(S,)`, the other live states, such as exits. An action is kept there, and all else skipped.
@@ -36,9 +37,10 @@ class Vocabulary:
 
     def __init__(self, mdp: MDP, board: Board | None) -> None:
         self.mdp, self.grid, self.acting, self._fillers = mdp, None, has_choice(mdp), _FILLERS
+        self.board = board
         names = [name.strip() for name in mdp.action_names or ()]
         self._words: dict[str, int] = {}
-        for spellings in (list(map(_plain, names)), names):
+        for spellings in (list(map(_as_tuple, names)), list(map(_plain, names)), names):
             counts = Counter(spellings)  # a spelling that two actions share names neither
             self._words |= {word: action for action, word in enumerate(spellings) if counts[word] == 1}
         for synonyms in map(str.split, _SYNONYMS):
@@ -61,7 +63,8 @@ class Vocabulary:
 
     def named(self, cell: str) -> int | None:
         """The action that `cell` is a name of."""
-        return self._words.get(cell, self._words.get(_plain(cell)))
+        known = self._words.get
+        return known(cell, known(_as_tuple(cell) if cell.startswith("[") else _plain(cell)))
 
     def actions(self, cell: str, *, by_name: bool = True) -> list[int]:
         """The action that `cell` names or numbers, several for arrows side by side, or else none."""
@@ -102,11 +105,18 @@ class Vocabulary:
         """The states that `labels` name, or else number from 0 or from 1. A number may be out of range."""
         names, n_states = self.mdp.states, self.mdp.n_states
         if by_name and self.grid is None and not isinstance(names, Numbers):
-            known = {names.words(name).replace(", ", ","): state for state, name in enumerate(names)}
-            states = [known.get(label.replace(", ", ",")) for label in labels]
-            if len(known) == n_states and (None not in states or None in map(_whole, labels)):
-                return states
-        states = list(map(self._state, labels))
+            readings: list[list[int | None]] = []
+            for spelling in (names.words, str):
+                known = {_as_tuple(spelling(name)): state for state, name in enumerate(names)}
+                found = [known.get(_as_tuple(label)) for label in labels]
+                readings.append(found if len(known) == n_states else [None] * len(labels))
+                if None not in readings[-1]:
+                    return found
+            nearest = min(readings, key=lambda found: found.count(None))
+            if any(state is not None for state in nearest) and None in map(_whole, labels):
+                return nearest
+        are_numbers = all(map(str.isdecimal, labels)) and max(map(len, labels), default=0) < 10
+        states: list[int | None] = list(map(int, labels) if are_numbers else map(self._state, labels))
         from_one = len(states) == n_states and n_states in states and 0 not in states
         return [state and state - 1 for state in states] if from_one else states
 
@@ -151,6 +161,11 @@ def _whole(text: str) -> int | None:
         return int(text)
     number = as_number(text, ".")
     return int(number) if number is not None and number >= 0 and number.is_integer() else None
+
+
+def _as_tuple(name: str) -> str:
+    """One spelling for a tuple as Python prints it and for the list that JSON makes of it."""
+    return name.replace(", ", ",").replace("[", "(").replace("]", ")").replace(",)", ")")
 
 
 def _plain(word: str) -> str:

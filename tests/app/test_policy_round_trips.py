@@ -4,10 +4,12 @@ import json
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import planners
-from gridmdp_envs import MDP
+from gridmdp_envs import MDP, Tile
+from planners.files.solutions import save_solution_table
 
 BOOK = [[" ", " ", " ", 1], [" ", "#", " ", -1], ["S", " ", " ", " "]]
 ENV = gym.make("GridMDP-v0", layout=BOOK)
@@ -62,3 +64,61 @@ def test_a_cliff_that_an_episode_starts_on_has_its_action(tmp_path):
     assert planners.load_policy(tmp_path / "best.npz", env)[46].tolist() == [0, 0, 0, 1]
     with pytest.raises(ValueError, match=r"cell \(3, 10\) needs one"):
         read(tmp_path, ("v" * 12 + "\n") * 3 + "^" + "C" * 10 + "G\n", env)
+
+
+@pytest.mark.parametrize("separator", [" ", ","])
+@pytest.mark.parametrize("title", ["Homework two policy", "Homework 2 by Ann", "My policy", "c0 c1 c2 c3"])
+def test_a_title_as_wide_as_the_map_is_no_header(tmp_path, title, separator):
+    assert is_best(read(tmp_path, f"{title}\nE E E G\nN x N P\nN W N W\n".replace(" ", separator)))
+
+
+@pytest.mark.parametrize("text", ["E E E G\nN x N P\nN W N W\n", "> > > >\n^ # ^ ^\n^ < ^ <\n"])
+def test_a_line_below_the_map_is_named(tmp_path, text):
+    with pytest.raises(ValueError, match="line 4: 'Thanks' is not data"):
+        read(tmp_path, f"{text}Thanks\n")
+
+
+def test_a_solution_is_refused_on_a_map_of_another_shape(tmp_path):
+    wide, tall = (gym.make("GridMDP-v0", layout=rows) for rows in (["S..", "..G"], ["S.", "..", ".G"]))
+    solution = planners.solve(wide)
+    save_solution_table(solution, wide.unwrapped.mdp, wide.unwrapped.board, tmp_path / "best.csv")
+    saved = {"format_version": 1, "shape": [2, 3], "policy": solution.policy.tolist()}
+    (tmp_path / "best.json").write_text(json.dumps(saved))
+    for path in (tmp_path / "best.csv", tmp_path / "best.json"):
+        assert (planners.load_policy(path, wide).argmax(axis=1) == solution.policy).all()
+        with pytest.raises(ValueError, match=r"for (a|another) map"):
+            planners.load_policy(path, tall)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        gym.make("GridMDP-v0", layout="kSDG", tiles={"k": Tile(key="red"), "D": Tile(door="red")}),
+        gym.make("GridMDP-Random-v0", size=3, map_seed=range(2)),
+        MDP.from_function(
+            lambda s, a: [(1, ("at", s[1] + 1), a[1] * (s[1] - 0.5), s[1] == 2)],
+            ("at", 0),
+            [(0, 1), (1, -1)],
+            gamma=0.9,
+        ),
+    ],
+)
+def test_the_table_of_a_solution_loads_back(tmp_path, problem):
+    solution = planners.solve(problem)
+    frame = pd.DataFrame(solution.table)[::-1]
+    texts = {
+        ".csv": frame.to_csv(),
+        ".txt": frame.to_csv(index=False),
+        ".json": frame.to_json(orient="records"),
+    }
+    for suffix, text in texts.items():
+        assert (read(tmp_path, text, problem, suffix).argmax(axis=1) == solution.policy).all()
+
+
+def test_a_soft_solution_is_not_saved_but_its_policy_can_be(tmp_path):
+    soft = planners.soft_value_iteration(ENV, 0.1)
+    with pytest.raises(TypeError, match="does not save a SoftSolution"):
+        planners.save_solution(soft, tmp_path / "soft.npz")
+    np.save(tmp_path / "soft.npy", soft.policy)
+    live = ENV.unwrapped.live
+    assert planners.load_policy(tmp_path / "soft.npy", ENV)[live] == pytest.approx(soft.policy[live])

@@ -1,5 +1,10 @@
+from contextlib import nullcontext
+
+import gymnasium as gym
+import numpy as np
 import pytest
 
+from planners.app.cli.problems import _ours
 from planners.files.arrays import read_terrain
 
 
@@ -33,3 +38,23 @@ def test_doubtful_heights_are_refused(tmp_path, text, message):
     (tmp_path / "hills.csv").write_text(text)
     with pytest.raises(ValueError, match=rf"hills\.csv: .*{message}"):
         read_terrain(tmp_path / "hills.csv")
+
+
+@pytest.mark.parametrize(
+    ("layout", "keyword", "text", "is_header"),
+    [
+        ("S.G", "wind", "0,1,2", False),
+        ("S..\n...\n..G", "wind", "0,1,2\n0,0,0\n0,0,0", False),
+        ("S\n.\nG", "cell_rewards", "0\n1\n2", False),
+        ("S..\n..G", "wind", "0,1,2\n0,0,1", True),
+        ("S..\n..G", "cell_rewards", "0,1,2\n0,0,1\n0,0,1", True),
+    ],
+)
+def test_a_line_that_counts_is_a_header_only_if_the_rest_fits(tmp_path, layout, keyword, text, is_header):
+    (path := tmp_path / "layer.csv").write_text(text)
+    with pytest.raises(ValueError, match="title or header") if is_header else nullcontext():
+        env = _ours("GridMDP-v0", "the map", {"layout": layout, keyword: str(path)}, None)
+        expected = gym.make(
+            "GridMDP-v0", layout=layout, **{keyword: np.loadtxt(path, delimiter=",", ndmin=2)}
+        )
+        assert env.unwrapped.P == expected.unwrapped.P

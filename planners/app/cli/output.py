@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,10 @@ def as_json(record: Mapping[str, object]) -> str:
 
 
 def _plain(item: object) -> object:
+    if isinstance(item, list):
+        with suppress(TypeError, ValueError):  # most need no change, and the encoder finds that out faster
+            json.dumps(item, allow_nan=False)
+            return item
     if isinstance(item, np.ndarray | np.generic):
         return item.tolist() if np.isfinite(item).all() else _plain(item.tolist())
     if isinstance(item, Mapping):

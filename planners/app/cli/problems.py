@@ -1,6 +1,7 @@
 """From PROBLEM and its options to an environment."""
 
 from dataclasses import fields
+from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -86,7 +87,15 @@ def _ours(name: str, title: str, given: dict[str, Any], limit: int | None) -> gy
     keywords = dict(given)
     if "tile" in keywords:
         keywords["tiles"] = {symbol: _tile(given) for symbol, given in keywords.pop("tile").items()}
-    keywords |= {array: read_terrain(given[array]) for array in ARRAYS if isinstance(given.get(array), str)}
+    files = {array: keywords.pop(array) for array in ARRAYS if isinstance(given.get(array), str)}
+    if "heights" in files:  # first, since they may set the map's shape
+        keywords["heights"] = read_terrain(files.pop("heights"))
+
+    def fits(array: str, *shape: int) -> bool:
+        rows, columns = gym.make(name, **keywords).get_wrapper_attr("board").looks.shape
+        return shape == (rows, columns) or (array == "wind" and shape in ((1, columns), (columns, 2)))
+
+    keywords |= {array: read_terrain(file, partial(fits, array)) for array, file in files.items()}
     env = gym.make(name, max_episode_steps=limit, **keywords)
     board = env.get_wrapper_attr("board")
     for keyword, look in (("goal_reward", Look.GOAL), ("pit_reward", Look.PIT)):
