@@ -62,7 +62,8 @@ def _headings(rows: list[NumberedRow], words: Vocabulary) -> list[list[str]]:
         fits = len(cells) == len(last) and any(last)
         numbers = [cell for cell in cells if as_number(cell) is not None]
         is_numeric = 2 * len(numbers) >= len(cells) and (numbers == cells[:1] or not numbered_order(numbers))
-        is_data = all(map(words.is_data, compress(cells, last) if fits else cells))
+        telling = list(compress(cells, last)) if fits else cells
+        is_data = any(telling) and all(map(words.is_data, telling))
         is_label = cells[0].lower() in words.letters and as_number(rows[-1][1][0]) is not None  # as `s` is
         if (fits and is_numeric) or (is_data and not is_label):
             break

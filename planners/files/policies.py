@@ -62,8 +62,7 @@ def _is_usable(entries: Floats, n_actions: int, q: bool) -> Bools:
     if entries.ndim == 1:
         return np.isin(entries, range(n_actions))
     sums_to_one = (entries >= 0).all(axis=1) & (np.abs(entries.clip(0, 2).sum(axis=1) - 1) < 1e-7)
-    usable: Bools = np.isfinite(entries).all(axis=1) if q else sums_to_one
-    return usable
+    return np.asarray(np.isfinite(entries).all(axis=1) if q else sums_to_one)
 
 
 def _read(file: Path, words: Vocabulary, q: bool) -> Floats:

@@ -36,7 +36,7 @@ def as_typed_map(lines: list[str], rows: list[NumberedRow], words: Vocabulary) -
         if not any(misfits) and len(body) == height:
             _check_no_more_rows(reading, height, margin)
             titles = [row for row in rows if row[0] < body[0][0]]
-            kept = words.acting.reshape(words.grid).tolist()
+            kept = [needs.copy() for needs in acting]
             for at, column in zip(*words.optional.reshape(words.grid).nonzero(), strict=True):
                 kept[at][column] = body[at][1][column] in moves
             marked = [_marked(cells, needs) for (_, cells), needs in zip(body, kept, strict=True)]

@@ -1,6 +1,9 @@
 """The states in which it matters what a policy does."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools
@@ -12,7 +15,7 @@ def has_choice(mdp: MDP) -> Bools:
         return mdp.live
     table = mdp.outcomes
     starts, widths = table.offsets[:-1].reshape(mdp.R.shape), np.diff(table.offsets).reshape(mdp.R.shape)
-    columns = [*table[1:], *([] if mdp.reward_decay is None else [mdp.reward_decay])]
+    columns: list[NDArray[Any]] = [*table[1:], *([] if mdp.reward_decay is None else [mdp.reward_decay])]
     alike = np.flatnonzero(mdp.live & (widths == widths[:, :1]).all(axis=1))
     for action in range(1, mdp.n_actions):
         sizes = widths[alike, 0]

@@ -108,7 +108,7 @@ def test_the_table_of_a_solution_loads_back(tmp_path, problem):
     frame = pd.DataFrame(solution.table)[::-1]
     texts = {
         ".csv": frame.to_csv(),
-        ".txt": frame.to_csv(index=False),
+        ".txt": "Results" + "," * (frame.shape[1] - 1) + "\n" + frame.to_csv(index=False),
         ".json": frame.to_json(orient="records"),
     }
     for suffix, text in texts.items():
