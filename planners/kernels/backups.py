@@ -10,7 +10,7 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.jit import inlined, kernel, vectorised
 from planners.kernels.model import Model, span
 
-_OUTCOMES_PER_THREAD = 400_000  # fewer do not pay for starting one
+_OUTCOMES_PER_THREAD = 1_000_000  # fewer do not pay for starting one
 
 
 @vectorised
@@ -48,6 +48,11 @@ def best_action(model: Model, values: Floats, state: int) -> tuple[float, int]:
 @kernel
 def back_up_rows(model: Model, values: Floats, q: Floats, start: int, stop: int) -> None:
     """Fill in `q[start:stop]`."""
+    if len(model.probability) == len(model.R):  # every outcome is certain, so half the table need not be read
+        for row in range(np.uint32(start), np.uint32(stop)):
+            ahead = model.gamma * values[model.next_state[row]]
+            q[row] = model.R[row] + (0.0 if model.terminated[row] else ahead)
+        return
     for row in range(np.uint32(start), np.uint32(stop)):
         q[row] = action_value(model, values, row)
 

@@ -18,6 +18,7 @@ from planners.kernels.model import span
 
 # Multiplications that take a fraction of a second, after which Python can answer Ctrl-C.
 _EFFORT_PER_CALL = 500_000_000
+_ONE = np.uint64(1)  # keeps an index unsigned
 
 
 class Factors(NamedTuple):
@@ -178,6 +179,11 @@ def eliminate(edges: Edges, fronts: Fronts, order: Ints, work: Workspace, factor
     return done
 
 
+@inlined
+def _pivots(fronts: Fronts, f: int) -> range:
+    return range(np.uint64(fronts.offsets[f]), np.uint64(fronts.offsets[f] + fronts.pivots[f]))
+
+
 @kernel
 def substitute(
     edges: Edges, fronts: Fronts, order: Ints, starts: Ints, factors: Factors, b: Floats, transposed: bool
@@ -188,32 +194,35 @@ def substitute(
     backward = factors.incoming if transposed else factors.outgoing
     for step in range(n_components):
         c = n_components - 1 - step if transposed else step
-        for position in range(starts[c], starts[c + 1]):
+        for position in span(starts, c):
             f = order[position]
-            at = factors.offsets[f]
-            for i in range(fronts.offsets[f], fronts.offsets[f] + fronts.pivots[f]):
+            at, stop = np.uint64(factors.offsets[f]), np.uint64(fronts.offsets[f + 1])
+            for i in _pivots(fronts, f):
                 state = members[i]
                 if not transposed:  # x is still 0 in this component, so this adds only what lies beyond
                     for k in span(edges.offsets, state):
                         b[state] += edges.weight[k] * x[edges.target[k]]
                 passed_on = b[state] * factors.inverse[state]
-                for j in range(i + 1, fronts.offsets[f + 1]):
+                for j in range(i + _ONE, stop):
                     b[members[j]] += forward[at] * passed_on
-                    at += 1
+                    at += _ONE
         for position in range(starts[c + 1] - 1, starts[c] - 1, -1):
             f = order[position]
-            size, pivots = fronts.offsets[f + 1] - fronts.offsets[f], fronts.pivots[f]
-            at = factors.offsets[f] + pivots * size - pivots * (pivots + 1) // 2
+            size, pivots, stop = (
+                fronts.offsets[f + 1] - fronts.offsets[f],
+                fronts.pivots[f],
+                fronts.offsets[f + 1],
+            )
+            at = np.uint64(factors.offsets[f] + pivots * size - pivots * (pivots + 1) // 2)
             for i in range(fronts.offsets[f] + pivots - 1, fronts.offsets[f] - 1, -1):
                 total = b[members[i]]
-                for j in range(fronts.offsets[f + 1] - 1, i, -1):
-                    at -= 1
-                    total += backward[at] * x[members[j]]
+                for j in range(stop - 1, i, -1):
+                    at -= _ONE
+                    total += backward[at] * x[members[np.uint64(j)]]
                 x[members[i]] = total * factors.inverse[members[i]]
         if transposed:
-            for position in range(starts[c], starts[c + 1]):
-                f = order[position]
-                for i in range(fronts.offsets[f], fronts.offsets[f] + fronts.pivots[f]):
+            for position in span(starts, c):
+                for i in _pivots(fronts, order[position]):
                     for k in span(edges.offsets, members[i]):
                         b[edges.target[k]] += edges.weight[k] * x[members[i]]
     return x

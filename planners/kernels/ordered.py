@@ -17,7 +17,7 @@ _SEED_ROUNDS = 6
 
 
 class Readers(NamedTuple):
-    """For each block of states, the blocks that read it, in compressed rows."""
+    """For each block of states, the blocks that read it, in order and in compressed rows."""
 
     offsets: Ints
     reader: Ints
@@ -121,7 +121,6 @@ def settle(
     pending: Floats,
     reach: Ints,
     tolerance: float,
-    most_sweeps: int,
     budget: int,
 ) -> tuple[int, int, bool]:
     """Sweep until no block has more than `tolerance` pending, or for about `budget` updates.
@@ -132,7 +131,7 @@ def settle(
     """
     n = len(patches.first) - 1
     sweeps = updates = looks = lowest = 0
-    while updates + looks // 6 < budget and sweeps < most_sweeps:
+    while updates + looks // 6 < budget:
         start, stop = lowest, reach[sweeps] if sweeps < len(reach) else len(pending)
         before, lowest = updates, stop
         for b in range(np.uint32(start), np.uint32(stop)):
@@ -145,7 +144,8 @@ def settle(
                     updates += 1
                 for k in span(readers.offsets, b):
                     pending[readers.reader[k]] += change
-                    lowest = min(lowest, readers.reader[k])
+                if readers.offsets[b] < readers.offsets[b + 1]:
+                    lowest = min(lowest, readers.reader[readers.offsets[b]])
         if updates == before and stop == len(pending):
             return sweeps, updates, True
         sweeps, looks = sweeps + 1, looks + stop - start

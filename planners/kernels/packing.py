@@ -20,7 +20,7 @@ def pack(model: Model, fold: bool) -> Patches:
     """
     n = len(model.live)
     most = (len(model.R) + len(model.probability)) // LANES + 2 * n
-    room = [min(most, 2 * n + 1024), min(most, _MEMORY)]
+    room = [min(most, 2 * n + len(model.probability) // 8 + 1024), min(most, _MEMORY)]
     while True:
         patches, packed = _pack(model, fold, *room)
         if packed == n:

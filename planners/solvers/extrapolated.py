@@ -12,14 +12,13 @@ from planners.kernels.backups import best_rows, count_backups
 from planners.kernels.extrapolation import extrapolate
 from planners.kernels.model import EPS, Model
 from planners.kernels.residuals import rows_within
-from planners.kernels.shortlist import shortlisted
+from planners.kernels.rows import shortlisted
 from planners.solvers.core.proof import DEFAULT_ACCURACY, Proof
 from planners.solvers.core.run import Run
 
 _MOST_ROUNDS = 20
 _FEW_OUTCOMES = 3000  # sweeping these takes less time than choosing among them
 _OUTCOMES_PER_CALL = 500_000_000  # a fraction of a second, after which Python can answer Ctrl-C
-_DEVIATIONS = 6  # with fewer, a large model misses a best action, which costs a whole round
 
 
 def extrapolated_iteration(run: Run) -> Proof | None:
@@ -28,7 +27,7 @@ def extrapolated_iteration(run: Run) -> Proof | None:
     per_epsilon = 0.45 * (1 - model.gamma)
     absolute = 0.0 if judge.asked is None else per_epsilon * judge.asked
     relative = per_epsilon * DEFAULT_ACCURACY if judge.asked is None else 0.0
-    values = np.zeros(len(model.live))
+    values, live = np.zeros(len(model.live)), model.live.astype(float)
     proof = None
     for _ in range(_MOST_ROUNDS):
         shortlist, rough = model, 0.0
@@ -36,7 +35,8 @@ def extrapolated_iteration(run: Run) -> Proof | None:
             values, shortlist, rough = _shortlist(model, values, proof)
         size = len(shortlist.R) * len(model.probability) // len(model.R)
         most = 16 + _OUTCOMES_PER_CALL // size
-        sweeps, settled = extrapolate(shortlist, values, max(absolute, rough), relative, most)
+        q = np.empty(len(shortlist.R))
+        sweeps, settled = extrapolate(shortlist, values, q, live, max(absolute, rough), relative, most)
         run.backups += sweeps * (backups if shortlist is model else count_backups(shortlist))
         if not settled:
             break
@@ -50,15 +50,20 @@ def extrapolated_iteration(run: Run) -> Proof | None:
 
 def _shortlist(model: Model, values: Floats, last: Proof | None) -> tuple[Floats, Model, float]:
     """The backed-up values; the actions that changes still to come might make the best; and, if those
-    are too many and only the best are listed, the rough accuracy that sweeping them is worth.
+    are many and only the likeliest are listed, the rough accuracy that sweeping them is worth.
     """
     q = model.R.copy() if last is None else last.q
     backed_up = q[best_rows(model, q) if last is None else last.policy]
-    spread = float((backed_up - values).std())
-    keep = rows_within(model, backed_up, q, _DEVIATIONS * _sensitivity(model) * spread)
-    if last is None and np.count_nonzero(keep) > 2 * len(values) + _FEW_OUTCOMES / 4:
-        return backed_up, shortlisted(model, rows_within(model, backed_up, q, 0.0)), spread / 4
-    return backed_up, shortlisted(model, keep), 0.0
+    changes, sensitivity = backed_up - values, _sensitivity(model)
+    spread = float(changes.std())
+    keep = rows_within(
+        model, backed_up, q, sensitivity * max(6 * spread, 1.2 * (changes.max() - changes.mean()))
+    )
+    surplus = (np.count_nonzero(keep) - _FEW_OUTCOMES / 4) / len(values) - 1
+    if surplus <= (1 if last is None else 0.5):
+        return backed_up, shortlisted(model, keep), 0.0
+    keep = rows_within(model, backed_up, q, 0.0 if last is None else 4 * sensitivity * spread)
+    return backed_up, shortlisted(model, keep), spread / (4 if last is None else 8)
 
 
 def _sensitivity(model: Model) -> float:

@@ -7,14 +7,17 @@ forever converges only at the rate gamma, so there they are accelerated. Where s
 them from settling, the greedy policy is evaluated exactly between them.
 """
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 
-from gridmdp_envs.model.arrays import Ints
+from gridmdp_envs.model.arrays import Floats, Ints
+from planners.kernels.anderson import mix
 from planners.kernels.backups import count_backups
 from planners.kernels.model import EPS
 from planners.kernels.ordered import BLOCK, arrange, break_ties, settle
 from planners.kernels.packing import pack
-from planners.solvers.core.anderson import Anderson
+from planners.kernels.patches import Patches, optimal_sweep
 from planners.solvers.core.proof import Proof
 from planners.solvers.core.run import Run
 
@@ -22,7 +25,9 @@ _PATCHES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can
 _EVALUATION_COST = 150  # in sweeps
 _MOST_EVALUATIONS = 100
 _PACE = 2  # steps from the rewards by which each sweep reaches further
-_SWEEPS_PER_MIX = 4
+_SWEEPS_PER_MIX = 2
+_MIXES_PER_ROUND = 16
+_PATIENT_ROUNDS = 8  # in which the change must fall to a tenth
 
 
 def ordered_iteration(run: Run, live: Ints) -> Proof:
@@ -37,9 +42,7 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
     swept, pending = np.append(np.full(len(order), floor), 0.0), np.full(-(-len(order) // BLOCK), np.inf)
     values, route = np.zeros(len(model.live)), int(depth.max()) + 1
     backups, leak = count_backups(model), 1 - model.gamma or 1 / (64 * route)
-    endless = model.gamma < 1 and (typical > 0 or not model.terminated.any())
-    anderson = Anderson(len(swept)) if endless else None
-    reach = np.flatnonzero(np.diff(depth[order[::BLOCK]] // _PACE))[: 0 if endless else None] + 1
+    reach = np.flatnonzero(np.diff(depth[order[::BLOCK]] // _PACE)) + 1
 
     def tolerance(scale: float, aim: float) -> float:
         """The rounding of the largest value is no limit for states of a smaller scale."""
@@ -53,20 +56,27 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
     per_call = 1 + _PATCHES_PER_CALL * len(order) // len(patches.pattern)
     scale = max(-floor, run.mdp.extent.largest_reward)
     enough = tolerance(scale, judge.epsilon(scale))
+    if model.gamma < 1 and (typical > 0 or not model.terminated.any()):
+        nearest = len(order) // 16  # the states around the best rewards set the level of all the others
+        sweeps = sum(count for count, _ in _accelerated(patches, swept, nearest, lambda: enough))
+        run.backups += sweeps * backups // 16
+        reach = reach[reach * BLOCK > nearest]
+        while len(reach):
+            sweeps, updates, _ = settle(patches, readers, swept, pending, reach, enough, len(order))
+            reach, run.backups = reach[sweeps:], run.backups + updates * backups // len(order)
+        for sweeps, change in _accelerated(patches, swept, len(order), lambda: enough):
+            values[order], pending[:] = swept[:-1], change
+            run.backups += sweeps * backups
+            run.record(values, change, count=sweeps)
+            enough = tolerance(scale := judge.scale(values), judge.aim(values, scale))
     while True:
-        before, most = swept.copy(), _SWEEPS_PER_MIX if anderson else per_call
-        budget = per_call if anderson else min(patience, per_call)
-        sweeps, updates, settled = settle(patches, readers, swept, pending, reach, enough, most, budget)
-        reach, patience = reach[sweeps:], patience - min(patience, updates if anderson else budget)
+        sweeps, updates, settled = settle(
+            patches, readers, swept, pending, reach, enough, min(patience, per_call)
+        )
+        values[order], reach = swept[:-1], reach[sweeps:]
+        patience -= min(patience, per_call)
         run.backups += updates * backups // len(order)
-        change = float(pending.max())
-        if anderson and change > enough and patience:
-            swept[:], pending[:] = anderson.mixed(before, swept), np.inf
-            if not run.is_watched and change > 1e3 * enough:
-                run.iterations += sweeps
-                continue
-        values[order] = swept[:-1]
-        run.record(values, change, count=sweeps)
+        run.record(values, float(pending.max()), count=sweeps)
         scale = judge.scale(values)
         previous, enough = enough, tolerance(scale, judge.aim(values, scale))
         if settled and previous <= 1.05 * enough:
@@ -79,12 +89,32 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
             if evaluations > _MOST_EVALUATIONS or exact.residual <= 64 * EPS * exact.scale:
                 break  # sweeps would only stir the rounding
             swept[:-1], pending[:], reach = values[order], np.inf, reach[:0]
-            patience, anderson = _EVALUATION_COST * sweep_cost, None
+            patience = _EVALUATION_COST * sweep_cost
 
     # Far from the rewards, actions can tie in float64 although one of them is the way there.
     proof = judge.quick(values)
     break_ties(model, proof.q, depth, proof.policy)
     return proof
+
+
+def _accelerated(
+    patches: Patches, values: Floats, n: int, enough: Callable[[], float]
+) -> Iterator[tuple[int, float]]:
+    """Sweep the first `n` values until they change by no more than `enough`, or stall. Yields each round's sweeps and change."""
+    states, start = np.arange(n, dtype=np.uint32), values[:n].copy()
+    results, steps = np.zeros((2, 2, n))
+    changes, turn = [np.inf] * _PATIENT_ROUNDS, 0
+    while True:
+        for sweeps in range(1, _MIXES_PER_ROUND * _SWEEPS_PER_MIX + 1):
+            if (turn or sweeps > 1) and (sweeps - 1) % _SWEEPS_PER_MIX == 0:
+                mix(start, values[:n], results, steps, turn)
+                turn += 1
+            if (change := optimal_sweep(patches, states, values, values, None)) <= enough():
+                break
+        yield sweeps, change
+        if change <= enough() or not change < changes[-_PATIENT_ROUNDS] / 10:
+            return
+        changes.append(change)
 
 
 def _floor(run: Run, n_live: int, typical_reward: float) -> float:

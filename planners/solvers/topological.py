@@ -6,10 +6,12 @@ The proof comes with the sweeps, so even at gamma 1 nothing is merged or evaluat
 
 import numpy as np
 
+from gridmdp_envs.model.arrays import Ints, ranges
 from planners.kernels.backups import action_values
-from planners.kernels.components import strong_components
+from planners.kernels.components import Components, strong_components
 from planners.kernels.intervals import Progress, sweep_components
-from planners.kernels.model import EPS
+from planners.kernels.model import EPS, Model
+from planners.kernels.rows import sealed, with_rows
 from planners.solvers.core.proof import Proof
 from planners.solvers.core.run import Run
 
@@ -29,13 +31,19 @@ def topological_iteration(run: Run) -> Proof | None:
     if model.gamma < 1 and 2 * sizes.max() > n and sweeps * len(model.probability) > overhead:
         return None  # with a discount, other sweeps are quicker and need no costly proof
     allowance = sweeps * len(model.probability) / max(1, int(np.count_nonzero(cyclic)))
+    copied = len(model.probability) > overhead / 8 and 8 * np.count_nonzero(cyclic) > n
+    swept, components, place, rows = (
+        _in_order(model, components) if copied else (model, components, None, None)
+    )
     bounds, policy = np.zeros((n, 3)), np.empty(n, np.int64)
     progress = Progress(float(overhead + 8 * len(model.probability)))
     while progress.credit >= 0 and progress.component < len(components.starts) - 1:
-        progress = sweep_components(model, components, bounds, policy, allowance, progress)
+        progress = sweep_components(swept, components, bounds, policy, allowance, progress)
     run.backups += progress.backups
     if progress.credit < 0:
         return None
+    if place is not None and rows is not None:
+        bounds, policy = bounds.take(place, axis=0), rows[policy[place]]
     lower, values, upper = bounds.T
     values = values + 0.0  # a copy, without -0
     errors = np.maximum(upper - values, values - lower) * (1 + 4 * EPS) + _UNDERFLOW
@@ -46,3 +54,19 @@ def topological_iteration(run: Run) -> Proof | None:
     if model is run.reduction.original:  # a step has its cost in the lower bound, unless that is 0 or fades
         proof = proof._replace(dawdling=cyclic & (values == 0) if model.gamma == 1 else cyclic)
     return proof
+
+
+def _in_order(model: Model, components: Components) -> tuple[Model, Components, Ints, Ints]:
+    """The available rows, copied in the order of sweeping; their components; each state's new number; and
+    the row that each was copied from.
+    """
+    label, members, starts = components
+    place, numbers = np.empty_like(members), np.arange(len(members), dtype=members.dtype)
+    place[members] = numbers
+    counts = np.diff(model.first_row)[members]
+    rows = ranges(model.first_row[members], counts)
+    available = (model.R > -np.inf)[rows]
+    first_row = np.append(0, np.cumsum(available)[np.cumsum(counts) - 1])
+    copy = with_rows(model, rows := rows[available], first_row)
+    copy = copy._replace(next_state=place[copy.next_state], live=model.live[members])
+    return sealed(copy), Components(label[members], numbers, starts), place, rows

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen, ranges
+from gridmdp_envs.model.arrays import Bools, Floats, Ints
 from planners.kernels.model import Model
+from planners.kernels.rows import sealed, with_rows
 
 
 class Quotient(NamedTuple):
@@ -34,22 +35,11 @@ def merge(model: Model, label: Ints, keep: Bools, stay: Floats | None = None) ->
     order = np.argsort(owner, kind="stable")
     owner, origin = owner[order], np.concatenate((rows, np.full(len(staying), -1)))[order]
 
-    widths = np.where(origin >= 0, np.diff(model.offsets)[origin], 1)
-    offsets = np.concatenate(([0], np.cumsum(widths)))
-    source = ranges(model.offsets[np.maximum(origin, 0)], widths)
-    probability, reward = model.probability[source], model.reward[source]
-    terminated = model.terminated[source]
-    stays = offsets[:-1][origin < 0]
-    probability[stays], reward[stays], terminated[stays] = 1.0, stay[labels[owner[origin < 0]]], True
-
-    arrays = (
-        np.searchsorted(owner, np.arange(len(labels) + 1)),
-        offsets,
-        probability,
-        np.where(terminated, np.repeat(owner, widths), node[model.next_state[source]]).astype(np.uint32),
-        reward,
-        terminated,
-        np.add.reduceat(probability * reward, offsets[:-1]),
-        model.live[leads],
-    )
-    return Quotient(Model._make((*map(frozen, arrays), model.gamma, False)), node, origin)
+    first_row = np.concatenate(([0], np.cumsum(np.bincount(owner, minlength=len(labels)))))
+    merged = with_rows(model, origin, first_row)
+    stays = merged.offsets[:-1][origin < 0]
+    merged.next_state[:] = node[merged.next_state]
+    merged.probability[stays], merged.terminated[stays] = 1.0, True
+    merged.reward[stays], merged.next_state[stays] = stay[labels[owner[origin < 0]]], owner[origin < 0]
+    R = merged.per_row(np.add, merged.probability * merged.reward)
+    return Quotient(sealed(merged._replace(R=R, live=model.live[leads])), node, origin)

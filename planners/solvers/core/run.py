@@ -85,11 +85,6 @@ class Run:
         return self._result is not None
 
     @property
-    def is_watched(self) -> bool:
-        """Whether a callback wants the values of each round."""
-        return self._callback is not None
-
-    @property
     def has_target(self) -> bool:
         """Whether the rule has proved too coarse, and the iterates are held against the optimum."""
         return self._target is not None

@@ -10,7 +10,7 @@ from planners.kernels import backups, patches
 from planners.kernels.graphs import is_map, probe_spread
 from planners.kernels.model import Model
 from planners.kernels.packing import pack
-from planners.kernels.shortlist import shortlisted
+from planners.kernels.rows import shortlisted
 
 _SMALL = 200  # live states that are too few to tell a map from a tangle, and quick to sweep either way
 
