@@ -10,7 +10,7 @@ from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.jit import inlined, kernel, vectorised
 from planners.kernels.model import Model, span
 
-_OUTCOMES_PER_THREAD = 1_000_000  # fewer do not pay for starting one
+_OUTCOMES_PER_THREAD = 600_000  # fewer do not pay for starting one
 
 
 @vectorised

@@ -3,7 +3,7 @@
 Each backup is rounded outwards. So a state on no cycle needs one backup, and the bounds come with it.
 
 Within a component, backups are also widened by `WIDENING` times the size of their terms. Once a sweep
-moves no bound by half that share of itself, T U <= U and T_pi L >= L, and strictly so wherever a term
+moves no bound outwards by half that share of itself, T U <= U and T_pi L >= L, and strictly so wherever a term
 is not 0. Then no policy earns more than U, and pi at least L, at gamma 1 too. The widening acts on L
 as a small cost of each step, so among tied actions pi takes the quickest.
 """
@@ -21,6 +21,7 @@ from planners.kernels.model import EPS, Model, span
 WIDENING = 3e-14
 LOWER, VALUE, UPPER = range(3)  # the columns of `bounds`
 _OUTCOMES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
+_SLACK = 256  # widenings by which bounds start apart, and by which they may still be closing in
 _REVIEW = 6  # sweeps between looks at how fast they converge
 
 
@@ -77,10 +78,10 @@ def _start(model: Model, components: Components, c: int, bounds: Floats) -> floa
                 ceiling = max(ceiling, high if high < np.inf else np.inf)
                 floor, cost = (min(floor, value), cost) if leaves else (floor, min(cost, model.R[row]))
     floor = (floor if floor < np.inf else 0.0) + cost * (components.starts[c + 1] - components.starts[c])
+    slack = _SLACK * WIDENING * abs(floor)
     for i in span(components.starts, c):
         state = components.members[i]
-        bounds[state, LOWER] = floor - 64 * WIDENING * abs(floor)
-        bounds[state, VALUE] = bounds[state, UPPER] = floor
+        bounds[state, LOWER], bounds[state, VALUE], bounds[state, UPPER] = floor - slack, floor, floor + slack
     return ceiling
 
 
@@ -90,13 +91,13 @@ def sweep_components(
 ) -> Progress:
     """Go on from `progress` for a fraction of a second. Each state on a cycle earns `allowance`."""
     credit, c, sweeps, ceiling, earlier, backups = progress
-    effort = 0
+    effort, certain = 0, len(model.probability) == len(model.R)
     while c + 1 < len(components.starts) and effort < _OUTCOMES_PER_CALL and credit >= 0:
         n_members = components.starts[c + 1] - components.starts[c]
         widening = WIDENING if n_members > 1 else 0.0
         if not sweeps:
             ceiling, earlier = _start(model, components, c, bounds) if widening else np.inf, np.inf
-        cost, change, excess = 0, 0.0, 0.0
+        cost, change, excess, inward = 0, 0.0, 0.0, 1 / _SLACK if n_members > 256 and not certain else 1.0
         for i in span(components.starts, c):
             state = components.members[i]
             lower, best, upper, resting = -np.inf, 0.0, -np.inf, False
@@ -113,7 +114,8 @@ def sweep_components(
             if not upper - lower < np.inf:
                 credit = -np.inf
             upper = min(upper, ceiling)
-            moved = max(abs(lower - bounds[state, LOWER]), abs(upper - bounds[state, UPPER]))
+            fall, rise = bounds[state, LOWER] - lower, upper - bounds[state, UPPER]
+            moved = max(max(fall, rise), -inward * min(fall, rise))
             change = max(change, moved)
             excess = max(excess, moved - WIDENING / 2 * max(-bounds[state, LOWER], bounds[state, UPPER]))
             bounds[state, LOWER], bounds[state, VALUE], bounds[state, UPPER] = lower, best, upper

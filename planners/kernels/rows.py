@@ -7,18 +7,28 @@ from planners.kernels.jit import kernel
 from planners.kernels.model import Model, span
 
 
-def with_rows(model: Model, rows: Ints, first_row: Ints, rewards: bool = True) -> Model:
-    """The model whose states have `rows`, divided at `first_row`. Its arrays may still be edited,
-    and a row of -1 leaves room for one outcome.
+def shortlisted(model: Model, keep: Bools) -> Model:
+    """The model with only the rows in `keep`, for sweeping: it lacks the rewards of single outcomes."""
+    rows, first_row = kept_rows(model, keep, np.arange(len(model.live), dtype=np.uint32))
+    if model.dense:  # its rows are long and known by their start, so they stay where they are
+        return sealed(model._replace(first_row=first_row, offsets=model.offsets[rows], R=model.R[rows]))
+    return sealed(with_rows(model, rows, first_row, rewards=False))
 
-    Sweeps need neither the `rewards` of single outcomes nor a copy of dense rows, which are known by their start.
+
+def kept_rows(model: Model, keep: Bools, states: Ints) -> tuple[Ints, Ints]:
+    """The rows in `keep` of each of `states` in turn, and where those of each begin."""
+    rows, first_row = np.empty(len(keep) + 1, np.int64), np.zeros(len(states) + 1, np.int64)
+    _list_rows(model.first_row, keep, states, rows, first_row)
+    return rows[: first_row[-1]], first_row
+
+
+def with_rows(model: Model, rows: Ints, first_row: Ints, rewards: bool = True) -> Model:
+    """The model whose states have `rows`, divided at `first_row`, in arrays that can still be edited.
+
+    A row of -1 leaves room for one outcome.
     """
-    starts, R = model.offsets[:-1][rows], model.R[rows]
-    if model.dense and not rewards:
-        return model._replace(first_row=first_row, offsets=np.append(starts, 0), R=R)
-    offsets = np.zeros(len(rows) + 1, np.int64)
-    np.cumsum(np.where(rows < 0, 1, model.offsets[rows + 1] - starts), out=offsets[1:])
-    size = offsets[-1]
+    offsets, starts, R = np.zeros(len(rows) + 1, np.int64), np.empty(len(rows), np.int64), np.empty(len(rows))
+    size = _measure_rows(model, rows, starts, offsets, R)
     outcomes = np.empty(size), np.empty(size, np.uint32), np.empty(size * rewards), np.empty(size, bool)
     _copy_outcomes(model, starts, offsets, *outcomes)
     return Model(first_row, offsets, *outcomes, R, model.live, model.gamma, False)
@@ -26,31 +36,39 @@ def with_rows(model: Model, rows: Ints, first_row: Ints, rewards: bool = True) -
 
 def sealed(model: Model) -> Model:
     """`model`, with its arrays made read-only."""
-    return Model._make((*map(frozen, model[:-2]), *model[-2:]))  # type: ignore[type-var]
+    return Model._make(frozen(part) if isinstance(part, np.ndarray) else part for part in model)
 
 
-def shortlisted(model: Model, keep: Bools) -> Model:
-    """The model with only the rows in `keep`, for sweeping. Each state must keep one."""
-    rows = keep.nonzero()[0]
-    first_row = np.zeros(len(keep) + 1, np.int64)
-    np.cumsum(keep, out=first_row[1:])
-    return sealed(with_rows(model, rows, first_row[model.first_row], rewards=False))
+@kernel
+def _list_rows(all_rows: Ints, keep: Bools, states: Ints, rows: Ints, first_row: Ints) -> None:
+    count = 0
+    for i in range(len(states)):
+        for row in span(all_rows, states[i]):
+            rows[np.uint32(count)] = row
+            count += keep[row]
+        first_row[i + 1] = count
+
+
+@kernel
+def _measure_rows(model: Model, rows: Ints, starts: Ints, offsets: Ints, R: Floats) -> int:
+    size = 0
+    for i in range(len(rows)):
+        row = max(rows[i], 0)
+        starts[i], R[i] = model.offsets[row], model.R[row]
+        size += model.offsets[row + 1] - starts[i] if rows[i] >= 0 else 1
+        offsets[i + 1] = size
+    return size
 
 
 @kernel
 def _copy_outcomes(
-    model: Model,
-    starts: Ints,
-    offsets: Ints,
-    probability: Floats,
-    next_state: Ints,
-    reward: Floats,
-    ends: Bools,
+    model: Model, starts: Ints, offsets: Ints, chance: Floats, next_state: Ints, reward: Floats, ends: Bools
 ) -> None:
     for row in range(len(starts)):
-        for k in span(offsets, row):
-            source = np.uint32(starts[row] + k - offsets[row])
-            probability[k], next_state[k] = model.probability[source], model.next_state[source]
+        k, source = np.uint32(offsets[row]), np.uint32(starts[row])
+        while k < offsets[row + 1]:  # LLVM would prepare a `for` loop for long rows, at a cost to short ones
+            chance[k], next_state[k] = model.probability[source], model.next_state[source]
             ends[k] = model.terminated[source]
             if len(reward):
                 reward[k] = model.reward[source]
+            k, source = np.uint32(k + 1), np.uint32(source + 1)

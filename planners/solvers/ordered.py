@@ -74,7 +74,7 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
             patches, readers, swept, pending, reach, enough, min(patience, per_call)
         )
         values[order], reach = swept[:-1], reach[sweeps:]
-        patience -= min(patience, per_call)
+        patience -= min(patience, updates if settled else per_call)
         run.backups += updates * backups // len(order)
         run.record(values, float(pending.max()), count=sweeps)
         scale = judge.scale(values)

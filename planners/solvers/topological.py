@@ -6,12 +6,12 @@ The proof comes with the sweeps, so even at gamma 1 nothing is merged or evaluat
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Ints, ranges
+from gridmdp_envs.model.arrays import Ints
 from planners.kernels.backups import action_values
 from planners.kernels.components import Components, strong_components
 from planners.kernels.intervals import Progress, sweep_components
 from planners.kernels.model import EPS, Model
-from planners.kernels.rows import sealed, with_rows
+from planners.kernels.rows import kept_rows, sealed, with_rows
 from planners.solvers.core.proof import Proof
 from planners.solvers.core.run import Run
 
@@ -63,10 +63,7 @@ def _in_order(model: Model, components: Components) -> tuple[Model, Components, 
     label, members, starts = components
     place, numbers = np.empty_like(members), np.arange(len(members), dtype=members.dtype)
     place[members] = numbers
-    counts = np.diff(model.first_row)[members]
-    rows = ranges(model.first_row[members], counts)
-    available = (model.R > -np.inf)[rows]
-    first_row = np.append(0, np.cumsum(available)[np.cumsum(counts) - 1])
-    copy = with_rows(model, rows := rows[available], first_row)
-    copy = copy._replace(next_state=place[copy.next_state], live=model.live[members])
+    rows, first_row = kept_rows(model, model.R > -np.inf, members)
+    copy = with_rows(model, rows, first_row)
+    copy = copy._replace(next_state=place.take(copy.next_state), live=model.live[members])
     return sealed(copy), Components(label[members], numbers, starts), place, rows

@@ -107,6 +107,12 @@ def _is_as_good(judge: Judge, solution: Solution, policy: Ints) -> bool:
     """
     model, values, bound = judge.reduction.original, solution.values, solution.error_bound
     rows, scale = model.first_row[:-1] + policy, largest_finite(values)
+    extent, unpaid = judge.reduction.mdp.extent, values == 0
+    if not (extent.lowest_reward and extent.highest_reward) and unpaid[policy != solution.policy].all():
+        # Nothing cancels, so both policies earn exactly 0 there if they stay among such states for free.
+        both = np.append(rows[unpaid], (model.first_row[:-1] + solution.policy)[unpaid])
+        if not solution.q.take(both).any():
+            return True
     allowed = max(bound, min(_ROUNDING * scale, judge.epsilon(scale) / 2))
     if model.gamma < 1:
         rounding, leak = judge.rounding(scale), 1 - model.gamma
