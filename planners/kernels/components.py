@@ -6,6 +6,7 @@ import numpy as np
 
 from gridmdp_envs.model.arrays import Ints, frozen
 from planners.kernels.jit import kernel
+from planners.kernels.model import span
 
 
 class Components(NamedTuple):
@@ -42,8 +43,13 @@ def _search(offsets: Ints, target: Ints, low: Ints, members: Ints, starts: Ints,
     path, next_edge, found, height, pending = stacks[0], stacks[1], stacks[2], stacks[3], stacks[4]
     n = len(low)
     n_found = n_pending = n_placed = count = 0
-    for root in range(n):
-        state, depth = np.uint32(root), -1 if low[root] else 0
+    upward = 0  # Start from the end to which edges lead. The search then stays shallow, and in the cache.
+    for sample in range(0, n, 1 + n // 64):
+        for k in span(offsets, sample):
+            upward += (target[k] > sample) - (target[k] < sample)
+    for i in range(n):
+        state = np.uint32(n - 1 - i if upward > 0 else i)
+        depth = -1 if low[state] else 0
         while depth >= 0:
             if not low[state]:
                 n_found += 1
