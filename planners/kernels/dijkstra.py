@@ -14,7 +14,7 @@ _ONE = np.uint64(1)
 
 
 class Links(NamedTuple):
-    """The rows that lead to state `s` from another are `last[s]`, `earlier[last[s]]` and so on, up to `NONE`."""
+    """The rows that lead to `s` from another state: `last[s]`, `earlier[last[s]]`, and so on to `NONE`."""
 
     last: Ints
     earlier: Ints
@@ -22,7 +22,7 @@ class Links(NamedTuple):
 
 class Waiting(NamedTuple):
     """States with the values that they were offered. An offer joins the queue if that stays in order, as it
-    does wherever steps cost the same. The others go on the heap, in which entry i has the children 2i, 2i + 1.
+    does wherever steps cost the same. The others go on the heap, where entry i has the children 2i, 2i + 1.
     """
 
     queue_values: Floats
@@ -82,7 +82,7 @@ def _drop_top(values: Floats, states: Ints, size: np.uint64) -> None:
 def _expand(
     R: Floats, gamma: float, links: Links, values: Floats, waiting: Waiting, size: int, head: int, tail: int
 ) -> tuple[int, int, int]:
-    """Take waiting states, best first, and offer each to the rows that lead to it. No step adds to a value."""
+    """Offer waiting states, best first, to the rows that lead to them. No step may add to a value."""
     queue_values, queue_states, heap_values, heap_states = waiting
     per_row = len(values) / len(R)
     for _ in range(_STATES_PER_CALL):

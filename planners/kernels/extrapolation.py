@@ -12,7 +12,7 @@ _PARTS = 8  # of a sweep, each of which sees the new values of those before it
 
 @inlined
 def _leak(model: Model) -> float:
-    """The share of a shift in all values that does not reach a state's backup, summed over the live states."""
+    """The share of a shift in all values that a backup loses, summed over the live states."""
     leak = 0.0
     for state in range(len(model.live)):
         if model.live[state]:

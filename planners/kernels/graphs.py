@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
-from planners.kernels.jit import inlined, kernel
+from planners.kernels.jit import kernel
 from planners.kernels.model import Model, span
 
 _SAMPLES = 32
@@ -102,26 +102,20 @@ def distances(arrivals: Arrivals, allowed: Bools, targets: Bools) -> Ints:
     return distance
 
 
-@inlined
-def approach_from(model: Model, allowed: Bools, distance: Ints, policy: Ints, state: int) -> None:
-    """Give a state at a distance the row, of those that can get nearer, that gets nearest on average."""
-    least = np.inf
-    for row in span(model.first_row, state):
-        if distance[state] > 0 and allowed[row]:
-            mean, nearer = 0.0, False
-            for k in span(model.offsets, row):
-                after = -1 if model.terminated[k] else distance[model.next_state[k]]
-                nearer |= 0 <= after < distance[state]
-                mean += model.probability[k] * (after if after >= 0 else distance[state] + 1)
-            if nearer and mean < least:
-                least, policy[state] = mean, row
-
-
 @kernel
 def approach(model: Model, allowed: Bools, distance: Ints, policy: Ints) -> None:
-    """`approach_from` every state."""
+    """Give each state at a distance the row, of those that can get nearer, that gets nearest on average."""
     for state in range(len(distance)):
-        approach_from(model, allowed, distance, policy, state)
+        least = np.inf
+        for row in span(model.first_row, state):
+            if distance[state] > 0 and allowed[row]:
+                mean, nearer = 0.0, False
+                for k in span(model.offsets, row):
+                    after = -1 if model.terminated[k] else distance[model.next_state[k]]
+                    nearer |= 0 <= after < distance[state]
+                    mean += model.probability[k] * (after if after >= 0 else distance[state] + 1)
+                if nearer and mean < least:
+                    least, policy[state] = mean, row
 
 
 @kernel

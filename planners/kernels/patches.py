@@ -52,6 +52,13 @@ def four_backups(patches: Patches, values: Floats, t: int) -> tuple[Four, int]:
 
 
 @inlined
+def best_in_patch(patches: Patches, values: Floats, t: int) -> float:
+    """The largest action value of a state that has patch `t` alone."""
+    q = _add_patch(patches, values, t, add_scaled((-0.0, -0.0, -0.0, -0.0), patches.rewards, LANES * t, 1.0))
+    return max(max(q[0], q[2]), max(q[1], q[3]))
+
+
+@inlined
 def best_value(patches: Patches, values: Floats, state: int) -> float:
     """The largest action value of a live state."""
     q, t = four_backups(patches, values, patches.first[state])

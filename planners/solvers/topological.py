@@ -6,7 +6,7 @@ The proof comes with the sweeps, so even at gamma 1 nothing is merged or evaluat
 
 import numpy as np
 
-from gridmdp_envs.model.arrays import Ints
+from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.backups import action_values
 from planners.kernels.components import Components, strong_components
 from planners.kernels.intervals import Progress, sweep_components
@@ -25,25 +25,19 @@ def topological_iteration(run: Run) -> Proof | None:
     """The optimum, or `None` if the sweeps of some component would take longer than another route."""
     model, n = run.model, len(run.model.live)
     components = strong_components(model.offsets[model.first_row], model.next_state)
-    sizes = components.sizes
+    sizes, size = components.sizes, len(model.probability)
     cyclic = (sizes > 1)[components.label]
+    n_cyclic = int(np.count_nonzero(cyclic))
     sweeps, overhead = _DISCOUNTED_COST if model.gamma < 1 else _UNDISCOUNTED_COST
-    if model.gamma < 1 and 2 * sizes.max() > n and sweeps * len(model.probability) > overhead:
+    if model.gamma < 1 and 2 * sizes.max() > n and sweeps * size > overhead:
         return None  # with a discount, other sweeps are quicker and need no costly proof
-    allowance = sweeps * len(model.probability) / max(1, int(np.count_nonzero(cyclic)))
-    copied = len(model.probability) > overhead / 8 and 8 * np.count_nonzero(cyclic) > n
-    swept, components, place, rows = (
-        _in_order(model, components) if copied else (model, components, None, None)
+    sweep = _sweep_a_copy if 8 * size > overhead and 8 * n_cyclic > n else _sweep
+    bounds, policy, progress = sweep(
+        model, components, sweeps * size / max(1, n_cyclic), overhead + 8.0 * size
     )
-    bounds, policy = np.zeros((n, 3)), np.empty(n, np.int64)
-    progress = Progress(float(overhead + 8 * len(model.probability)))
-    while progress.credit >= 0 and progress.component < len(components.starts) - 1:
-        progress = sweep_components(swept, components, bounds, policy, allowance, progress)
     run.backups += progress.backups
     if progress.credit < 0:
         return None
-    if place is not None and rows is not None:
-        bounds, policy = bounds.take(place, axis=0), rows[policy[place]]
     lower, values, upper = bounds.T
     values = values + 0.0  # a copy, without -0
     errors = np.maximum(upper - values, values - lower) * (1 + 4 * EPS) + _UNDERFLOW
@@ -56,14 +50,23 @@ def topological_iteration(run: Run) -> Proof | None:
     return proof
 
 
-def _in_order(model: Model, components: Components) -> tuple[Model, Components, Ints, Ints]:
-    """The available rows, copied in the order of sweeping; their components; each state's new number; and
-    the row that each was copied from.
-    """
+def _sweep(
+    model: Model, components: Components, allowance: float, credit: float
+) -> tuple[Floats, Ints, Progress]:
+    bounds, policy = np.zeros((len(model.live), 3)), model.first_row[:-1].copy()
+    progress = Progress(credit)
+    while progress.credit >= 0 and progress.component < len(components.starts) - 1:
+        progress = sweep_components(model, components, bounds, policy, allowance, progress)
+    return bounds, policy, progress
+
+
+def _sweep_a_copy(model: Model, components: Components, *budget: float) -> tuple[Floats, Ints, Progress]:
+    """Rows that are read many times are worth laying out in the order of the sweeps."""
     label, members, starts = components
     place, numbers = np.empty_like(members), np.arange(len(members), dtype=members.dtype)
     place[members] = numbers
     rows, first_row = kept_rows(model, model.R > -np.inf, members)
     copy = with_rows(model, rows, first_row)
-    copy = copy._replace(next_state=place.take(copy.next_state), live=model.live[members])
-    return sealed(copy), Components(label[members], numbers, starts), place, rows
+    copy = sealed(copy._replace(next_state=place.take(copy.next_state), live=model.live[members]))
+    bounds, policy, progress = _sweep(copy, Components(label[members], numbers, starts), *budget)
+    return bounds.take(place, axis=0), rows[policy[place]], progress
