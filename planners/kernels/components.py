@@ -45,8 +45,8 @@ def _search(offsets: Ints, target: Ints, low: Ints, members: Ints, starts: Ints,
     n_found = n_pending = n_placed = count = 0
     upward = 0  # Start from the end to which edges lead. The search then stays shallow, and in the cache.
     for sample in range(0, n, 1 + n // 64):
-        for k in span(offsets, sample):
-            upward += (target[k] > sample) - (target[k] < sample)
+        for edge in span(offsets, sample):
+            upward += 1 if target[edge] > sample else -1 if target[edge] < sample else 0
     for i in range(n):
         state = np.uint32(n - 1 - i if upward > 0 else i)
         depth = -1 if low[state] else 0

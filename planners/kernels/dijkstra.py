@@ -61,7 +61,7 @@ def best_ways(model: Model, links: Links, values: Floats, sources: Ints) -> None
 
 
 @inlined
-def _sift_up(values: Floats, states: Ints, hole: np.uint64, value: float, state: int) -> None:
+def _sift_up(values: Floats, states: Ints, hole: np.uint64, value: float, state: np.uint32) -> None:
     while hole > 1 and values[hole >> _ONE] < value:
         values[hole], states[hole], hole = values[hole >> _ONE], states[hole >> _ONE], hole >> _ONE
     values[hole], states[hole] = value, state

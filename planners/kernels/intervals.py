@@ -3,8 +3,8 @@
 Each backup is rounded outwards. So a state on no cycle needs one backup, and the bounds come with it.
 
 Within a component, backups are also widened by `WIDENING` times the size of their terms. Once a sweep
-moves no bound outwards by half that share of itself, T U <= U and T_pi L >= L, and strictly so wherever a term
-is not 0. Then no policy earns more than U, and pi at least L, at gamma 1 too. The widening acts on L
+moves no bound outwards by half that share of itself, T U <= U and T_pi L >= L, and strictly so wherever a
+term is not 0. Then no policy earns more than U, and pi at least L, at gamma 1 too. The widening acts on L
 as a small cost of each step, so among tied actions pi takes the quickest.
 """
 

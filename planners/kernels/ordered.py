@@ -94,9 +94,13 @@ def renumbered(patches: Patches, order: Ints) -> Patches:
     """The same patches with state `order[i]` as state `i`. States left out become state `len(order)`."""
     number = np.full(len(patches.first), len(order), np.uint32)
     number[order] = np.arange(len(order), dtype=np.uint32)
-    _, reads, pattern, extends, rewards, weights = patches
-    first = np.zeros(len(order) + 1, np.uint32)
-    copy = Patches(first, *map(np.zeros_like, (reads, pattern, extends)), np.empty_like(rewards), weights)
+    copy = patches._replace(
+        first=np.zeros(len(order) + 1, np.uint32),
+        reads=np.empty_like(patches.reads),
+        pattern=np.empty_like(patches.pattern),
+        extends=np.zeros_like(patches.extends),
+        rewards=np.empty_like(patches.rewards),
+    )
     _renumber(patches, order, number, copy)
     return copy
 

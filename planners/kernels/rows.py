@@ -1,6 +1,7 @@
 """Copies of some of a model's rows. Sweeping them where they lie would wait on memory for each."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from planners.kernels.jit import kernel
@@ -15,14 +16,14 @@ def shortlisted(model: Model, keep: Bools) -> Model:
     return sealed(with_rows(model, rows, first_row, rewards=False))
 
 
-def kept_rows(model: Model, keep: Bools, states: Ints) -> tuple[Ints, Ints]:
+def kept_rows(model: Model, keep: Bools, states: Ints) -> tuple[Ints, NDArray[np.int64]]:
     """The rows in `keep` of each of `states` in turn, and where those of each begin."""
     rows, first_row = np.empty(len(keep) + 1, np.int64), np.zeros(len(states) + 1, np.int64)
     _list_rows(model.first_row, keep, states, rows, first_row)
     return rows[: first_row[-1]], first_row
 
 
-def with_rows(model: Model, rows: Ints, first_row: Ints, rewards: bool = True) -> Model:
+def with_rows(model: Model, rows: Ints, first_row: NDArray[np.int64], rewards: bool = True) -> Model:
     """The model whose states have `rows`, divided at `first_row`, in arrays that can still be edited.
 
     A row of -1 leaves room for one outcome.

@@ -7,7 +7,6 @@ from scipy.sparse import csc_array
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, Ints, frozen
-from planners.kernels.bands import Bands
 from planners.kernels.graphs import Arrivals, chain_edges, distances
 from planners.kernels.jit import kernel
 from planners.kernels.model import Model, span
@@ -17,7 +16,7 @@ SMALLEST = 1e-290  # subnormal numbers are slow, and rounding can keep them from
 _MOVES_PER_CALL = 10_000_000
 _FEW_OUTCOMES = 20_000
 _COSTLY = 30_000_000  # states times steps
-_VISITS_PER_STATE = 500  # which take about half as long as an elimination
+_MOVES_PER_STATE = 60  # which take about a tenth as long as an elimination
 
 
 class _Moves(NamedTuple):
@@ -49,18 +48,21 @@ def follow(
     `(S,)` array `times`, each visit adds its weight times the number of its step, counted from 1.
     Each step may drop mass that is thinly spread, up to `lose` in all.
     """
-    moves, floor = _moves(mdp, table), max(SMALLEST, lose / mdp.n_states)
-    counts, mass = _run(moves, _for_following(mdp)[2], start, steps, gamma, times, floor)
+    counts, mass = _run(_moves(mdp, table), _for_following(mdp)[2], start, steps, gamma, times, lose)
     return counts * table, mass
 
 
 def visits_until_faint(mdp: MDP, table: Floats, start: Floats, lose: float) -> Floats | None:
     """The `(S,)` discounted visits with no limit, but for mass of up to `lose`; `None` if that is slow."""
-    if (bands := Bands.of(*_moves(mdp, table))) is None:
-        return None
-    budget = _VISITS_PER_STATE * mdp.n_states
-    visits, in_play = bands.follow(start, mdp.gamma, budget, max(SMALLEST, lose / budget / 2), budget)
-    return None if in_play.any() else visits
+    steps = int(np.log(lose / 2) / np.log(mdp.gamma or lose)) + 1  # after which the discount leaves less
+    moves, plan, each_step = _moves(mdp, table), _for_following(mdp)[2], lose / 2 / steps
+    step, mass, visits, work = 0, start.copy(), np.zeros(mdp.n_states), 0
+    while work < _MOVES_PER_STATE * mdp.n_states * (1 if mass.sum() > 1e-3 else 8):  # longer near the end
+        step = _advance(moves, plan, mdp.gamma, each_step, step, steps, mass, visits, visits[:0])
+        work += _MOVES_PER_CALL
+        if step == steps:
+            return visits
+    return None
 
 
 def one_step(mdp: MDP, table: Floats, counts: Floats) -> tuple[Floats, Floats]:
@@ -104,7 +106,7 @@ def follow_plan(
     offsets, probability, next_state, _, terminated = mdp.outcomes
     going_on = probability * ~terminated
     moves = _Moves(offsets.copy(), next_state.astype(np.uint32), going_on, np.zeros(mdp.R.size))
-    return _run(moves, np.asarray(plan), start, len(plan), gamma, times, SMALLEST)
+    return _run(moves, np.asarray(plan), start, len(plan), gamma, times, 0.0)
 
 
 @per_model
@@ -118,17 +120,13 @@ def _for_following(mdp: MDP) -> tuple[Model, Floats, Ints]:
 
 
 def _run(
-    moves: _Moves, plan: Ints, start: Floats, steps: int, gamma: float, times: Floats | None, floor: float
+    moves: _Moves, plan: Ints, start: Floats, steps: int, gamma: float, times: Floats | None, lose: float
 ) -> tuple[Floats, Floats]:
     step, mass, visits = 0, start.copy(), np.zeros(len(moves.staying))
-    may_be_banded = times is None and len(plan) == 1 and len(visits) == len(mass)
-    times = visits[:0] if times is None else times
-    while (step := _advance(moves, plan, gamma, floor, step, steps, mass, visits, times)) < steps:
-        if may_be_banded and 1000 * np.count_nonzero(mass) > len(mass):  # the mass is slow to end, and wide
-            if (bands := Bands.of(*moves)) is not None:
-                later, mass = bands.follow(mass, gamma, steps - step, floor)
-                return (visits + later)[:, None], mass
-            may_be_banded = False
+    while step < steps:
+        step = _advance(
+            moves, plan, gamma, lose, step, steps, mass, visits, visits[:0] if times is None else times
+        )
     return visits.reshape(len(start), -1), mass
 
 
@@ -137,7 +135,7 @@ def _advance(
     moves: _Moves,
     plan: Ints,
     gamma: float,
-    floor: float,
+    lose: float,
     step: int,
     steps: int,
     mass: Floats,
@@ -153,12 +151,13 @@ def _advance(
     rows_each = len(visits) // n_states
     rows, leaving = np.empty(n_states, np.uint32), np.empty(n_states)
     # `is_reached` lets a state into `reached` once a step, so that neither it nor `rows` can overflow.
-    reached, is_reached = np.empty(n_states, np.uint32), np.zeros(n_states, np.uint8)
+    reached, is_reached = np.empty(n_states + 1, np.uint32), np.zeros(n_states, np.uint8)
     for state in range(n_states):
         reached[state] = state
     n_reached, work = n_states, 0
     while step < steps and n_reached and work < _MOVES_PER_CALL:
         n_rows, n_staying, chosen = 0, 0, plan[min(step, len(plan) - 1)]
+        floor = max(SMALLEST, lose / n_reached)
         for state in reached[:n_reached]:
             here = mass[state]
             mass[state], is_reached[state] = 0, 0
@@ -169,18 +168,18 @@ def _advance(
                 visits[row] += here
                 if len(times):
                     times[row] += (step + 1) * here
-                if staying[row]:
-                    mass[state], is_reached[state], reached[n_staying] = gamma * here * staying[row], 1, state
-                    n_staying += 1
+                stays = staying[row] > 0  # lists grow without a branch, which could not be predicted
+                mass[state], is_reached[state] = gamma * here * staying[row], stays
+                reached[np.uint32(n_staying)], n_staying = state, n_staying + stays
         n_reached, is_spread = n_staying, 4 * n_rows > n_states
         for i in range(n_rows):
             outcomes = span(offsets, rows[i])
             for k in outcomes:
                 target = next_state[k]
                 mass[target] += leaving[i] * probability[k]
-                if not (is_spread or is_reached[target]):
-                    reached[n_reached], is_reached[target] = target, 1
-                    n_reached += 1
+                if not is_spread:
+                    reached[np.uint32(n_reached)], n_reached = target, n_reached + 1 - is_reached[target]
+                    is_reached[target] = 1
             work += 1 + len(outcomes)
         if is_spread:  # going through all states in order is then quicker than keeping a list
             n_reached = n_states

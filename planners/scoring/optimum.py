@@ -6,17 +6,17 @@ import numpy as np
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Floats, frozen
-from planners.kernels.model import EPS, Model
+from planners.kernels.model import EPS
 from planners.scoring.cache import per_model
 from planners.scoring.endless import long_run_gaps
 from planners.scoring.faint import FineSolution, is_blurred, refined
-from planners.scoring.flow import fewest_steps, visits_until_faint
+from planners.scoring.flow import SMALLEST, fewest_steps, visits_until_faint
 from planners.scoring.step_gaps import StepGaps
 from planners.solvers.evaluation import state_visits
 from planners.solvers.results import Solution
 from planners.solvers.solve import solve
 
-_FEW_STATES, _MANY_STATES = 100, 50_000
+_MANY_STATES = 50_000
 
 
 @per_model
@@ -30,28 +30,14 @@ def visits_from(mdp: MDP, table: Floats, start: Floats) -> Floats:
     """A policy's `(S,)` discounted visits, as exact as a comparison with the optimum can need.
 
     On a large model, most states are visited too seldom to change any total by a thousandth of its error.
-    A small one needs no compiled elimination: its matrix is diagonally dominant, so LU does not pivot, and
-    the discount keeps the pivots from cancelling.
     """
-    if mdp.n_states < _FEW_STATES and mdp.R.size < 1000 and mdp.gamma <= 0.99 and _is_plain(mdp):
-        chain = np.einsum("sa,sat->ts", table, _dense_moves(mdp))
-        return np.linalg.solve(np.eye(mdp.n_states) - chain, start)
-    if mdp.n_states > _MANY_STATES and mdp.gamma < 1 and mdp.parts is None and _is_plain(mdp):
+    is_plain = not isinstance(optimum(mdp), FineSolution)
+    if mdp.n_states > _MANY_STATES and mdp.gamma < 1 and mdp.parts is None and is_plain:
         largest_value = (mdp.extent.largest_reward or 1.0) / (1 - mdp.gamma)
-        lose = min(EPS, 1e-3 * optimum(mdp).error_bound / largest_value)
+        lose = max(SMALLEST, min(EPS, 1e-3 * optimum(mdp).error_bound / largest_value))
         if (visits := visits_until_faint(mdp, table, start, lose)) is not None:
             return visits
     return state_visits(mdp, table, start)
-
-
-def _is_plain(mdp: MDP) -> bool:
-    return not isinstance(optimum(mdp), FineSolution)
-
-
-@per_model
-def _dense_moves(mdp: MDP) -> Floats:
-    """`(S, A, S)`, gamma P without the endings."""
-    return np.asarray(Model.of(mdp).ahead().toarray()).reshape(*mdp.R.shape, -1)
 
 
 @per_model

@@ -117,7 +117,7 @@ def _negligible(mdp: MDP, horizon: int, size: float) -> float:
     if not is_costly(mdp, horizon) or mdp.parts is not None or mdp.reward_decay is not None:
         return 0.0
     chance = 1.0 if mdp.goals is None else best_success(mdp, horizon).overall or 1.0
-    return EPS / 2 * min(chance, size / (_most_at_stake(mdp, horizon) or 1.0))
+    return 4 * EPS * min(chance, size / (_most_at_stake(mdp, horizon) or 1.0))
 
 
 @per_model

@@ -63,7 +63,7 @@ def _sweep(
 def _sweep_a_copy(model: Model, components: Components, *budget: float) -> tuple[Floats, Ints, Progress]:
     """Rows that are read many times are worth laying out in the order of the sweeps."""
     label, members, starts = components
-    place, numbers = np.empty_like(members), np.arange(len(members), dtype=members.dtype)
+    place, numbers = np.empty(len(members), np.uint32), np.arange(len(members), dtype=np.uint32)
     place[members] = numbers
     rows, first_row = kept_rows(model, model.R > -np.inf, members)
     copy = with_rows(model, rows, first_row)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 import planners
 from gridmdp_envs import MDP
 from gridmdp_envs.model import Outcomes
-from planners.kernels import bands, changes
+from planners.kernels import changes
 from planners.scoring import best, flow, optimum
 
 SIZE = 900
@@ -56,9 +56,8 @@ class Counter:
 @pytest.fixture(autouse=True)
 def _every_model_is_large(monkeypatch):
     monkeypatch.setattr(flow, "_COSTLY", 0)
-    monkeypatch.setattr(flow, "_VISITS_PER_STATE", 5000)
+    monkeypatch.setattr(flow, "_MOVES_PER_STATE", 10**6)
     monkeypatch.setattr(optimum, "_MANY_STATES", 0)
-    monkeypatch.setattr(bands, "_WORK_PER_CALL", 20_000)
 
 
 @pytest.mark.parametrize(
@@ -104,13 +103,11 @@ def test_a_sure_prize_is_proven_from_a_corridor_alone(monkeypatch):
     assert looked_at[0] < SIZE / 4
 
 
-@pytest.mark.parametrize("steps", [1, 2, 75, 1500])
-def test_bands_follow_a_chain(steps):
+@pytest.mark.parametrize("lose", [1e-6, 1e-15])
+def test_faint_visits_are_all_that_is_left_out(lose):
     task, table = Counter(2, start=300), np.full((SIZE, 3), 1 / 3)
-    moves = np.einsum("sa,sat->st", table, task.P)
-    edges = csr_array(moves - np.diag(moves.diagonal()))
-    chain = bands.Bands.of(edges.indptr, edges.indices, edges.data, moves.diagonal())
-    visits, in_play = chain.follow(task.initial, 1.0, steps, 1e-30)
-    expected, left = task.visits(table, steps)
-    np.testing.assert_allclose(visits, expected.sum(axis=1), rtol=1e-11, atol=1e-22)
-    assert in_play.sum() == pytest.approx(left, rel=1e-11, abs=1e-22)
+    moves = np.eye(SIZE) - 0.995 * np.einsum("sa,sat->ts", table, task.P)
+    missing = np.linalg.solve(moves, task.initial) - flow.visits_until_faint(
+        task.mdp, table, task.initial, lose
+    )
+    assert np.abs(missing).sum() <= lose / (1 - 0.995) + 1e-11
