@@ -213,6 +213,7 @@ def test_psrl_draws_transitions_from_the_dirichlet_posterior():
 
 
 @pytest.mark.parametrize("shape", [1.0, 1.5, 400.0])
+@pytest.mark.filterwarnings("ignore:overflow encountered in scalar multiply")
 def test_gamma_variates(shape):
     drawn = [draws.gamma_variate(shape, counter) for counter in range(5000)]
     assert stats.kstest(drawn, stats.gamma(shape).cdf).pvalue > 0.01

@@ -1,8 +1,10 @@
 """Every planner's values, bound and policy against enumeration in exact fractions."""
 
 import math
+import sys
 from fractions import Fraction
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,7 +14,14 @@ from hypothesis import strategies as st
 import planners
 from tests.solvers.oracle import NO_LIMIT, TINY, discounted, gains, models
 
-DIRECT = [planners.solve, planners.policy_iteration, planners.linear_program]
+
+def solve_by_iteration(mdp, epsilon):
+    """`solve` as it goes on a large map, without the routes that would take a model this small."""
+    with patch.object(sys.modules[planners.solve.__module__], "_tried", return_value=None):
+        return planners.solve(mdp, epsilon)
+
+
+DIRECT = [planners.solve, solve_by_iteration, planners.policy_iteration, planners.linear_program]
 SWEEPING = [
     planners.value_iteration,
     planners.gauss_seidel,

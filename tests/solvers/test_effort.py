@@ -46,6 +46,11 @@ def test_a_long_gamblers_ruin_takes_few_sweeps():
     assert solution.values[:n] == approx(np.arange(n) / n, abs=1e-8) and solution.backups < 300 * n
 
 
+def test_a_long_maze_takes_few_updates_a_state():
+    mdp = gym.make("GridMDP-Maze-v0", size=101, slip=0.2, gamma=0.999).unwrapped.mdp
+    assert planners.solve(mdp).backups < 30 * 4 * mdp.live.sum()
+
+
 def test_solve_does_not_sweep_rounding_noise():
     env = gym.make("GridMDP-Random-v0", size=100, step_reward=0.01, gamma=1 - 1e-9)
     assert planners.solve(env).iterations < 3000
