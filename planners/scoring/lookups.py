@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gridmdp_envs.model.given import plain
-from gridmdp_envs.model.names import Numbers
+from gridmdp_envs.model.given import is_pandas, plain
+from gridmdp_envs.model.names import Listed, Numbers
 from gridmdp_envs.sources.adapter import Adapter
 from gridmdp_envs.sources.showing import Unseeable
 from gridmdp_envs.sources.tabulation.values import hashable
+from planners.solvers.dicts import listed_rows, rows_by_number
 from planners.solvers.results import AverageSolution, SoftSolution, Solution
 
 
@@ -42,7 +43,9 @@ def by_state(adapter: Adapter, agent: Any) -> Any:
             " lambda observation: table[observation]"
         )
     if isinstance(agent, Mapping):
-        return _by_name(adapter, agent) if goes_by_observation(adapter, agent) else agent
+        table = _by_name(adapter, agent) if goes_by_observation(adapter, agent) else agent
+        _check_names_are_meant(adapter, table)
+        return table
     shape = _shape(table)
     if goes_by_observation(adapter, agent):
         live, (_, first) = np.flatnonzero(mdp.live), _axes(adapter.space) or ((), 0)
@@ -55,12 +58,37 @@ def by_state(adapter: Adapter, agent: Any) -> Any:
         table = np.reshape(plain(table, "the policy", masked=np.nan), (-1, *shape[2:]))[
             slice(None) if cell is None else cell
         ]
+    if is_pandas(table):
+        _check_names_are_meant(adapter, table)
     if adapter.first_action and len(_shape(table)) == 1 and not isinstance(agent, Solution | AverageSolution):
         raise ValueError(
             f"this environment's actions start at {adapter.first_action}, so an array of actions could count"
             " from there or from 0: pass a dict, a function or a table of probabilities"
         )
     return table
+
+
+def _check_names_are_meant(adapter: Adapter, policy: Any) -> None:
+    """Refuse a dict that may hold the numbers of `step`, where the model's names are other numbers."""
+    mdp, first = adapter.dynamics, adapter.first_action
+    if adapter.env is None:
+        return
+    numbers, readings = Listed(range(first, first + mdp.n_actions)), []
+    if mdp.actions.numeric and mdp.actions != numbers:
+        with suppress(ValueError):
+            readings.append(listed_rows(mdp, policy, numbers)[0])
+    if adapter.shows_numbers and not isinstance(mdp.states, Numbers) and mdp.states.numeric:
+        by_number = rows_by_number(mdp, policy, numbers if mdp.actions.numeric else mdp.actions)
+        readings += [] if by_number is None else [by_number]
+    with suppress(ValueError):
+        if not readings or (np.array(readings) == listed_rows(mdp, policy)[0]).all():
+            return
+    raise ValueError(
+        "this policy could hold the numbers that the environment shows and takes, but a dict goes by the"
+        f" model's names, which are other numbers: the states {mdp.states!r} and the actions {mdp.actions!r}."
+        " If it holds numbers, pass an array or a function, such as policy.get; if names, pass"
+        " MDP.from_env(env) as the problem, with its time limit as horizon="
+    )
 
 
 def _can_be_read_two_ways(adapter: Adapter, table: Any) -> bool:

@@ -15,10 +15,14 @@ from scipy.sparse.csgraph import dijkstra
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats
 from gridmdp_envs.model.given import is_pandas, plain
-from gridmdp_envs.model.names import Cells, Numbers, is_number, place, quoted
+from gridmdp_envs.model.names import Cells, Names, Numbers, is_number, place, quoted
 from planners.solvers.choices import has_choice
 
 IF_Q_TABLE = "If this is a Q-table, pass planners.greedy(q)"
+_IF_NUMBERED = (
+    "Where states are named by numbers, a key is a name, but these keys could be the states' positions. If"
+    " they are, write each as mdp.states[key]; if not, leave out those that the model lacks"
+)
 
 _Rule: TypeAlias = Callable[[Floats], Floats]  # from action values to probabilities
 _DEFAULTS_COMPARED = 32  # a default that tosses a coin does not give the same this many times
@@ -81,10 +85,13 @@ def rows_of(mdp: MDP, policy: Any) -> Floats:
     return table
 
 
-def listed_rows(mdp: MDP, policy: Any) -> tuple[Floats, Bools]:
-    """The rows that such a policy gives, and the `(S,)` live states that it leaves out."""
+def listed_rows(mdp: MDP, policy: Any, actions: Names | None = None) -> tuple[Floats, Bools]:
+    """The rows that such a policy gives, and the `(S,)` live states that it leaves out.
+
+    It calls the actions by the model's names, or by those in `actions`.
+    """
     every_key = isinstance(mdp.states, (Cells, Numbers) if is_pandas(policy) else Cells)
-    policy = as_dict(policy) if is_pandas(policy) else policy
+    policy, actions = as_dict(policy) if is_pandas(policy) else policy, actions or mdp.actions
     choices, strangers = {}, []
     for key, choice in policy.items():
         if (state := mdp.states.find(key)) is None:
@@ -94,37 +101,52 @@ def listed_rows(mdp: MDP, policy: Any) -> tuple[Floats, Bools]:
         else:
             choices[state] = choice
     # A policy may well cover states that this model lacks, but not if its keys are meant otherwise.
-    numbered = all(key in Numbers(mdp.n_states) for key in policy)
+    numbered = bool(strangers) and rows_by_number(mdp, policy, actions) is not None
     if strangers and (every_key or numbered or not choices):
         raise ValueError(
-            f"the policy lists {quoted(strangers[0])}, which is not among the states, {mdp.states!r}."
-            + (" Where states are named by numbers, a key is a name" if numbered else f" {IF_Q_TABLE}")
+            f"the policy lists {quoted(strangers[0])}, which is not among the states, {mdp.states!r}. "
+            + (_IF_NUMBERED if numbered else IF_Q_TABLE)
         )
+    note = f". It lists {quoted(strangers[0])}, which is not a state" if strangers else ""
+    return _rows(mdp, choices, _default(policy), actions, note)
+
+
+def rows_by_number(mdp: MDP, policy: Any, actions: Names) -> Floats | None:
+    """The rows of a policy if its keys were the numbers of states; `None` if it would then be no policy."""
+    policy = as_dict(policy) if is_pandas(policy) else policy
+    if all(key in Numbers(mdp.n_states) for key in policy):
+        with suppress(ValueError):
+            return _rows(mdp, {int(key): policy[key] for key in policy}, _default(policy), actions)[0]
+    return None
+
+
+def _rows(
+    mdp: MDP, choices: dict[int, Any], default: Any, actions: Names, note: str = ""
+) -> tuple[Floats, Bools]:
     for state, other in mdp.states.stand_ins().items():
         if other in choices:
             choices.setdefault(state, choices[other])
 
-    table, missing, default = np.zeros(mdp.R.shape), mdp.live.copy(), _default(policy)
+    table, missing = np.zeros(mdp.R.shape), mdp.live.copy()
     for state in np.flatnonzero(mdp.live).tolist():
-        missing[state] = not _fill(table[state], choices.get(state, default), mdp, state)
+        missing[state] = not _fill(table[state], choices.get(state, default), mdp, state, actions)
     if missing.any():
         indifferent = missing & ~has_choice(mdp)
         table[indifferent, 0], missing[indifferent] = 1, False
     if missing.any() and (reached := missing & _reached(mdp, table > 0)).any():
-        note = f". It lists {quoted(strangers[0])}, which is not a state" if strangers else ""
         where = mdp.state_name(int(reached.argmax()))
         raise ValueError(f"the policy gives no action for {where}, which it can reach{note}")
     return table, missing
 
 
-def _fill(row: Floats, choice: Any, mdp: MDP, state: int) -> bool:
+def _fill(row: Floats, choice: Any, mdp: MDP, state: int, actions: Names) -> bool:
     """Write what a policy says for one state into `row`, and tell whether it says anything."""
 
     def number(action: object) -> int:
-        if (found := mdp.actions.find(action)) is None:
+        if (found := actions.find(action)) is None:
             raise ValueError(
                 f"for {mdp.state_name(state)} the policy gives {reprlib.repr(action)}, which is neither"
-                f" one of the actions, {mdp.actions!r}, nor {mdp.n_actions} probabilities. {IF_Q_TABLE}"
+                f" one of the actions, {actions!r}, nor {mdp.n_actions} probabilities. {IF_Q_TABLE}"
             )
         return found
 
@@ -140,7 +162,7 @@ def _fill(row: Floats, choice: Any, mdp: MDP, state: int) -> bool:
             if probability:
                 row[number(action)] += float(plain(probability, "the policy"))
         return bool(choice)
-    elif (action := mdp.actions.find(choice)) is not None:
+    elif (action := actions.find(choice)) is not None:
         row[action] = 1
     elif choice is None:
         return False

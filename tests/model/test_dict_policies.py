@@ -124,3 +124,30 @@ def test_numbers_that_are_names_are_not_positions():
 def test_a_bad_dict_q_table_is_explained(q, message):
     with pytest.raises(ValueError, match=message):
         greedy(q)
+
+
+def test_on_an_environment_numbers_are_not_taken_for_names():
+    mdp = MDP.from_function(lambda s, a: [(1, (s + 1) % 3, -abs(a - 2), False)], 0, [1, 2, 3], gamma=0.9)
+    env, ones = gym.make("GridMDP-Tabular-v0", mdp=mdp, max_episode_steps=30), dict.fromkeys(range(3), 1)
+    q = {state: {1: 0.0, 2: -1.0} for state in range(3)}
+    for policy in (ones, pd.Series(ones), greedy(q), dict.fromkeys(range(3), 0)):
+        with pytest.raises(ValueError, match=r"policy\.get"):
+            score(env, policy)
+    assert score(env, ones.get).regret == score(env, dict.fromkeys(range(3), (0, 1, 0))).regret == 0
+    assert score(MDP.from_env(env), ones).regret == approx(10)
+    assert score(env, dict.fromkeys(range(3), 3)).regret == approx(10)  # only a name
+
+
+def test_on_an_environment_some_observations_are_not_taken_for_names():
+    mdp = MDP.from_function(lambda s, a: [(1, s + 1 if a else s, a, s == 4)], 1, [0, 1], gamma=0.5)
+    env = gym.make("GridMDP-Tabular-v0", mdp=mdp.replace(initial=2), max_episode_steps=30)
+    with pytest.raises(ValueError, match=r"policy\.get"):
+        score(env, {1: 1, 2: 0})
+
+
+def test_a_dict_may_list_numbered_states_that_the_model_lacks():
+    mdp = MDP.from_function(lambda s, a: [(1, 2 * s, a, s == 2)], 1, [0, 1], gamma=1)  # 1, 2 and 4
+    with pytest.raises(ValueError, match="leave out those that the model lacks"):
+        evaluate(mdp, {0: 0, 1: 1, 2: 1})
+    mdp = MDP.from_function(lambda s, a: [(1, {0: 3, 3: 8 + a}[s], a, s == 3)], 0, [0, 1], gamma=1)
+    assert evaluate(mdp, greedy({0: [0, 1], 2: [1, 0], 3: [0, 1]}))[0] == 2
