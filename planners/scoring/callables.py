@@ -96,6 +96,8 @@ def _answers(
             raise ValueError(
                 f"for {mdp.state_name(states[i])} the agent returned {reprlib.repr(given)}, which is neither"
                 f" an action {actions} nor {n_actions} probabilities"
+                + ". Pass the model itself, not its predict"
+                * (getattr(agent, "__name__", "") == "predict")
             )
     rows.put(certain, 1)
     return rows

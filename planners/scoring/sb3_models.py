@@ -23,18 +23,19 @@ def probabilities(model: Any, adapter: Adapter, states: Ints, is_maskable: bool)
     policy = getattr(model, "policy", model)
     filters = _training_filters(model, policy)
     _check_fit(policy, adapter)
-    if is_maskable and not (adapter.has_masks or adapter.world):
+    if policy is not model and _has_boxes(policy) and model.get_vec_normalize_env() is None:
+        _check_not_normalized(model, adapter)
+    if is_maskable and not adapter.has_masks and (not adapter.world or _has_masker(model)):
         raise ValueError(
-            "the model acts under action masks, and this environment has no method action_masks:"
-            " pass it under"
-            " the ActionMasker that the model was trained with"
+            "the model acts under action masks that this environment does not give: pass it under the"
+            " ActionMasker that the model was trained with"
         )
-    size, was_training = max(1, _NUMBERS_AT_ONCE // max(flatdim(adapter.space), 256)), policy.training
+    was_training = policy.training
     policy.set_training_mode(False)
     parts: list[Floats] = []
     try:
         with torch.no_grad():
-            for run, batch in batches(adapter, states, size):
+            for run, batch in batches(adapter, states, _batch_size(adapter)):
                 for apply in filters:
                     batch = apply(batch)
                 parts.append(_of_batch(policy, batch, adapter.masks(run.tolist()) if is_maskable else None))
@@ -52,6 +53,10 @@ def notes(model: Any, mdp: MDP) -> tuple[str, ...]:
         f"The model was trained with gamma {gamma:g} and is scored with gamma {mdp.gamma:g}, so even its own"
         f" optimum may have a regret here. Pass gamma={gamma:g} to score it on what it was trained for.",
     )
+
+
+def _batch_size(adapter: Adapter) -> int:
+    return max(1, _NUMBERS_AT_ONCE // max(flatdim(adapter.space), 256))
 
 
 def _of_batch(policy: Any, batch: Any, masks: Bools | None) -> Floats:
@@ -80,20 +85,27 @@ def _check_fit(policy: Any, adapter: Adapter) -> None:
         )
 
 
+def _has_masker(model: Any) -> bool:
+    from sb3_contrib.common.wrappers import ActionMasker
+
+    env = getattr(model, "env", None)
+    return env is not None and any(env.env_is_wrapped(ActionMasker))
+
+
+def _has_boxes(policy: Any) -> bool:
+    space = policy.observation_space
+    return any(isinstance(part, Box) for part in (space.values() if isinstance(space, Dict) else [space]))
+
+
 def _training_filters(model: Any, policy: Any) -> list[Callable[[Any], Any]]:
     """What the model's own vector wrappers do to a batch, innermost first. None of these learns."""
-    space, filters = policy.observation_space, list[Callable[[Any], Any]]()
-    has_boxes = any(
-        isinstance(part, Box) for part in (space.values() if isinstance(space, Dict) else [space])
-    )
+    filters = list[Callable[[Any], Any]]()
     if policy is model:
-        if has_boxes:
+        if _has_boxes(policy):
             raise ValueError(
                 "a policy does not tell whether it was trained under VecNormalize: pass its model"
             )
         return filters
-    if has_boxes and model.get_vec_normalize_env() is None:
-        _check_not_normalized(model)
     layer = model.get_env()
     while isinstance(layer, vec_env.VecEnvWrapper):
         if isinstance(layer, vec_env.VecNormalize):
@@ -110,7 +122,7 @@ def _training_filters(model: Any, policy: Any) -> list[Callable[[Any], Any]]:
     return filters
 
 
-def _check_not_normalized(model: Any) -> None:
+def _check_not_normalized(model: Any, adapter: Adapter) -> None:
     """A saved model has no statistics, but it keeps the last observations that it saw, and some raw ones."""
     seen, raw = model._last_obs, model._last_original_obs  # there is no public trace of VecNormalize
     advice = "load it with env=VecNormalize.load(...)"
@@ -120,7 +132,9 @@ def _check_not_normalized(model: Any) -> None:
             " VecNormalize. If"
             f" it was, {advice}; if not, load it without env="
         )
-    if raw is not None and _were_normalized(seen, raw, model.observation_space):
+    if raw is not None and (
+        _were_normalized(seen, raw, model.observation_space) or _saw_other_numbers(model, adapter)
+    ):
         raise ValueError(
             f"the model was trained under VecNormalize, whose statistics are not saved with it: {advice}"
         )
@@ -131,3 +145,28 @@ def _were_normalized(seen: Any, raw: Any, space: Any) -> bool:
         return any(_were_normalized(seen[key], raw[key], space[key]) for key in seen)
     became_fractions = (raw == raw.round()).all() and (seen != seen.round()).any()
     return bool(raw.dtype != seen.dtype or became_fractions or not all(row in space for row in seen))
+
+
+def _saw_other_numbers(model: Any, adapter: Adapter) -> bool:
+    """Whether the last observations hold numbers that the problem never shows, as normalized ones do.
+
+    An on-policy model keeps raw observations only under `VecNormalize`, which may have scaled just the
+    rewards. An off-policy one always does, so there the raw numbers must be known and most others not.
+    """
+    seen, raw = _floats(model._last_obs), _floats(model._last_original_obs)
+    strange = {key: [seen[key][seen[key] != 0], raw[key]] for key in seen}
+    counts = {key: len(numbers) for key, (numbers, _) in strange.items()}
+    for _, batch in batches(adapter, np.flatnonzero(adapter.dynamics.live), _batch_size(adapter)):
+        if not any(len(numbers) for numbers, _ in strange.values()):
+            return False
+        for key in strange:
+            shown = np.unique(np.asarray(batch if key is None else batch[key], np.float32))
+            strange[key] = [numbers[~np.isin(numbers, shown)] for numbers in strange[key]]
+    if not hasattr(model, "replay_buffer"):
+        return any(len(numbers) for numbers, _ in strange.values())
+    return any(2 * len(new) > counts[key] and not len(unknown) for key, (new, unknown) in strange.items())
+
+
+def _floats(observations: Any) -> dict[str | None, Any]:
+    parts = observations if isinstance(observations, dict) else {None: observations}
+    return {key: part.astype(np.float32).ravel() for key, part in parts.items() if part.dtype.kind == "f"}

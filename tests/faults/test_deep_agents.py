@@ -52,3 +52,31 @@ def test_the_report_names_another_gamma(sb3):
     model = sb3.PPO("MlpPolicy", env, gamma=0.99)
     assert "trained with gamma 0.99" in str(score(env, model))
     assert "trained with" not in str(score(env, model, gamma=0.99))
+
+
+@pytest.mark.parametrize("algorithm", ["A2C", "DQN"])
+@pytest.mark.parametrize("norm_obs", [True, False])
+def test_a_lost_vec_normalize_is_noticed_on_unbounded_fractions(sb3, algorithm, norm_obs, tmp_path):
+    env, vec_env = gym.make("GridMDP-v0", observation="coordinates"), sb3.common.vec_env
+    space = gym.spaces.Box(-np.inf, np.inf, (2,), np.float32)
+    env = gym.wrappers.TransformObservation(env, lambda cell: np.float32((cell + 0.5) / 5), space)
+    kind, members = getattr(sb3, algorithm), vec_env.DummyVecEnv([lambda: env])
+    model = kind("MlpPolicy", vec_env.VecNormalize(members, norm_obs=norm_obs), seed=0).learn(10)
+    model.save(tmp_path / "model")
+    if norm_obs:
+        with pytest.raises(ValueError, match="VecNormalize"):
+            score(env, kind.load(tmp_path / "model"))
+    else:
+        assert score(env, kind.load(tmp_path / "model")).value == approx(score(env, model).value)
+
+
+def test_a_masker_is_missed_on_our_grids_and_predict_is_explained(sb3):
+    from sb3_contrib import MaskablePPO
+    from sb3_contrib.common.wrappers import ActionMasker
+
+    env = gym.make("GridMDP-v0")
+    model = MaskablePPO("MlpPolicy", ActionMasker(env, lambda env: np.arange(4) > 0))
+    with pytest.raises(ValueError, match="ActionMasker"):
+        score(env, model)
+    with pytest.raises(ValueError, match="the model itself"):
+        score(env, model.predict)
