@@ -14,6 +14,8 @@ from planners.solvers.core.graph import Graph
 from planners.solvers.evaluation import policy_values, state_visits
 from planners.solvers.problem import Problem, check_no_overflow
 
+_WORTH_A_CHAIN = 8  # steps with the same table
+
 
 def policy_table(problem: Problem, agent: Agent, *, batched: bool = False) -> Floats:
     """An agent's `(S, A)` action probabilities; `(H, S, A)` for a policy by step.
@@ -152,11 +154,10 @@ def _values(mdp: MDP, table: Floats, unknown: Bools) -> Floats:
 def _values_within(induction: Induction, policy: Behaviour, steps: range) -> Floats:
     """The values of what `policy` does on `steps`, before the first of them."""
     values = induction.final_values(steps.stop)
-    for _ in range(max(steps.start, len(policy.plan)), steps.stop):
-        later, values = values, induction.following(policy.table, values)
-        if np.array_equal(values, later):
-            break
-    for step in reversed(range(steps.start, min(len(policy.plan), steps.stop))):
+    stop = steps.stop
+    if (repeated := stop - max(steps.start, len(policy.plan))) >= _WORTH_A_CHAIN:
+        values, stop = induction.repeating(policy.table, values, repeated), stop - repeated
+    for step in reversed(range(steps.start, stop)):
         values = induction.following(policy.at(step), values)
     check_no_overflow(values)
     return values

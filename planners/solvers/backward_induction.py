@@ -1,13 +1,18 @@
 """Backward induction: the optimum over a fixed number of steps."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from gridmdp_envs.model import MDP
 from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
 from gridmdp_envs.model.given import plain
+from gridmdp_envs.model.names import quoted
 from gridmdp_envs.model.numbers import whole_number
 from gridmdp_envs.sources.adapter import Adapter
 from planners.kernels.backups import action_value, action_values, count_backups
@@ -16,7 +21,7 @@ from planners.kernels.model import EPS, Model, span
 from planners.kernels.residuals import start_value
 from planners.solvers.core.sweeps import Sweeps
 from planners.solvers.problem import Problem, adapt, check_no_overflow
-from planners.solvers.results import HorizonSolution
+from planners.solvers.results import HorizonSolution, SoftSolution, Solution
 
 MAX_HORIZON = 10_000_000
 MAX_POLICY_BYTES = 2 * 2**30
@@ -28,7 +33,7 @@ def backward_induction(
     horizon: int | None = None,
     *,
     gamma: float | None = None,
-    terminal_values: ArrayLike = 0.0,
+    terminal_values: ArrayLike | Mapping[Any, float] | Solution | HorizonSolution | SoftSolution = 0.0,
 ) -> HorizonSolution:
     """The best values and actions with `horizon` steps to go; by default, the environment's time limit.
 
@@ -43,9 +48,10 @@ def backward_induction(
         horizon: From 0 to 10,000,000 steps; required if the problem has no time limit. A policy of over
             2 GiB is refused.
         gamma: A discount in place of the problem's own; required if it has none.
-        terminal_values: One finite number, `(S,)` or laid out like the map. It is paid to an episode that is
-            still in play after the last step. One that has ended is paid nothing more, so values that lie
-            only where episodes have ended are refused.
+        terminal_values: One finite number; an array, `(S,)` or laid out like the map; a dict by state, in
+            which the rest are 0; or a solution, for its values. It is paid to an episode that is still in
+            play after the last step, as it is in an absorbing state of a model from arrays. One that has
+            ended is paid nothing more, so values that lie only where episodes have ended are refused.
     """
     adapter = adapt(problem)
     mdp = adapter.mdp(gamma)
@@ -55,13 +61,10 @@ def backward_induction(
     horizon = checked_horizon(mdp, horizon, adapter.time_limit if mdp.gamma == 1 else None)
     action_type = np.min_scalar_type(-mdp.n_actions)
     check_policy_size(mdp, horizon, action_type.itemsize)
-    if (
-        mdp.absorbing is not None
-        and mdp.absorbing.any()
-        and np.any(plain(terminal_values, "terminal_values", mdp.states))
-    ):
+    given = _values_by_state(adapter, terminal_values)
+    if mdp.absorbing is not None and mdp.absorbing.any() and given.any():
         mdp = _going_on_where_absorbed(mdp, mdp.absorbing)
-    final = _checked_terminal_values(mdp, terminal_values, adapter)
+    final = _checked_terminal_values(mdp, given)
     policy = np.zeros((horizon, mdp.n_states), action_type)
     induction = Induction(mdp)
     values, sweeps = induction.run(horizon, policy, final)
@@ -95,13 +98,31 @@ def _going_on_where_absorbed(mdp: MDP, absorbing: Bools) -> MDP:
     )
 
 
-def _checked_terminal_values(mdp: MDP, given: ArrayLike, adapter: Adapter) -> Floats:
-    board = adapter.board
-    values = np.asarray(plain(given, "terminal_values", mdp.states), float)
-    if board is not None and values.shape == board.looks.shape and board.places is None:
-        values = values.ravel()
+def _values_by_state(adapter: Adapter, given: Any) -> Floats:
+    """`terminal_values` as one number or `(S,)` of them."""
+    mdp, board = adapter.dynamics, adapter.board
+    if isinstance(given, Solution | HorizonSolution | SoftSolution):
+        given = given.values
+    elif isinstance(given, Mapping):
+        listed, make = given, given.default_factory if isinstance(given, defaultdict) else None
+        given = [make() if make else 0.0] * mdp.n_states
+        for key, value in listed.items():
+            if (state := mdp.states.find(key)) is None:
+                raise ValueError(f"terminal_values: {quoted(key)} is not among the states, {mdp.states!r}")
+            given[state] = value
+    given = plain(given, "terminal_values", mdp.states)
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"terminal_values must hold one number for each state: {error}") from None
+    if board is not None and values.shape == board.looks.shape:
+        values = values.ravel() if board.cell is None else np.append(values, 0.0)[board.cell]
     if values.shape not in ((), (mdp.n_states,)):
         raise ValueError(f"terminal_values must have shape ({mdp.n_states},), not {values.shape}")
+    return values
+
+
+def _checked_terminal_values(mdp: MDP, values: Floats) -> Floats:
     final = np.where(mdp.live, values, 0.0)
     if not np.isfinite(final).all():
         state = int(np.isfinite(final).argmin())
@@ -179,6 +200,23 @@ class Induction:
         _policy_sweep(self.model, np.require(table, float, ["C", "W"]).ravel(), later, values)
         if self.has_clock:
             values[-1] = later[-1] + 1
+        return values
+
+    def repeating(self, table: Floats, values: Floats, steps: int) -> Floats:
+        """`following` for so many steps. Their chain is built once, which spares reading the other rows."""
+        model = self.model
+        rows = np.flatnonzero(table)
+        shares = csr_array(
+            (table.ravel()[rows], rows, rows.searchsorted(model.first_row)), (len(values), table.size)
+        )
+        chain, rewards = shares @ model.ahead(), shares @ model.R
+        for _ in range(steps):
+            with np.errstate(over="ignore", invalid="ignore"):
+                later, values = values, rewards + chain @ values
+            if self.has_clock:
+                values[-1] = later[-1] + 1
+            if np.array_equal(values, later):
+                break
         return values
 
     def run(

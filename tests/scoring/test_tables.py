@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import planners
-from gridmdp_envs import MDP
+from gridmdp_envs import MDP, Tile
 from planners import action_values, backward_induction, by_step, evaluate, occupancy, policy_table, score
 from tests.scoring.oracles import RIGHT, UNIT_COST, Dense, assert_mean
 
@@ -192,3 +192,24 @@ def test_an_absorbing_state_keeps_its_terminal_value_unless_it_is_terminal():
     for terminal, expected in ((None, 0.9 * 7), ([1], 0.9 * 2)):
         mdp = MDP.from_arrays(P, np.zeros(3), gamma=0.9, initial=0, terminal=terminal)
         assert backward_induction(mdp, 1, terminal_values=[0, 10, 4]).start_value == approx(expected)
+
+
+def test_terminal_values_as_a_solution_a_dict_or_a_map_with_keys():
+    env = gym.make("GridMDP-KeyDoor-v0")
+    best = planners.solve(env)
+    assert backward_induction(env, 2, terminal_values=best).values == approx(best.values)
+    env = gym.make("GridMDP-v0", layout="S..G", slip=0)
+    assert backward_induction(env, 1, gamma=0.5, terminal_values={(0, 1): 8}).start_value == approx(4)
+    for bad in ({(5, 5): 1}, {(0, 1): "much"}, object()):
+        with pytest.raises(ValueError, match="terminal_values"):
+            backward_induction(env, 1, terminal_values=bad)
+    env = gym.make("GridMDP-v0", layout="S$.G", tiles={"$": Tile(reward=1, once=True)}, slip=0)
+    assert backward_induction(env, 1, gamma=0.5, terminal_values=[[0, 8, 0, 0]]).start_value == approx(5)
+
+
+@pytest.mark.parametrize(("gamma", "decays"), [(0.95, False), (1, True)])
+def test_a_long_horizon_agrees_with_dense_steps(gamma, decays):
+    dense = Dense(3, 12, gamma, decays)
+    table = dense.mdp.available / dense.mdp.available.sum(axis=1, keepdims=True)
+    expected = dense.within(np.array([table] * 20), np.zeros(12))[0]
+    assert evaluate(dense.mdp, table, horizon=20) == approx(expected)
