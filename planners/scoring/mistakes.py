@@ -1,14 +1,17 @@
 """Where an agent loses its regret."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from operator import eq
 from typing import NamedTuple, overload
 
 import numpy as np
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Bools, Floats, Ints, frozen
+from gridmdp_envs.model.arrays import Floats, Ints, frozen
+
+_MADE_AT_ONCE = 1024
 
 
 class Losses(NamedTuple):
@@ -73,19 +76,32 @@ class Mistakes(Sequence[Mistake]):
     @overload
     def __getitem__(self, index: slice) -> list[Mistake]: ...
     def __getitem__(self, index: int | slice) -> Mistake | list[Mistake]:
-        if isinstance(index, slice):
-            return [self[rank] for rank in range(len(self))[index]]
-        state = int(self.states[index])
-        taken, gaps = self._taken[index], self._gaps[state]
-        better = gaps == 0
-        tied = not (taken & ~better).any()
-        if tied:
-            better = np.arange(len(gaps)) == self._best[state]
-        actions, better_actions = _listed(taken & ~better), _listed(better)
-        took, should = (" or ".join(map(self._mdp.action_name, some)) for some in (actions, better_actions))
-        note = ", which looks tied but loses when kept to" if tied else ""
-        description = f"{self._mdp.state_name(state)}: takes {took}{note}; better is {should}"
-        return Mistake(state, float(self.regrets[index]), actions, better_actions, tied, description)
+        ranks = range(len(self))[index]
+        return self._made(list(ranks)) if isinstance(ranks, range) else self._made([ranks])[0]
+
+    def __iter__(self) -> Iterator[Mistake]:
+        for first in range(0, len(self), _MADE_AT_ONCE):
+            yield from self[first : first + _MADE_AT_ONCE]
+
+    def _made(self, ranks: list[int]) -> list[Mistake]:
+        mdp, states, taken = self._mdp, self.states[ranks], self._taken[ranks]
+        better = self._gaps[states] == 0
+        tied = ~(taken & ~better).any(axis=1)
+        better[tied] = np.arange(mdp.n_actions) == self._best[states[tied], None]
+
+        @cache
+        def listed(marks: bytes) -> tuple[tuple[int, ...], str]:
+            actions = tuple(np.flatnonzero(np.frombuffer(marks, bool)).tolist())
+            return actions, " or ".join(map(mdp.action_name, actions))
+
+        made, sets = [], (map(listed, map(np.ndarray.tobytes, marks)) for marks in (taken & ~better, better))
+        for state, regret, is_tied, (worse, took), (best, should) in zip(
+            states.tolist(), self.regrets[ranks].tolist(), tied.tolist(), *sets, strict=True
+        ):
+            note = ", which looks tied but loses when kept to" if is_tied else ""
+            description = f"{mdp.state_name(state)}: takes {took}{note}; better is {should}"
+            made.append(Mistake(state, regret, worse, best, is_tied, description))
+        return made
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence):
@@ -97,7 +113,3 @@ class Mistakes(Sequence[Mistake]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} mistakes, the costliest at {self[0]}>" if self else "<no mistakes>"
-
-
-def _listed(actions: Bools) -> tuple[int, ...]:
-    return tuple(np.flatnonzero(actions).tolist())

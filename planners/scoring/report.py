@@ -65,8 +65,8 @@ class Score:
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain Python types, with each mistake and each part as a dict."""
         mistakes = [
-            {name: list(item) if isinstance(item, tuple) else item for name, item in vars(mistake).items()}
-            for mistake in self.mistakes
+            vars(one) | {"actions": list(one.actions), "better_actions": list(one.better_actions)}
+            for one in self.mistakes
         ]
         parts = None if self.parts is None else [part._asdict() for part in self.parts.values()]
         return vars(self) | {"mistakes": mistakes, "notes": list(self.notes), "parts": parts}

@@ -18,6 +18,7 @@ from planners.solvers.backward_induction import expected_decay
 from planners.solvers.policies import as_probabilities
 
 _decay = per_model(expected_decay)
+_FAINT = 1e-30  # mass that is rounding beside any but the least of chances
 
 
 class Episodes(NamedTuple):
@@ -36,10 +37,11 @@ class Episodes(NamedTuple):
 
 def episodes(mdp: MDP, policy: Behaviour, horizon: int) -> Episodes:
     """Follow `policy` for `horizon` steps, with rewards that decay counted as they are really paid."""
-    best = best_return(mdp, horizon).overall
-    size = abs(best) or 1e-6 * min(1.0, smallest_reward(mdp))  # of the returns: at least this, or a guess
+    split = mdp.parts is not None
+    best = np.abs(best_return(mdp, horizon)[split])
+    size = np.where(best, best, 1e-6 * min(1.0, smallest_reward(mdp)))  # of the returns: a bound, or a guess
     played = _episodes(mdp, policy, horizon, lose := _negligible(mdp, horizon, size))
-    is_too_rough = lose and abs(best) + played.sizes.sum() < size
+    is_too_rough = lose and np.any(best + _added(mdp, played.sizes, split) < size)
     return _episodes(mdp, policy, horizon, 0.0) if is_too_rough else played
 
 
@@ -107,17 +109,26 @@ def _can_end(mdp: MDP) -> bool:
 def _optimum_success(mdp: MDP, horizon: int) -> float:
     if steps_to_goal(mdp) > horizon:
         return 0.0
-    table, lose = as_probabilities(mdp, optimum(mdp)), _negligible(mdp, horizon, np.inf)
-    visits, _ = follow(mdp, table, mdp.initial, horizon, 1.0, lose=lose)
-    return min(1.0, float((visits * ending_chances(mdp, in_goal=True)).sum()))
+    table, allowed = as_probabilities(mdp, optimum(mdp)), _negligible(mdp, horizon, np.inf)
+    for lose in max(_FAINT, allowed), allowed:
+        visits, _ = follow(mdp, table, mdp.initial, horizon, 1.0, lose=lose)
+        success = float((visits * ending_chances(mdp, in_goal=True)).sum())
+        if lose == allowed or horizon * lose < EPS * success:
+            break
+    return min(1.0, success)
 
 
-def _negligible(mdp: MDP, horizon: int, size: float) -> float:
-    """The mass that each step may drop: only rounding beside the best success and a return of `size`."""
-    if not is_costly(mdp, horizon) or mdp.parts is not None or mdp.reward_decay is not None:
+def _negligible(mdp: MDP, horizon: int, size: Floats | float) -> float:
+    """The mass that each step may drop: only rounding beside the best success and a return of `size`.
+
+    On a model with parts, that holds in each of them.
+    """
+    if not is_costly(mdp, horizon) or mdp.reward_decay is not None:
         return 0.0
-    chance = 1.0 if mdp.goals is None else best_success(mdp, horizon).overall or 1.0
-    return 4 * EPS * min(chance, size / (_most_at_stake(mdp, horizon) or 1.0))
+    chance = 1.0 if mdp.goals is None else best_success(mdp, horizon)[mdp.parts is not None]
+    least = np.minimum(np.where(chance, chance, 1.0), size / (_most_at_stake(mdp, horizon) or 1.0)).min()
+    share = 1.0 if mdp.parts is None else mdp.initial[mdp.initial > 0].min()  # no part starts with less
+    return float(4 * EPS * least * share)
 
 
 @per_model

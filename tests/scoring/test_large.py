@@ -1,5 +1,6 @@
 """The routes that only large models take, on middling ones, against plain sums over dense arrays."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -111,3 +112,16 @@ def test_faint_visits_are_all_that_is_left_out(lose):
         task.mdp, table, task.initial, lose
     )
     assert np.abs(missing).sum() <= lose / (1 - 0.995) + 1e-11
+
+
+def test_each_map_of_a_large_family_keeps_its_own_digits(monkeypatch):
+    def scored(seeds):
+        env = gym.make("GridMDP-Random-v0", size=6, map_seed=seeds, max_episode_steps=300)
+        return planners.score(env, np.full(env.unwrapped.R.shape, 0.25))
+
+    parts = scored(range(4)).parts
+    monkeypatch.setattr(flow, "_COSTLY", np.inf)
+    for seed, part in parts.items():
+        alone = scored(seed)
+        for name in "expected_return", "success", "failure", "timeout", "best_success":
+            assert getattr(part, name) == pytest.approx(getattr(alone, name), rel=0, abs=1e-12)

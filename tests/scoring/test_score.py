@@ -259,3 +259,15 @@ def test_the_optimum_is_computed_once_and_freed_with_its_model(monkeypatch):
 def test_scoring_does_not_load_pytorch():
     code = "import sys, planners.scoring; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_many_mistakes_are_listed_as_each_is_read_alone():
+    chain = MDP.from_function(lambda s, a: [(1, s + 1, int(a == s % 3), s == 1099)], 0, range(3), gamma=1)
+    result = score(chain, np.full(chain.R.shape, 1 / 3))
+    listed = result.to_dict()["mistakes"]
+    assert sorted(one["state"] for one in listed) == list(range(1100))
+    for one in listed:
+        best = one["state"] % 3
+        assert (one["actions"], one["better_actions"]) == (sorted({0, 1, 2} - {best}), [best])
+    assert result.mistakes[-1].description == listed[-1]["description"]
+    assert result.mistakes[5:5] == []
