@@ -31,8 +31,9 @@ def score(
         problem: An environment, wrapped or not, or an `MDP`.
         agent: An `(S,)` array of actions, an `(S, A)` array of probabilities, either of them shaped like
             the map, a dict, the result of any planner or of `by_step`, a callable from one observation to
-            an action or to probabilities, or a Stable-Baselines3 model. A callable is asked repeatedly, to
-            catch one that samples; that check is best effort.
+            an action or to probabilities, or a Stable-Baselines3 model. To catch a callable that samples,
+            it is asked about every state at least twice, with at least 1,000 repeated questions; if it is
+            seen to draw random numbers, 20 times more, with at least 100,000. Rarer sampling can escape.
         horizon: The time limit for the undiscounted figures; by default, the environment's, or else the
             steps of a policy by step. With none of these, those figures are `None`. At most 10,000,000.
         gamma: A discount in place of the problem's own; required if it has none.

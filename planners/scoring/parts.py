@@ -17,8 +17,12 @@ from planners.scoring.flow import products
 class PartScore(NamedTuple):
     """The figures of `Score` for the episodes that start in one part: on one map, or from one seed.
 
-    `label` is the map's or the seed's, and the key in `Score.parts`. The other fields mean what they do in
-    `Score`, and are `None` where they are there.
+    Its other fields mean what they do in `Score`, and are `None` where they are there: `regret`, `value`,
+    `optimal_value`, `expected_return`, `success`, `failure`, `timeout`, `expected_length`, `best_return`,
+    `best_success` and `horizon_regret`.
+
+    Attributes:
+        label: The `map_seed` of the map, or the seed given to `reset`. It is the key in `Score.parts`.
     """
 
     label: Hashable

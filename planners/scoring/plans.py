@@ -25,7 +25,7 @@ class ByStep(Record):
 def by_step(policy: ArrayLike) -> ByStep:
     """An agent from `(H, S)` actions or `(H, S, A)` probabilities, whose row `t` is for step `t`, from 0.
 
-    In an episode that lasts longer, it goes on with row 0, which is the most far-sighted. The rows are
+    H is the horizon. A longer episode goes on with row 0, which is the most far-sighted. The rows are
     copied, and are checked against a problem only when they are used on one.
 
     Args:

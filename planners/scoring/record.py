@@ -71,9 +71,12 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     gamma 1 a recurrent class of tied actions. Where the optimum is infinite, the gaps are those within the
     time limit, and the mean is `horizon_regret`. Put this wrapper outside the time limit.
 
+    If the environment is edited, the gaps are worked out again from the next episode on; on a vector
+    environment, from the next call of `reset`.
+
     Args:
         env: Any environment that `score` takes. For a vector environment the result is a vector wrapper,
-            and both keys have `_key` masks.
+            and both keys have `_key` masks, which leave out a step that only resets a member.
         gamma: A discount in place of the problem's own; required if it has none.
         horizon: Measure against the optimum over so many steps, that of `backward_induction`. Later steps
             count for nothing. At gamma 1 the mean is then `horizon_regret`. It is at least 1, and at most

@@ -25,13 +25,18 @@ class Score:
             told apart, where one is infinite, and where the random policy is so bad that a poor agent
             would look nearly optimal beside it.
         mistakes: The states where the regret is lost, costliest first. Their shares sum to `regret`.
+            Its `states` and `regrets` are the same ranking as two arrays.
 
     Undiscounted, within `horizon` steps:
         expected_return, expected_length: The mean total reward and number of steps.
         success, failure, timeout: The chances of ending in a goal, ending elsewhere, and being cut off.
+            All are `None` if the task never ends, and the first two if its goals are not known.
         best_return, best_success: The most that any policy reaches; two policies may be needed for both.
         horizon_regret: `best_return - expected_return`, never negative.
         optimum_success: The `success` of the policy whose value is `optimal_value`.
+
+    What was asked:
+        gamma, horizon: The discount, and the time limit or `None`.
 
     With several maps or seeds:
         parts: By the label of each, the figures of the episodes that start there.

@@ -14,9 +14,9 @@ _LOGGED = ("regret", "value", "normalized", "expected_return", "success", "expec
 class RegretCallback(BaseCallback):  # type: ignore[misc]
     """Scores the model when training starts, every `every` steps, and when it ends.
 
-    The figures go to the model's logger as `exact/regret`, `exact/success` and so on; with several maps
-    or seeds, `exact/worst_regret` too. No episode is played and no random number drawn, so training goes
-    exactly as it would without the callback.
+    The model's logger gets `regret`, `value`, `normalized`, `expected_return`, `success` and
+    `expected_length` under `exact/`, unless they are `None`; with several maps or seeds, `worst_regret` too.
+    No episode is played and no random number drawn, so training goes exactly as it would without it.
 
     Args:
         problem: An environment like the one that the model trains on; it may be that very one.

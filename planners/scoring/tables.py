@@ -21,7 +21,8 @@ def policy_table(problem: Problem, agent: Agent, *, batched: bool = False) -> Fl
     """An agent's `(S, A)` action probabilities; `(H, S, A)` for a policy by step.
 
     A function is asked about every live state. If it fails on those that no episode reaches, their rows are
-    uniform. A table by step of over 2 GiB is refused.
+    uniform; where a dict has no entry, the row is an arbitrary valid one. A table by step of over 2 GiB is
+    refused.
 
     Args:
         problem, agent, batched: As for `score`.
@@ -56,6 +57,11 @@ def evaluate(
             but a policy by step is followed to its last row.
         sweeps: In place of the exact values, those after so many synchronous sweeps from 0. It cannot be
             given with `horizon`, or for a policy by step.
+
+    Raises:
+        ValueError: If the model has over 750 million outcomes, or elimination would take over 8 GiB.
+        ConvergenceError: If at gamma 1 the agent is expected to take over 1e308 steps.
+        ArithmeticError: If the values fail the check against their own equations, which would be a bug.
     """
     if sweeps is not None:
         if horizon is not None or own_steps(policy) is not None:
@@ -110,6 +116,7 @@ def occupancy(
         d = initial + gamma d P_pi,    occupancy(s, a) = d(s) pi(a | s)
 
     Weighted by `R`, it sums to the agent's value. At gamma 1 it is `inf` in each recurrent class it enters.
+    Its limits are those of `evaluate`.
 
     Args:
         problem, policy, gamma, batched: As for `score`, where the policy is called the agent.

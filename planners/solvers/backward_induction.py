@@ -43,6 +43,8 @@ def backward_induction(
     rewards that decay (`MDP.reward_decay`) count as they are really paid. Only the latest values are
     kept, and the policy takes a byte per step and state. Puterman (1994), section 4.5.
 
+    At gamma 1, while values only rise with the steps to go, a tie goes to the action that gets there sooner.
+
     Args:
         problem: An environment, wrapped or not, or an `MDP`.
         horizon: From 0 to 10,000,000 steps; required if the problem has no time limit. A policy of over
