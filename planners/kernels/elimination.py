@@ -132,13 +132,13 @@ def _reduce_rows(fronts: Fronts, f: int, block: Floats, inverse: Floats, start: 
     width = size + 1
     for i in range(start, stop):
         for k in range(min(i, pivots)):
-            factor = block[i * width + k] * inverse[fronts.members[first + k]]
+            factor = block[np.uint64(i * width + k)] * inverse[fronts.members[np.uint64(first + k)]]
             if factor:
                 _add_multiple(block, i * width + k + 1, k * width + k + 1, size - k, factor)
         if i < pivots:
             leaving = 0.0
-            for j in range(i + 1, width):
-                leaving += block[i * width + j]
+            for j in range(np.uint64(i * width + i + 1), np.uint64((i + 1) * width)):
+                leaving += block[j]
             inverse[fronts.members[first + i]] = 1 / leaving
 
 
@@ -148,7 +148,8 @@ def _put_away(f: int, size: int, pivots: int, work: Workspace, factors: Factors)
     block, stack, top, width, at = work.block, work.stack, work.top, size + 1, factors.offsets[f]
     for k in range(pivots):
         for j in range(k + 1, size):
-            factors.outgoing[at], factors.incoming[at] = block[k * width + j], block[j * width + k]
+            factors.outgoing[np.uint64(at)] = block[np.uint64(k * width + j)]
+            factors.incoming[np.uint64(at)] = block[np.uint64(j * width + k)]
             at += 1
     if pivots < size:
         at = top[1]

@@ -31,7 +31,7 @@ class Fronts(NamedTuple):
 def _neighbours(edges: Edges, component: Ints) -> tuple[Ints, Ints, Ints]:
     """Who is joined to whom, either way, within a component: where each list starts and ends, and all."""
     n = len(component)
-    start = np.zeros(n + 1, np.int64)
+    start = np.zeros(n + 1, np.uint32)
     for state in range(n):
         for k in span(edges.offsets, state):
             if component[edges.target[k]] == component[state]:
@@ -39,7 +39,7 @@ def _neighbours(edges: Edges, component: Ints) -> tuple[Ints, Ints, Ints]:
                 start[edges.target[k] + 1] += 1
     for state in range(n):
         start[state + 1] += start[state]
-    end, joined = start.copy(), np.empty(start[n], np.int64)
+    end, joined = start.copy(), np.empty(start[n], np.uint32)
     for state in range(n):
         for k in span(edges.offsets, state):
             to = edges.target[k]
@@ -47,10 +47,10 @@ def _neighbours(edges: Edges, component: Ints) -> tuple[Ints, Ints, Ints]:
                 joined[end[state]], joined[end[to]] = to, state
                 end[state] += 1
                 end[to] += 1
-    seen = np.full(n, -1)
+    seen = np.full(n, -1, np.int32)
     for state in range(n):  # a pair of opposite edges has been listed twice
         last, end[state] = end[state], start[state]
-        for k in range(start[state], last):
+        for k in range(np.uint32(start[state]), np.uint32(last)):
             if seen[joined[k]] != state:
                 seen[joined[k]], joined[end[state]] = state, joined[k]
                 end[state] += 1
@@ -92,6 +92,12 @@ def _list_of(graph: _Remaining, state: int) -> range:
 
 
 @inlined
+def _border(fronts: Fronts, f: int) -> range:
+    """Where the border of front `f` lies in `members`."""
+    return range(np.uint64(fronts.offsets[f] + fronts.pivots[f]), np.uint64(fronts.offsets[f + 1]))
+
+
+@inlined
 def _gather(graph: _Remaining, fronts: Fronts, f: int, pivot: int) -> None:
     """List the pivot, its neighbours, and the borders of the fronts that it is in, which `f` takes over."""
     offsets, members, pivots, parent, _ = fronts
@@ -104,7 +110,7 @@ def _gather(graph: _Remaining, fronts: Fronts, f: int, pivot: int) -> None:
             at += 1
         elif older >= 0 and parent[older] < 0:
             parent[older] = f
-            for j in range(offsets[older] + pivots[older], offsets[older + 1]):
+            for j in _border(fronts, older):
                 if seen[members[j]] != f:
                     members[at], seen[members[j]] = members[j], f
                     at += 1
@@ -116,7 +122,7 @@ def _count_outside(graph: _Remaining, fronts: Fronts, f: int) -> None:
     """Fill in `outside` for each older front that shares a state with the border of `f`."""
     offsets, members, pivots, _, _ = fronts
     n = len(graph.hub)
-    for j in range(offsets[f] + pivots[f], offsets[f + 1]):
+    for j in _border(fronts, f):
         state = members[j]
         if graph.hub[state]:
             continue
@@ -134,7 +140,7 @@ def _prune_border(graph: _Remaining, fronts: Fronts, f: int) -> None:
     """In each border state's list, put `f` in place of all that it covers. `degree` counts the rest."""
     offsets, members, pivots, parent, _ = fronts
     joined, outside, n, first = graph.joined, graph.outside, len(graph.hub), offsets[f]
-    for j in range(first + pivots[f], offsets[f + 1]):
+    for j in _border(fronts, f):
         state = members[j]
         if graph.hub[state]:
             continue
@@ -158,14 +164,15 @@ def plan_fronts(edges: Edges, component: Ints, sizes: Ints) -> Fronts:
     """Fronts that eliminate each strong component by itself."""
     n = len(component)
     start, end, joined = _neighbours(edges, component)
-    degree, hub = np.empty(n, np.int64), np.zeros(n, np.bool_)
-    graph = _Remaining(start, end, joined, np.full(2 * n, -1), np.empty(n, np.int64), degree, hub)
+    degree, hub = np.empty(n, np.int32), np.zeros(n, np.bool_)
+    graph = _Remaining(start, end, joined, np.full(2 * n, -1, np.int32), np.empty(n, np.int32), degree, hub)
     offsets, members = np.zeros(n + 1, np.int64), np.empty(4 * n, np.uint32)
     pivots, parent, front_of = np.zeros(n, np.int64), np.full(n, -1), np.full(n, -1)
 
     # Waiting states stand in rings, one for each degree below n, whose heads are n + degree.
     # Hubs wait in one more ring, and those of a component go together.
-    after, before = np.arange(2 * n + 1), np.arange(2 * n + 1)
+    after = np.arange(2 * n + 1).astype(np.uint32)
+    before = after.copy()
     last_hub, next_hub = np.full(len(sizes), -1), np.full(n, -1)
     for state in range(n):
         degree[state] = end[state] - start[state]
