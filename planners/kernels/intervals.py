@@ -8,7 +8,6 @@ term is not 0. Then no policy earns more than U, and pi at least L, at gamma 1 t
 as a small cost of each step, so among tied actions pi takes the quickest.
 """
 
-from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,8 @@ WIDENING = 3e-14
 LOWER, VALUE, UPPER = range(3)  # the columns of `bounds`
 _OUTCOMES_PER_CALL = 50_000_000  # a fraction of a second, after which Python can answer Ctrl-C
 _SLACK = 256  # widenings by which bounds start apart, and by which they may still be closing in
+_LONGEST_WAIT = 1000.0  # steps in one state that count against an action
+_RAREST = 1e-100  # a way out that is rarer would magnify underflow, and is left to other routes
 _REVIEW = 6  # sweeps between looks at how fast they converge
 
 
@@ -62,8 +63,11 @@ def _exit_value(
             size += weight * max(-bounds[to, LOWER], bounds[to, UPPER])
     leak = 1 - model.gamma + model.gamma * leaving
     margin = (2 * (model.offsets[row + 1] - model.offsets[row] + 4) * EPS + widening) * size
-    repeats = 1 / leak if size else 0.0
-    return (low - margin) * repeats, value * repeats, (high + margin) * repeats, leak > 0
+    if 0 < leak < _RAREST:
+        return -np.inf, 0.0, np.inf, True
+    repeats = np.float64(1) / leak if size else 0.0
+    toll = margin * min(max(repeats, 1.0), _LONGEST_WAIT)  # each repeat is a step too
+    return (low - toll) * repeats, value * repeats, (high + margin) * repeats, leak > 0
 
 
 @inlined
@@ -126,8 +130,10 @@ def sweep_components(
         if not widening or not excess:
             c, sweeps = c + 1, 0
         elif sweeps % _REVIEW == 0:
-            digits_left = log(change / max(change - excess, 1e-15 * change))
-            if sweeps * cost > credit / 8 and _REVIEW * cost * digits_left > credit * log(earlier / change):
+            digits_left = np.log(change / max(change - excess, 1e-15 * change))
+            if sweeps * cost > credit / 8 and _REVIEW * cost * digits_left > credit * np.log(
+                earlier / change
+            ):
                 credit = -np.inf
             earlier = change
     return Progress(credit, c, sweeps, ceiling, earlier, backups)

@@ -59,12 +59,12 @@ def ordered_iteration(run: Run, live: Ints) -> Proof:
         if settled and tolerance <= 1.05 * sweeps.tolerance:
             return judge.quick(values)
         if not settled and not patience:
-            exact = judge.quick(run.evaluated(run.greedy(values)))
-            evaluations, run.backups = evaluations + 1, run.backups + 2 * sweeps.backups
-            if evaluations > _MOST_EVALUATIONS or exact.residual <= 64 * EPS * exact.scale:
-                return exact  # sweeps would only stir the rounding
-            sweeps.restart(exact.values)
-            patience = _EVALUATION_COST * sweep_cost
+            exact, patience = run.evaluated(run.greedy(values)), _EVALUATION_COST * sweep_cost
+            evaluations, run.backups = evaluations + 1, run.backups + sweeps.backups
+            if evaluations > _MOST_EVALUATIONS or (exact and exact.residual <= 64 * EPS * exact.scale):
+                return exact or judge.quick(values)  # sweeps would only stir the rounding
+            if exact:
+                sweeps.restart(exact.values)
 
 
 class _OrderedSweeps:

@@ -86,8 +86,8 @@ def _by_policies(run: Run) -> Proof | None:
     """Policy iteration, unless it takes many rounds."""
     policy = best_rows(run.model, run.model.R.copy())
     for _ in range(_MOST_POLICIES):
-        proof = run.judge.quick(run.evaluated(policy))
-        run.backups += count_backups(run.model)
+        if (proof := run.evaluated(policy)) is None:
+            break
         run.record(proof.values, proof.residual, policy)
         if run.judge.accepts(proof) or proof.residual <= run.judge.rounding(proof.scale):
             return proof

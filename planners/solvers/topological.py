@@ -18,7 +18,7 @@ from planners.solvers.core.run import Run
 # What the other routes cost, in sweeps of the whole model and in outcomes that Python's time would read.
 _DISCOUNTED_COST = 30, 30_000
 _UNDISCOUNTED_COST = 150, 300_000
-_UNDERFLOW = 1e-300
+_UNDERFLOW = 1e-200
 
 
 def topological_iteration(run: Run) -> Proof | None:
@@ -45,8 +45,12 @@ def topological_iteration(run: Run) -> Proof | None:
     proof = Proof(values, policy, action_values(model, values), 0.0, run.judge.scale(values), bound)
     if not run.judge.serves_every_state(proof) and (2 * errors <= run.judge.local_epsilons(values)).all():
         proof = proof._replace(errors=errors)
-    if model is run.reduction.original:  # a step has its cost in the lower bound, unless that is 0 or fades
-        proof = proof._replace(dawdling=cyclic & (values == 0) if model.gamma == 1 else cyclic)
+    # At gamma 1 each step costs the lower bound something, unless that is 0, so the way is short. Steps on
+    # cycles cost more than others, so where moves are certain it need not be the shortest.
+    certain = size == len(model.R)
+    if model is run.reduction.original and model.gamma == 1 and not (certain and n_cyclic):
+        aimless = run.mdp.goals is None and not certain  # any ending will do, and without a cycle one comes
+        proof = proof._replace(dawdling=(values == 0) & (cyclic | (not aimless)))
     return proof
 
 

@@ -70,7 +70,10 @@ for name in "solve value_iteration gauss_seidel prioritized_sweeping modified_po
 print(f"{planners.policy_iteration(env).start_value:.6f} {planners.solve(env, gamma=1).start_value:.6f}")
 print(f"{planners.score(env, np.zeros(25, int)).value:.6f}")
 print(f"{planners.solve(gym.make('GridMDP-Obstacles-v0')).values[0]:.4f}")
+for slip in 0, 0.5:
+    hall = gym.make("GridMDP-v0", layout="S.G", slip=slip, step_reward=-1, goal_reward=-1, gamma=1)
+    print(f"{planners.solve(hall).start_value:.4f}")
 planners.train(env, "q_learning", steps=200, seeds=1)
 """
-    expected = [*["0.293299"] * 6, "1.000000", "0.010684", "63.2225"]
+    expected = [*["0.293299"] * 6, "1.000000", "0.010684", "63.2225", "-2.0000", "-4.0000"]
     assert python(GRID + code, installed, NUMBA_DISABLE_JIT="1") == expected

@@ -142,3 +142,32 @@ def test_evaluating_on_a_cube_keeps_the_digits_of_tiny_values():
     back = sparse.csr_array(P[np.arange(len(R)) * 6 + policy].T)
     visits = swept(back, mdp.initial[:, None], gamma)
     np.testing.assert_allclose(planners.occupancy(mdp, policy).sum(axis=1), visits, rtol=1e-9)
+
+
+def test_a_queue_whose_cheapest_policy_all_but_never_empties():
+    n, service = 400, np.linspace(0.02, 0.7, 50)
+    targets = np.clip(np.arange(n)[:, None, None] + np.array([1, -1, 0]), 0, n - 1)
+    targets[0] = 0
+    P = matrix(targets, np.c_[np.full(50, 0.25), service, 0.75 - service], n)
+    assert_solved(P, -(1 + service**2) * (np.arange(n) > 0)[:, None], 1)
+
+
+def test_a_way_out_too_rare_for_float64_is_not_overlooked():
+    table = {0: {0: [(1e-310, 1, -1, True), (1, 0, 0, False)], 1: [(1, 1, -2, True)]}}
+    with pytest.raises((planners.ConvergenceError, ValueError)):
+        planners.solve(MDP.from_table(table, gamma=1))
+
+
+@settings(max_examples=40)
+@given(SEEDS)
+def test_certain_moves_take_a_shortest_way_whether_or_not_it_touches_cycles(seed):
+    n, rng = 40, np.random.default_rng(seed)
+    targets = np.clip(np.arange(n)[:, None] + np.c_[rng.integers(1, 4, n), rng.integers(-3, 6, n)], 0, n - 1)
+    targets[-1] = n - 1
+    R = (targets == n - 1) * (np.arange(n) < n - 1)[:, None]
+    mdp = MDP.from_arrays(matrix(targets[..., None], 1.0, n), R, gamma=1, initial=0)
+    moves = sparse.csr_array((np.ones(2 * n), (np.repeat(np.arange(n), 2), targets.ravel())), (n, n))
+    assert (
+        len(planners.route(mdp, planners.solve(mdp))) - 1
+        == bellman_ford(moves, indices=0, unweighted=True)[-1]
+    )

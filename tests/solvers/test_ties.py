@@ -91,3 +91,25 @@ def test_a_short_way_loses_nothing(seed, slip, gamma):
     best = planners.value_iteration(env)
     assert (best.values - planners.evaluate(env, best.policy)).max() <= 2 * best.error_bound + 1e-13
     assert expected_steps(env, best.policy) <= -1.5 * planners.solve(timed).start_value
+
+
+@pytest.mark.parametrize("slip", [1e-4, 0.01, 0.2])
+def test_a_small_room_is_crossed_without_waiting_for_slips(slip):
+    env = gym.make("GridMDP-v0", layout=["S..", "...", "..G"], slip=slip, step_reward=0, gamma=1)
+    assert expected_steps(env, planners.solve(env).policy) < 1.2 * 4 / (1 - slip)
+
+
+@pytest.mark.parametrize("chance", [0.9, 1])
+@pytest.mark.parametrize(
+    ("gamma", "reward", "prize"), [(0, -1, 0), (0.1, -1, 0), (0.9, 0, 0), (1, 0, 0), (1, 0, 1)]
+)
+def test_a_one_way_road_is_taken_in_long_strides(chance, gamma, reward, prize):
+    def step(state, stride):
+        after = min(state + stride, 200)
+        return [
+            (chance, after, reward + prize * (after == 200), after == 200),
+            (1 - chance, state, reward, False),
+        ]
+
+    mdp = MDP.from_function(step, 0, [0, 1, 5], gamma=gamma, goals=[200])
+    assert planners.score(mdp, planners.solve(mdp), horizon=500).expected_length == pytest.approx(40 / chance)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from gridmdp_envs.model.numbers import whole_number
-from planners.kernels.backups import action_values, best_rows
+from planners.kernels.backups import action_values, best_rows, count_backups
 from planners.kernels.model import EPS
 from planners.kernels.residuals import largest_finite
 from planners.solvers.core.chain import Chain
@@ -104,10 +104,16 @@ class Run:
         """The policy that is greedy in `values`."""
         return best_rows(self.model, action_values(self.model, values))
 
-    def evaluated(self, policy: Ints) -> Floats:
-        """The exact values of `policy`, once it has been made to stop."""
+    def evaluated(self, policy: Ints) -> Proof | None:
+        """The quick proof of the exact values of `policy`, once it has been made to stop. `None` if that
+        takes it more steps than float64 can count.
+        """
         policy = self.judge.stopping(policy)
-        return Chain.of(self.model, policy).total(self.model.R[policy])
+        self.backups += count_backups(self.model)
+        try:
+            return self.judge.quick(Chain.of(self.model, policy).total(self.model.R[policy]))
+        except ConvergenceError:
+            return None
 
     def threshold(self, scale: float) -> float:
         """The change below which the rule fires, if the largest value is `scale`. Never below rounding."""
