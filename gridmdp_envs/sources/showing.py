@@ -133,6 +133,9 @@ def chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
 def stacked(space: gym.Space[Any], observations: list[Any]) -> Any:
     """One batch of `observations`, as a vector environment would hold it."""
     batch: Any = create_empty_array(space, len(observations))
+    first = observations[0]
+    if isinstance(batch, np.ndarray) and not np.can_cast(np.asarray(first).dtype, batch.dtype, "same_kind"):
+        return np.stack(observations)  # a wrapper that scales integers may leave their space as it was
     return concatenate(space, observations, batch)
 
 

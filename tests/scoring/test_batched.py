@@ -149,6 +149,17 @@ def test_the_wrappers_of_standard_ppo(level, batched):
     assert "in the problem's own rewards" in str(result) and statistics.count == count
 
 
+@pytest.mark.parametrize("batched", [False, True])
+def test_vector_wrappers_that_show_fractions_in_a_space_of_integers(batched):
+    env = gym.vector.SyncVectorEnv([small] * 2)
+    for change in (lambda cells: cells / 2, lambda cells: cells - 0.25):
+        env = wrappers.vector.TransformObservation(env, change)
+    network = linear(2)
+    table = network(np.column_stack(np.divmod(np.arange(9), 3)) / 2 - 0.25)
+    result = score(env, network if batched else lambda one: network([one]), batched=batched)
+    assert result.value == approx(score(small(), table).value)
+
+
 def test_the_return_is_the_one_that_ppo_code_logs():
     env, network, rng = clipped(small()), linear(2), np.random.default_rng(0)
     returns, (shown, _) = [], env.reset(seed=0)
