@@ -55,7 +55,8 @@ def _shortlist(model: Model, values: Floats, last: Proof | None) -> tuple[Floats
     q = model.R.copy() if last is None else last.q
     backed_up = q[best_rows(model, q) if last is None else last.policy]
     changes, sensitivity = backed_up - values, _sensitivity(model)
-    spread = float(changes.std())
+    unit = float(np.abs(changes).max()) or 1.0  # so that no square overflows
+    spread = unit * float((changes / unit).std())
     keep = rows_within(
         model, backed_up, q, sensitivity * max(6 * spread, 1.2 * (changes.max() - changes.mean()))
     )

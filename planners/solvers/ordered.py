@@ -27,7 +27,7 @@ _MOST_EVALUATIONS = 100
 _PACE = 2  # steps from the rewards by which each sweep reaches further
 _SWEEPS_PER_MIX = 2
 _SWEEPS_PER_ROUND = 32
-_PATIENT_ROUNDS = 8  # in which accelerated sweeps must cut their change to a tenth
+_PATIENT_ROUNDS = 3  # in which accelerated sweeps must halve their change
 
 
 def ordered_iteration(run: Run, live: Ints) -> Proof:
@@ -123,15 +123,17 @@ class _OrderedSweeps:
         """Sweep the first `n` states with Anderson acceleration, until they settle or stall."""
         values, states, is_all = self._values, np.arange(n, dtype=np.uint32), n == len(self._order)
         start, (results, steps) = values[:n].copy(), np.zeros((2, 2, n))
-        changes, self.reach = [np.inf] * _PATIENT_ROUNDS, self.reach[self.reach * BLOCK > n]
+        self.reach = self.reach[self.reach * BLOCK > n]
+        changes: list[float] = []
         for sweeps in count(1):
             change = optimal_sweep(self.patches, states, values, values, None)
             self._count_work(1, n)
+            changes = changes or [change] * _PATIENT_ROUNDS
             if change <= self.tolerance or sweeps % _SWEEPS_PER_ROUND == 0:
                 if is_all:
                     self._pending[:] = change
                     self.report()
-                if change <= self.tolerance or not change < changes[-_PATIENT_ROUNDS] / 10:
+                if change <= self.tolerance or not change < changes[-_PATIENT_ROUNDS] / 2:
                     return
                 changes.append(change)
             if sweeps % _SWEEPS_PER_MIX == 0:
