@@ -61,7 +61,7 @@ class Run:
         self.iterations = self.backups = 0
         self._callback, gamma = callback, self.mdp.gamma
         self._rule = 0.5 if gamma == 1 else (1 - gamma) / (2 * gamma) if gamma else np.inf
-        self._scale = np.inf  # at least max |V|
+        self._scale, self._threshold = np.inf, 0.0  # at least max |V|, and the change that is then small
         self._result: Proof | Solution | None = None
         self._target: Target | None = None
         self._next_review, self._last_distance = 128 + 2 * self.mdp.n_states, np.inf
@@ -128,12 +128,14 @@ class Run:
         if not change < np.inf:
             check_no_overflow(change)
         self._scale += change
-        if self._scale == np.inf or change <= self.threshold(self._scale) or not self.iterations % 64:
+        self._threshold = self.threshold(self._scale)
+        if self._scale == np.inf or change <= self._threshold or not self.iterations % 64:
             self._scale = self.scale(values)
+            self._threshold = self.threshold(self._scale)
 
     def is_small(self, change: float) -> bool:
         """Whether the rule fires for the sweep last tracked."""
-        return change < self.threshold(self._scale) or change == 0
+        return change < self._threshold or change == 0
 
     def moved(self) -> None:
         """Note that the values have changed by more than `track` has been told."""
