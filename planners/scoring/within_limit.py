@@ -63,7 +63,11 @@ def within_limit(mdp: MDP, played: Episodes, horizon: int, split: bool = False) 
             figures["success"] = chance(played.visits * ending_chances(mdp, in_goal=True))
             figures["failure"] = chance(played.visits * ending_chances(mdp, in_goal=False))
             figures["best_success"] = np.minimum(1.0, best_success(mdp, horizon)[split])
-            figures |= {} if split else {"optimum_success": _optimum_success(mdp, horizon)}
+            if not split:
+                is_optimum = is_costly(mdp, horizon) and _keeps_to_optimum(mdp, played.visits)
+                figures["optimum_success"] = (
+                    figures["success"] if is_optimum else _optimum_success(mdp, horizon)
+                )
     return figures if split else {name: float(figure) for name, figure in figures.items()}
 
 
@@ -103,6 +107,11 @@ def _can_end(mdp: MDP) -> bool:
     endings = np.logical_or.reduceat(mdp.outcomes.terminated, mdp.outcomes.offsets[: -1 : mdp.n_actions])
     in_play = mdp.live | (fewest_steps(mdp) < np.inf)
     return bool((endings & (in_play if mdp.goals is None else in_play | mdp.goals)).any())
+
+
+def _keeps_to_optimum(mdp: MDP, visits: Floats) -> bool:
+    alike = np.take_along_axis(visits, optimum(mdp).policy[:, None], axis=1)
+    return bool(np.count_nonzero(alike) == np.count_nonzero(visits))
 
 
 @per_model

@@ -125,3 +125,10 @@ def test_each_map_of_a_large_family_keeps_its_own_digits(monkeypatch):
         alone = scored(seed)
         for name in "expected_return", "success", "failure", "timeout", "best_success":
             assert getattr(part, name) == pytest.approx(getattr(alone, name), rel=0, abs=1e-12)
+
+
+def test_the_optimum_scored_as_an_agent():
+    task = Counter(3, risk=0.001)
+    policy = optimum.optimum(task.mdp).policy
+    won = (task.visits(np.eye(3)[policy], 500)[0] * task.wins).sum()
+    assert planners.score(task.mdp, policy, 500).optimum_success == pytest.approx(won, rel=1e-11)

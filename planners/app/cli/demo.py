@@ -18,6 +18,7 @@ from planners.pictures.episodes import save_gif
 from planners.pictures.routes import as_text
 from planners.scoring import score
 from planners.scoring.optimum import optimum
+from planners.solvers.solve import solve
 
 _PROBLEMS = ("GridMDP-v0", "GridMDP-Random-v0", "GridMDP-Hills-v0", "GridMDP-Obstacles-v0")
 _NEXT = """\
@@ -47,7 +48,7 @@ def run(out: Path | None) -> None:
 def _solve(problems: list[Loaded]) -> None:
     output.print_heading("1. Solve four gridworlds exactly\n")
     with working("Solving"):
-        solutions = [optimum(problem.mdp) for problem in problems]
+        solutions = [solve(problem.mdp) for problem in problems]
     columns = {"problem": "<", "size": ">", "gamma": ">g", "V*(start)": ">.7f", "proven error": ">.1e"}
     rows = [
         (problem.name, problem.size, problem.mdp.gamma, best.start_value, best.error_bound)
