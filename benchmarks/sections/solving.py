@@ -26,8 +26,8 @@ def grids(settings: Settings) -> Table:
     )
     if not settings.all_peers:
         note += (
-            f" Above {_LARGE_STATES:,} states only QuantEcon's MPI and Storm are run, and above"
-            f" {_HUGE_STATES:,} only MPI, since the others are slower there; `--all-peers` adds them."
+            f" To save time, VI and mdpsolver are left out above {_LARGE_STATES:,} states, and Storm above"
+            f" {_HUGE_STATES:,}; `--all-peers` adds them."
         )
     return Table("`solve` on grids", note, with_mean(_rows(models.GRIDS, _grid_peers, settings)))
 
@@ -130,8 +130,7 @@ def _grid_peers(mdp: MDP, ours: Solution, settings: Settings) -> _Runs:
     if settings.all_peers or mdp.n_states <= _LARGE_STATES:
         runs["QuantEcon VI"] = quantecon.value_iteration(mdp)
         runs["mdpsolver"] = mdpsolver.modified_policy_iteration(mdp)
-        return _with_policy_iteration(mdp, runs)
-    return runs
+    return _with_policy_iteration(mdp, runs)
 
 
 def _with_policy_iteration(mdp: MDP, runs: _Runs) -> _Runs:
