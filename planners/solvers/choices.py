@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridmdp_envs.model import MDP
-from gridmdp_envs.model.arrays import Bools
+from gridmdp_envs.model.arrays import Bools, ranges
 
 
 def has_choice(mdp: MDP) -> Bools:
@@ -20,7 +20,7 @@ def has_choice(mdp: MDP) -> Bools:
     for action in range(1, mdp.n_actions):
         sizes = widths[alike, 0]
         firsts = np.cumsum(sizes) - sizes
-        ours = np.arange(sizes.sum()) + np.repeat(starts[alike, 0] - firsts, sizes)
+        ours = ranges(starts[alike, 0], sizes)
         theirs = ours + action * np.repeat(sizes, sizes)
         same = np.logical_and.reduce([column[ours] == column[theirs] for column in columns])
         alike = alike[np.logical_and.reduceat(same, firsts)]
