@@ -11,16 +11,14 @@ of another. So `n` steps are off by at most `n * floor`, beyond the bound on the
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
 
 from gridmdp_envs.model.arrays import Floats, Ints
 from planners.kernels.jit import kernel
-from planners.kernels.lanes import LANES
-from planners.kernels.model import EPS, Model, span
+from planners.kernels.model import EPS, Model
+from planners.kernels.ordered import BLOCK, readers_of
 from planners.kernels.packing import pack
 from planners.kernels.patches import Patches, best_value
 
-_BLOCK = 16
 _SETTLED = 2 * EPS
 _WORK_PER_CALL = 20_000_000
 
@@ -42,15 +40,10 @@ def first_values(
     No episode is in a state before that step. Where it is `inf`, a state may count as worth `elsewhere`.
     """
     patches, n = pack(model, fold=False), len(model.live)
-    firsts = np.arange(0, n, _BLOCK)
-    ends = LANES * patches.first[np.append(firsts, n)].astype(np.int64)
-    read = np.ones(len(patches.reads), bool), patches.reads // _BLOCK, ends
-    itself = eye_array(len(firsts), dtype=bool, format="csc")
-    readers = csr_array(read, itself.shape).tocsc() + itself
-    lists = readers.indptr.astype(np.int64), readers.indices.astype(np.uint32)
+    firsts, lists = np.arange(0, n, BLOCK), readers_of(patches, BLOCK)
     blocks = _Blocks(*lists, np.minimum.reduceat(earliest, firsts), np.zeros(len(firsts), np.int64))
     values, done = np.zeros((2, n)), 0
-    values[:, np.repeat(blocks.earliest == np.inf, _BLOCK)[:n]] = elsewhere
+    values[:, np.repeat(blocks.earliest == np.inf, BLOCK)[:n]] = elsewhere
     while done < horizon:
         done = _back_up(patches, blocks, floor, done, horizon, values)
     return np.where(earliest == 0, values[horizon % 2], 0.0)
@@ -74,7 +67,7 @@ def _back_up(patches: Patches, blocks: _Blocks, floor: float, done: int, horizon
         for block in queues[now, :n_due]:
             if earliest[block] >= horizon - done:
                 continue
-            first, stop, changed = block * _BLOCK, min(block * _BLOCK + _BLOCK, len(out)), False
+            first, stop, changed = block * BLOCK, min(block * BLOCK + BLOCK, len(out)), False
             for state in range(np.uint32(first), np.uint32(stop)):
                 if patches.first[state] < patches.first[state + 1]:
                     old, new = later[state], best_value(patches, later, state)
@@ -83,9 +76,10 @@ def _back_up(patches: Patches, blocks: _Blocks, floor: float, done: int, horizon
                     changed |= moves
             work += patches.first[stop] - patches.first[first]
             if changed:
-                for k in span(offsets, block):
-                    if due[readers[k]] <= done:
-                        due[readers[k]], queues[then, n_next] = done + 1, readers[k]
+                for k in range(offsets[block], offsets[block + 1] + 1):
+                    reader = readers[k] if k < offsets[block + 1] else block  # and last, itself
+                    if due[reader] <= done:
+                        due[reader], queues[then, n_next] = done + 1, reader
                         n_next += 1
         done, n_due = done + 1, n_next
     return done if n_due else horizon
